@@ -1,6 +1,6 @@
 """Files stored with a release open and decide alike. Nothing in a version's folder is edited.
 
-`v1` holds files and decisions written by commit 8b64628.
+`v1` holds files and decisions written by commit 8b64628, and `v1-0.2.0` those of commit d3693f6.
 """
 
 import json
@@ -30,6 +30,8 @@ def test_records_are_decided_as_they_were(path):
     for stored in stored_decisions(path):
         decision = rules.decide(stored["record"])
         assert (decision.outcome, decision.rule) == (stored["outcome"], stored["rule"])
+        if "values" in stored:
+            assert decision.values == pytest.approx(stored["values"], rel=1e-9)
         # This file's brackets were typed by hand, so they do not belong to its rules.
         if path.stem != "everything":
             assert decision.confidence == stored["confidence"]
