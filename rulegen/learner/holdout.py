@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from rulegen.learner.select.bits import Array
 from rulegen.learner.task import Task
+from rulegen.support.arrays import Array
 from rulegen.support.diagnostics import DataError
 
 _PARTS_TO_HALVE = 8

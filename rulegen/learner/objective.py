@@ -11,8 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from rulegen.learner import tuning
-from rulegen.learner.select.bits import Array
 from rulegen.learner.task import Task
+from rulegen.support.arrays import Array
 from rulegen.support.diagnostics import RulegenError
 
 

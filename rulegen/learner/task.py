@@ -14,10 +14,10 @@ from rulegen.data.options import ReadOptions, Source
 from rulegen.data.tables import open_table
 from rulegen.learner.evidence.repeats import Repeats, find_repeats
 from rulegen.learner.options import LearnOptions
-from rulegen.learner.select.bits import Array
 from rulegen.learner.steering.start import Start
 from rulegen.model.columns import Column
 from rulegen.model.rulebase import RuleBase
+from rulegen.support.arrays import Array
 from rulegen.support.diagnostics import DataError, RulegenError, did_you_mean
 from rulegen.support.display import counted
 

@@ -14,7 +14,6 @@ from rulegen.learner import tuning
 from rulegen.learner.aims.operating_point import OperatingPoint
 from rulegen.learner.evidence.significance import has_evidence
 from rulegen.learner.objective import examples_of, in_runs
-from rulegen.learner.select.bits import Array
 from rulegen.learner.select.candidates import Candidates, joined, single_tests, traits
 from rulegen.learner.select.covers import covers_of
 from rulegen.learner.select.recuts import ANY_MOVE, every_cut, variants
@@ -24,6 +23,7 @@ from rulegen.learner.task import Task
 from rulegen.learner.tree.binning import Bins
 from rulegen.learner.tree.forest import Noise, grow_forest
 from rulegen.learner.workers import Each
+from rulegen.support.arrays import Array
 
 OTHER, FLAGGED = range(2)
 _TIE = 1e-6

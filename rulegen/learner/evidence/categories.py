@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rulegen.learner import tuning
-from rulegen.learner.select.bits import Array
+from rulegen.support.arrays import Array
 
 MOST_BINS = 255  # besides that of "missing"
 _NO_GROUP = -1

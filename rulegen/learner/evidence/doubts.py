@@ -8,8 +8,8 @@ import numpy as np
 from rulegen.engine.metrics.figures import Confusion, Evaluation
 from rulegen.learner.aims.operating_point import OperatingPoint
 from rulegen.learner.objective import cost_matrix
-from rulegen.learner.select.bits import Array
 from rulegen.learner.task import Task
+from rulegen.support.arrays import Array
 from rulegen.support.display import percent
 
 _ONE_SIDED_95 = 1.645

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rulegen.learner import tuning
-from rulegen.learner.select.bits import Array
+from rulegen.support.arrays import Array
 
 _LABEL_BITS = 16
 

@@ -5,11 +5,11 @@ import math
 import numpy as np
 
 from rulegen.learner import tuning
-from rulegen.learner.select.bits import Array
 from rulegen.learner.select.candidates import COLUMN, Candidates, passing_bins
 from rulegen.learner.task import Task
 from rulegen.learner.tree.binning import Bins
 from rulegen.learner.tree.forest import Forest
+from rulegen.support.arrays import Array
 
 
 def has_evidence(task: Task, bins: Bins, forest: Forest, rules: Candidates) -> bool:

@@ -10,7 +10,6 @@ from rulegen.data.encoded import is_blank
 from rulegen.learner import tuning
 from rulegen.learner.objective import examples_of, in_runs
 from rulegen.learner.pooled import grow_and_select
-from rulegen.learner.select.bits import Array
 from rulegen.learner.select.candidates import joined
 from rulegen.learner.select.packing import Words, packed
 from rulegen.learner.steering.constraints import breach
@@ -34,6 +33,7 @@ from rulegen.model.conditions import (
     size,
 )
 from rulegen.model.statements import Rule
+from rulegen.support.arrays import Array
 
 
 class Candidate(NamedTuple):

@@ -14,10 +14,10 @@ from rulegen.learner.aims.operating_point import OperatingPoint, operating_point
 from rulegen.learner.maintain.goal import classes_given
 from rulegen.learner.maintain.summary import Figure
 from rulegen.learner.objective import cost_matrix, examples_of, is_weighted
-from rulegen.learner.select.bits import Array
 from rulegen.learner.task import Task
 from rulegen.model.rulebase import RuleBase
 from rulegen.plan.scorecard import scorecard
+from rulegen.support.arrays import Array
 from rulegen.support.display import percent, share_of
 
 

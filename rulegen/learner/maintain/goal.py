@@ -8,12 +8,12 @@ import numpy as np
 
 from rulegen.data.encoded import EncodedTable
 from rulegen.engine.table.running import branches_taken, outcome_codes, runs
-from rulegen.learner.select.bits import Array
 from rulegen.learner.task import Task
 from rulegen.model.rulebase import RuleBase
 from rulegen.model.statements import Decider, Default, Rule, conclusions
 from rulegen.plan.lowering import lowered
 from rulegen.plan.steps import Branch, FirstMatch
+from rulegen.support.arrays import Array
 
 LEARNED_NAME = re.compile(r"r([0-9]{1,9})")
 

@@ -12,11 +12,11 @@ from rulegen.learner.maintain.comparison import compared, confusion_of
 from rulegen.learner.maintain.goal import classes_given, goal_statements, is_fixed
 from rulegen.learner.maintain.summary import Maintenance
 from rulegen.learner.objective import is_weighted
-from rulegen.learner.select.bits import Array
 from rulegen.learner.task import Task
 from rulegen.model.rulebase import RuleBase
 from rulegen.model.stamps import trusted_measures
 from rulegen.model.statements import Default, Rule, Statement
+from rulegen.support.arrays import Array
 from rulegen.support.diagnostics import RulegenError
 
 

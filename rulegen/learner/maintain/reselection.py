@@ -15,7 +15,6 @@ from rulegen.engine.table.coverage import Coverage
 from rulegen.learner import tuning
 from rulegen.learner.maintain.candidates import NewRules, guarded, size_of
 from rulegen.learner.maintain.goal import class_code, is_fixed
-from rulegen.learner.select.bits import Array
 from rulegen.learner.select.covers import Covers, weigh_covers
 from rulegen.learner.select.packing import Words
 from rulegen.learner.select.search import NO_LIMIT, Pool, Selection, select
@@ -24,6 +23,7 @@ from rulegen.model.measures import smoothed
 from rulegen.model.statements import Default, Rule
 from rulegen.plan.lowering import predicate
 from rulegen.plan.steps import Predicate
+from rulegen.support.arrays import Array
 
 _NEVER = 1e12  # the harm at which a user's own rule would go
 

@@ -25,7 +25,6 @@ from rulegen.learner.maintain.splicing import declared, free_names, spliced
 from rulegen.learner.maintain.summary import Revision
 from rulegen.learner.objective import is_weighted
 from rulegen.learner.pipeline import learn_rules
-from rulegen.learner.select.bits import Array
 from rulegen.learner.steering.constraints import breach
 from rulegen.learner.steering.inputs import steered
 from rulegen.learner.task import Task, by_name
@@ -33,6 +32,7 @@ from rulegen.model.columns import Column
 from rulegen.model.conditions import each_name_test, size, values_in
 from rulegen.model.rulebase import RuleBase
 from rulegen.model.statements import Default, Rule, conclusions
+from rulegen.support.arrays import Array
 from rulegen.support.diagnostics import RulegenError
 from rulegen.support.display import and_text, percent
 

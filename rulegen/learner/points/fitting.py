@@ -9,10 +9,10 @@ from rulegen.learner.points import tuning
 from rulegen.learner.points.search.problem import Card, Problem
 from rulegen.learner.points.search.rounds import Limits, Search
 from rulegen.learner.points.setup import groups_of
-from rulegen.learner.select.bits import Array
 from rulegen.learner.select.search import NO_LIMIT
 from rulegen.learner.task import Task
 from rulegen.learner.workers import Each
+from rulegen.support.arrays import Array
 
 
 def fitted_card(task: Task, problem: Problem, limits: Limits, start: Card, each: Each) -> Card:

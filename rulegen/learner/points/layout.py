@@ -8,7 +8,6 @@ import numpy as np
 from rulegen.learner.points.search.problem import Card, Problem
 from rulegen.learner.points.search.rounds import Limits
 from rulegen.learner.points.search.sums import add_points
-from rulegen.learner.select.bits import Array
 from rulegen.learner.select.candidates import (
     COLUMN,
     TEST_WORDS,
@@ -16,6 +15,7 @@ from rulegen.learner.select.candidates import (
     passing_bins,
     tests_passing,
 )
+from rulegen.support.arrays import Array
 
 
 class _Line(NamedTuple):

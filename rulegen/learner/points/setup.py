@@ -15,7 +15,6 @@ from rulegen.learner.points.search.prices import Prices, design_effects
 from rulegen.learner.points.search.problem import Card, Problem
 from rulegen.learner.points.search.rounds import Limits
 from rulegen.learner.points.writing import pinned_totals
-from rulegen.learner.select.bits import Array
 from rulegen.learner.select.candidates import COLUMN, TEST_WORDS, joined, single_tests
 from rulegen.learner.select.search import NO_LIMIT
 from rulegen.learner.steering.constraints import Constraints, breach, constraints_of, effect_of
@@ -24,6 +23,7 @@ from rulegen.learner.tree.binning import Bins, Rounding, Scale, byte_bins
 from rulegen.learner.tuning import FOLDS
 from rulegen.learner.workers import Each
 from rulegen.model.statements import Rule
+from rulegen.support.arrays import Array
 
 
 class Units(NamedTuple):

@@ -7,9 +7,9 @@ import numpy as np
 
 from rulegen.learner.points import tuning
 from rulegen.learner.points.search.problem import Card, Problem
-from rulegen.learner.select.bits import Array
 from rulegen.learner.task import Task
 from rulegen.learner.tree.binning import Scale
+from rulegen.support.arrays import Array
 
 
 def sharp_cuts(

@@ -8,8 +8,8 @@ import numpy as np
 
 from rulegen.learner.objective import cost_matrix
 from rulegen.learner.points.search.loss import Loss
-from rulegen.learner.select.bits import Array
 from rulegen.learner.task import Task
+from rulegen.support.arrays import Array
 from rulegen.support.diagnostics import RulegenError
 
 _JUST = 1e-6  # beyond a row's log-odds, and far short of the next whole point

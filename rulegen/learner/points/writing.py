@@ -11,7 +11,6 @@ from rulegen.data.cells import name_key
 from rulegen.data.encoded import EncodedTable
 from rulegen.engine.table.running import step_values
 from rulegen.learner.points import tuning
-from rulegen.learner.select.bits import Array
 from rulegen.learner.select.candidates import COLUMN, Candidates
 from rulegen.learner.task import Task, name_order
 from rulegen.learner.tree.bin_conditions import conditions_of
@@ -22,6 +21,7 @@ from rulegen.model.formulas import Call, Formula, Name, names_used
 from rulegen.model.rulebase import RuleBase
 from rulegen.model.statements import Declaration, Default, Let, Rule, Statement
 from rulegen.plan.lowering import lowered
+from rulegen.support.arrays import Array
 
 
 def as_sum(

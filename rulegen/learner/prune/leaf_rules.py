@@ -4,13 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rulegen.learner.bits import integer, set_range
 from rulegen.learner.prune.preconditions import PruningPath, new_path, prune_rule
-from rulegen.learner.select.bits import Array, integer, set_range
 from rulegen.learner.select.candidates import COLUMN, TEST_WORDS, Candidates
 from rulegen.learner.select.covers import narrow
 from rulegen.learner.select.packing import Words
 from rulegen.learner.tree.binning import Bins
 from rulegen.learner.tree.nodes import LEAF, MASK_WORDS, Nodes
+from rulegen.support.arrays import Array
 from rulegen.support.jit import inner, kernel
 
 MAX_DEPTH = 40

@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rulegen.learner.select.bits import Array, at, popcount
+from rulegen.learner.bits import at, popcount
 from rulegen.learner.select.packing import Words
+from rulegen.support.arrays import Array
 from rulegen.support.jit import inner, kernel
 
 _TIE = 1e-12

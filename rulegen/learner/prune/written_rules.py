@@ -10,13 +10,13 @@ from rulegen.engine.table.coverage import Coverage
 from rulegen.language.printing.printer import format_condition
 from rulegen.learner.objective import Examples, in_runs
 from rulegen.learner.prune.preconditions import new_path, prune_rule
-from rulegen.learner.select.bits import Array
 from rulegen.learner.select.packing import packed
 from rulegen.learner.task import name_order
 from rulegen.learner.textbook.drawing.outline import figure
 from rulegen.model import measures
 from rulegen.model.conditions import Between, Condition, Or, all_of, names_in, preconditions
 from rulegen.model.rulebase import Vocabulary
+from rulegen.support.arrays import Array
 from rulegen.support.display import text_table
 
 _RULES_AT_ONCE = 1024  # whose tests' bitsets are kept, which bounds the memory

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from rulegen.learner import tuning
-from rulegen.learner.select.bits import Array
 from rulegen.learner.tree.binning import Bins
 from rulegen.learner.tree.nodes import MASK_WORDS
+from rulegen.support.arrays import Array
 
 TEST_WORDS = MASK_WORDS + 1  # a test is the set of bins that pass, then its column
 COLUMN = MASK_WORDS

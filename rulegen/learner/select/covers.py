@@ -4,10 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rulegen.learner.select.bits import Array, at, bytes_between, integer, next_bit, popcount
+from rulegen.learner.bits import at, bytes_between, integer, next_bit, popcount
 from rulegen.learner.select.candidates import COLUMN, Candidates
 from rulegen.learner.select.packing import Words
 from rulegen.learner.tree.nodes import MASK_WORDS
+from rulegen.support.arrays import Array
 from rulegen.support.jit import inner, kernel
 
 _FIRST_ROOM = 1 << 23  # entries; memory that is not written costs nothing

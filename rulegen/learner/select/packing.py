@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rulegen.learner.select.bits import Array
+from rulegen.support.arrays import Array
 
 
 class Words(NamedTuple):

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from rulegen.learner.select.bits import Array
 from rulegen.learner.select.candidates import (
     COLUMN,
     Candidates,
@@ -11,6 +10,7 @@ from rulegen.learner.select.candidates import (
     tests_passing,
 )
 from rulegen.learner.tree.binning import Bins
+from rulegen.support.arrays import Array
 
 _BINS = np.arange(256)
 _NEAR = np.outer(2 ** np.arange(6), [1, -1]).ravel()

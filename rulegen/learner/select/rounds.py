@@ -8,7 +8,6 @@ from typing import NamedTuple
 import numpy as np
 
 from rulegen.learner import tuning
-from rulegen.learner.select.bits import Array
 from rulegen.learner.select.candidates import Candidates, joined
 from rulegen.learner.select.recuts import variants
 from rulegen.learner.select.search import NO_LIMIT, Pool, Selection, select
@@ -17,6 +16,7 @@ from rulegen.learner.steering.constraints import constraints_of
 from rulegen.learner.task import Task
 from rulegen.learner.tree.forest import Noise
 from rulegen.learner.workers import Each
+from rulegen.support.arrays import Array
 
 Start = tuple[int, Array]  # a default, and the rules to begin with
 

@@ -8,9 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rulegen.learner.select.bits import Array, at, integer, popcount
+from rulegen.learner.bits import at, integer, popcount
 from rulegen.learner.select.covers import Covers
 from rulegen.learner.select.packing import Words
+from rulegen.support.arrays import Array
 from rulegen.support.jit import inner, kernel, outlined
 
 NO_LIMIT = 1 << 30

@@ -9,7 +9,6 @@ import polars as pl
 
 from rulegen.learner import tuning
 from rulegen.learner.objective import Examples, thinned
-from rulegen.learner.select.bits import Array
 from rulegen.learner.select.candidates import Candidates, traits
 from rulegen.learner.select.covers import Covers, covers_of, weigh_covers
 from rulegen.learner.select.packing import Words, packed
@@ -17,6 +16,7 @@ from rulegen.learner.tree.binning import Bins
 from rulegen.learner.tree.forest import find_leaves
 from rulegen.learner.tree.nodes import Nodes
 from rulegen.learner.workers import Each
+from rulegen.support.arrays import Array
 
 
 class Ranked(NamedTuple):

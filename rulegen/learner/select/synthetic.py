@@ -8,12 +8,13 @@ the rows breaks those ties (Domingos, "Knowledge Acquisition from Examples via M
 import numpy as np
 
 from rulegen.learner import tuning
+from rulegen.learner.bits import at, integer, random_share
 from rulegen.learner.objective import Examples
-from rulegen.learner.select.bits import Array, at, integer, random_share
 from rulegen.learner.select.packing import Words, packed
 from rulegen.learner.tree.binning import Bins
 from rulegen.learner.tree.forest import Forest, find_leaves
 from rulegen.learner.workers import Each
+from rulegen.support.arrays import Array
 from rulegen.support.jit import kernel
 
 

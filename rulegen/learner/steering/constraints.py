@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from rulegen.learner.options import LearnOptions
-from rulegen.learner.select.bits import Array
 from rulegen.learner.select.candidates import COLUMN, Candidates, without_tests
 from rulegen.learner.task import Task
 from rulegen.learner.tree.binning import Bins
@@ -16,6 +15,7 @@ from rulegen.model.conditions import Condition
 from rulegen.model.statements import Rule
 from rulegen.plan.lowering import predicate
 from rulegen.plan.steps import Among, Bound, IsMissing, atoms, names_of
+from rulegen.support.arrays import Array
 
 _DIRECTIONS = {"up": 1, "down": -1, None: 0}
 _REVERSE = {"up": "down", "down": "up"}

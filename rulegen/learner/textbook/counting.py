@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 
 from rulegen.data.encoded import EncodedTable
-from rulegen.learner.select.bits import Array
 from rulegen.learner.textbook.model import TreeModel
 from rulegen.learner.textbook.routing import ending_counts
 from rulegen.learner.tree.nodes import LEAF, Growth
+from rulegen.support.arrays import Array
 
 _NO_VALUE = -1
 

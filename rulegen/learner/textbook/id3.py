@@ -7,13 +7,13 @@ from functools import cache, cached_property, partial
 import numpy as np
 
 from rulegen.data.encoded import EncodedTable, as_number
-from rulegen.learner.select.bits import Array
 from rulegen.learner.textbook.model import TreeModel
 from rulegen.learner.tree.binning import Bins, Scale, exact_bins
 from rulegen.learner.tree.grower import TooManyParts, grow
 from rulegen.learner.tree.nodes import LEAF, RANDOM, Growth
 from rulegen.learner.tree.thresholds import threshold
 from rulegen.model.columns import Column
+from rulegen.support.arrays import Array
 
 # Where most values are missing nearly every row reaches every node, so the parts of rows grow
 # with the square of the table. With a tenth of the values missing they stay well within this.

@@ -18,7 +18,6 @@ from rulegen.learner.assembly import assembled, numbered, table_of
 from rulegen.learner.holdout import validation_rows
 from rulegen.learner.objective import Examples
 from rulegen.learner.prune.written_rules import Score, parts_to_drop, pruned_rules
-from rulegen.learner.select.bits import Array
 from rulegen.learner.task import Task
 from rulegen.learner.textbook.drawing.outline import counts_text, tree_text
 from rulegen.learner.textbook.id3 import BY_COIN, TrainingSet, grown
@@ -30,6 +29,7 @@ from rulegen.learner.tree.nodes import Growth
 from rulegen.model.conditions import Condition
 from rulegen.model.rulebase import RuleBase, Vocabulary
 from rulegen.plan.lowering import lowered
+from rulegen.support.arrays import Array
 from rulegen.support.display import and_text, counted, text_table
 
 Trace = Callable[[str], None]

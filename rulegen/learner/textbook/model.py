@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from rulegen.data.encoded import as_date
-from rulegen.learner.select.bits import Array
 from rulegen.learner.tree.nodes import LEAF
 from rulegen.model.columns import Column
 from rulegen.model.conditions import Compare
+from rulegen.support.arrays import Array
 
 UNKNOWN = -1  # the label of a node that no training row reached
 _TIE = 1e-9

@@ -11,10 +11,10 @@ from rulegen.engine.table.bitsets import unpacked
 from rulegen.engine.table.coverage import Coverage
 from rulegen.language.parser import parse_condition
 from rulegen.learner.options import checked_option, whole_number
-from rulegen.learner.select.bits import Array
 from rulegen.learner.textbook.model import TreeModel
 from rulegen.learner.tree.nodes import RANDOM, WEIGHTED, Growth
 from rulegen.learner.tree.splitter import GAIN, GAIN_RATIO, GINI
+from rulegen.support.arrays import Array
 from rulegen.support.diagnostics import DataError, RulegenError, did_you_mean
 
 _CRITERIA = {"gain": GAIN, "gain-ratio": GAIN_RATIO, "gini": GINI}

@@ -10,10 +10,11 @@ from typing import NamedTuple
 import numpy as np
 
 from rulegen.data.encoded import EncodedTable
-from rulegen.learner.select.bits import Array, at
+from rulegen.learner.bits import at
 from rulegen.learner.textbook.model import UNKNOWN, Routes, TreeModel, majority
 from rulegen.learner.tree.multiway import coin
 from rulegen.learner.tree.nodes import LEAF
+from rulegen.support.arrays import Array
 from rulegen.support.jit import kernel
 
 _ROWS_AT_ONCE = 1 << 13

@@ -7,12 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from rulegen.data.encoded import EncodedTable
-from rulegen.learner.select.bits import Array
 from rulegen.learner.textbook.drawing.outline import figure, leaf_text
 from rulegen.learner.textbook.model import UNKNOWN, TreeModel
 from rulegen.learner.textbook.paths import path_text, paths
 from rulegen.learner.textbook.routing import all_arrivals, ending_counts
 from rulegen.learner.tree.nodes import LEAF
+from rulegen.support.arrays import Array
 from rulegen.support.display import counted, text_table
 
 _PLACES = 9  # sums of parts of rows that agree this far are equal

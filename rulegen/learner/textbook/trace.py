@@ -12,7 +12,6 @@ import numpy as np
 
 from rulegen.data.encoded import as_number
 from rulegen.language.spelling import format_category, format_name, format_value
-from rulegen.learner.select.bits import Array
 from rulegen.learner.textbook.drawing.outline import branch_text, counts_text, figure, leaf_text
 from rulegen.learner.textbook.id3 import TrainingSet
 from rulegen.learner.textbook.model import TreeModel
@@ -30,6 +29,7 @@ from rulegen.learner.tree.splitter import (
     new_tally,
 )
 from rulegen.learner.tree.thresholds import threshold
+from rulegen.support.arrays import Array
 from rulegen.support.display import printable_lines, text_table
 from rulegen.support.jit import kernel
 

@@ -1,10 +1,11 @@
 """Choosing the best split in two of one node, among its columns."""
 
 from rulegen.learner import tuning
-from rulegen.learner.select.bits import Array, at, integer, random_share, set_range
+from rulegen.learner.bits import at, integer, random_share, set_range
 from rulegen.learner.tree.binning import Bins
 from rulegen.learner.tree.nodes import Growth, Nodes, Room
 from rulegen.learner.tree.splitter import NO_SPLIT, TIE, Tally, best_cut, count_bins, order_by_share
+from rulegen.support.arrays import Array
 from rulegen.support.jit import inner
 
 

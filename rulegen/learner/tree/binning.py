@@ -12,13 +12,14 @@ import numpy as np
 
 from rulegen.data.encoded import EncodedTable
 from rulegen.learner import tuning
+from rulegen.learner.bits import at
 from rulegen.learner.evidence.categories import grouping
 from rulegen.learner.holdout import fold_numbers
-from rulegen.learner.select.bits import Array, at
 from rulegen.learner.task import Task
 from rulegen.learner.tree.grids import floored, round_tops
 from rulegen.learner.workers import Each
 from rulegen.model.columns import Column
+from rulegen.support.arrays import Array
 from rulegen.support.jit import kernel
 
 _UNNAMED = 1 << 20  # more than could be listed

@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from rulegen.learner import tuning
+from rulegen.learner.bits import at, integer
 from rulegen.learner.holdout import validation_rows
 from rulegen.learner.objective import Examples, thinned
 from rulegen.learner.prune.leaf_rules import MAX_DEPTH, Pruning, pruned_leaves
-from rulegen.learner.select.bits import Array, at, integer
 from rulegen.learner.select.candidates import Candidates, joined
 from rulegen.learner.select.packing import packed
 from rulegen.learner.task import Task
@@ -17,6 +17,7 @@ from rulegen.learner.tree.binning import Bins
 from rulegen.learner.tree.grower import grow
 from rulegen.learner.tree.nodes import BEST_SIDE, LEAF, Growth, Nodes
 from rulegen.learner.workers import Each
+from rulegen.support.arrays import Array
 from rulegen.support.jit import kernel
 
 

@@ -6,7 +6,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from rulegen.learner.select.bits import Array
+from rulegen.support.arrays import Array
 
 Grid: TypeAlias = float | Sequence[float]  # the multiples of a step, or these cuts
 _DIGITS = 8  # of the largest value, beyond which no cut is any rounder than another

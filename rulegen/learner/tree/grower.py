@@ -2,12 +2,13 @@
 
 import numpy as np
 
-from rulegen.learner.select.bits import Array, at, has_bit, integer, random_share
+from rulegen.learner.bits import at, has_bit, integer, random_share
 from rulegen.learner.tree.best_split import choose_binary
 from rulegen.learner.tree.binning import Bins
 from rulegen.learner.tree.multiway import Division, choose_multiway, divide
 from rulegen.learner.tree.nodes import BEST_SIDE, LEAF, Growth, Nodes, Room, move_row, new_nodes
 from rulegen.learner.tree.splitter import Tally, new_tally
+from rulegen.support.arrays import Array
 from rulegen.support.jit import inner, kernel
 
 _PENDING, _NODES = range(2)

@@ -2,10 +2,11 @@
 
 from typing import NamedTuple
 
-from rulegen.learner.select.bits import Array, at, integer, scrambled
+from rulegen.learner.bits import at, integer, scrambled
 from rulegen.learner.tree.binning import Bins
 from rulegen.learner.tree.nodes import RANDOM, Growth, Nodes, Room, move_row
 from rulegen.learner.tree.splitter import NO_SPLIT, TIE, Tally, best_cut, branch_each, count_bins
+from rulegen.support.arrays import Array
 from rulegen.support.jit import inner
 
 _EVERY_BRANCH = -1

@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rulegen.learner.select.bits import Array, at
+from rulegen.learner.bits import at
 from rulegen.learner.tree.splitter import GAIN
+from rulegen.support.arrays import Array
 from rulegen.support.jit import inner
 
 LEAF = -1

@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rulegen.learner.select.bits import Array, at, integer, lowest_bit
+from rulegen.learner.bits import at, integer, lowest_bit
+from rulegen.support.arrays import Array
 from rulegen.support.jit import inner
 
 GAIN, GAIN_RATIO, GINI = range(3)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from rulegen.learner.points import tuning
-from rulegen.learner.select.bits import Array
+from rulegen.support.arrays import Array
 
 
 @dataclass(frozen=True)

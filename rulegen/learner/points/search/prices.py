@@ -7,9 +7,9 @@ import numpy as np
 
 from rulegen.learner.points import tuning
 from rulegen.learner.points.search.problem import Problem
-from rulegen.learner.select.bits import Array
 from rulegen.learner.select.candidates import COLUMN, Candidates
 from rulegen.learner.tree.nodes import MASK_WORDS
+from rulegen.support.arrays import Array
 
 _LOG_FACTORIALS = np.array([math.lgamma(n + 1) for n in range(257)])
 

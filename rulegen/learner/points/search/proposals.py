@@ -9,13 +9,13 @@ from rulegen.learner.objective import Examples
 from rulegen.learner.points import tuning
 from rulegen.learner.points.search.problem import Problem
 from rulegen.learner.prune.leaf_rules import Pruning, pruned_leaves
-from rulegen.learner.select.bits import Array
 from rulegen.learner.select.candidates import Candidates
 from rulegen.learner.select.packing import packed
 from rulegen.learner.tree.binning import Bins
 from rulegen.learner.tree.grower import grow
 from rulegen.learner.tree.nodes import BEST_SIDE, Growth
 from rulegen.learner.tree.splitter import GINI
+from rulegen.support.arrays import Array
 
 
 def leaf_rules(

@@ -12,11 +12,11 @@ from rulegen.learner.points.search.problem import Card, Problem, Slopes
 from rulegen.learner.points.search.proposals import leaf_rules, with_shorter
 from rulegen.learner.points.search.stepwise import Pool, stepwise
 from rulegen.learner.points.search.sums import row_counts, sums_over
-from rulegen.learner.select.bits import Array
 from rulegen.learner.select.candidates import COLUMN, Candidates, joined, single_tests, traits
 from rulegen.learner.select.recuts import variants
 from rulegen.learner.steering.constraints import Constraints
 from rulegen.learner.tree.binning import Bins
+from rulegen.support.arrays import Array
 
 
 class Limits(NamedTuple):

@@ -9,8 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rulegen.learner.bits import integer
 from rulegen.learner.points.search.sums import Sliced, sum_over
-from rulegen.learner.select.bits import Array, integer
+from rulegen.support.arrays import Array
 from rulegen.support.jit import inner, kernel
 
 _TIE = 1e-7

@@ -8,9 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rulegen.learner.select.bits import Array, at, lowest_bit, popcount
+from rulegen.learner.bits import at, lowest_bit, popcount
 from rulegen.learner.select.candidates import Candidates
 from rulegen.learner.select.covers import narrow
+from rulegen.support.arrays import Array
 from rulegen.support.jit import inner, kernel
 
 

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rulegen.learner.select.bits import Array
 from rulegen.learner.textbook.drawing.cards import Card, cards, shortened
 from rulegen.learner.textbook.model import TreeModel
+from rulegen.support.arrays import Array
 from rulegen.support.svg import COLOURS, INK, LINE, SOFT_INK, as_xml, text_width
 
 _TITLE, _NOTE, _BRANCH = 16, 12, 13  # font sizes

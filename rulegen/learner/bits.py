@@ -1,17 +1,15 @@
 """Machine operations on 64-bit words, for use inside kernels."""
 
 from collections.abc import Callable
-from typing import Any, TypeAlias, cast
+from typing import Any, cast
 
 import numpy as np
 from llvmlite import ir  # type: ignore[import-untyped]
 from numba import types
 from numba.extending import intrinsic
-from numpy.typing import NDArray
 
+from rulegen.support.arrays import Array
 from rulegen.support.jit import inner
-
-Array: TypeAlias = NDArray[Any]
 
 # Numba turns a mix of signed and unsigned 64-bit integers into floats, so all words are signed.
 # It also compiles a function anew for each width and each literal that it is called with.
