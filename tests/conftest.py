@@ -1,10 +1,15 @@
+import io
 import os
 import signal
+import sys
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
 
+import rulegen
 from rulegen.cli.main import main
+from rulegen.data.formats import streams
 
 # The same examples on every run, and no limit that depends on how busy the machine is.
 settings.register_profile(
@@ -47,3 +52,53 @@ def ctrl_c_raises():
     before = signal.signal(signal.SIGINT, signal.default_int_handler)
     yield
     signal.signal(signal.SIGINT, before)
+
+
+@pytest.fixture
+def saved(tmp_path):
+    """Writes text or bytes to a file, and gives its path."""
+
+    def save(content, name="table.csv"):
+        path = tmp_path / name
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return str(path)
+
+    return save
+
+
+@pytest.fixture
+def piped(monkeypatch):
+    def pipe(data):
+        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(data)))
+        return "-"
+
+    return pipe
+
+
+@pytest.fixture
+def small_blocks(monkeypatch):
+    """Makes a file of a few kilobytes come in many batches."""
+    monkeypatch.setattr(streams, "BLOCK_BYTES", 1024)
+    monkeypatch.setattr(streams, "_BLOCK_LINES", 0)
+
+
+@pytest.fixture(scope="session")
+def loans_path():
+    return str(Path(__file__).parent / "engine/loans.rules")
+
+
+@pytest.fixture(scope="session")
+def loans(loans_path):
+    return rulegen.load(loans_path)
+
+
+@pytest.fixture
+def applicant():
+    """One whom rule r2 refuses, through the conclusion `stability`."""
+    return {
+        "income": 3000,
+        "housing": "rent",
+        "months employed": 3,
+        "opened": "2023-05-01",
+        "employer": "Widgets",
+    }

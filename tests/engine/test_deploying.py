@@ -12,7 +12,7 @@ import lark
 import pytest
 
 import rulegen
-from tests.engine.test_policies import APPLICANT
+from tests.engine.test_formulas_and_sums import APPLICANT
 from tests.pages import ROOT
 
 POLICY = Path(__file__).with_name("policy.rules")

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 import rulegen
-from rulegen.learner.select import bits
+from rulegen.learner import bits
 from rulegen.learner.select.packing import packed
 from rulegen.learner.workers import workers
 from rulegen.support import jit

@@ -17,7 +17,7 @@ from tests.learner.tables import (
     outcomes,
     summary_of,
 )
-from tests.textbook.conftest import EXAMPLES, TENNIS
+from tests.learner.textbook.conftest import EXAMPLES, TENNIS
 
 pytestmark = pytest.mark.filterwarnings("ignore::rulegen.api.tables.ReadingNotice")
 

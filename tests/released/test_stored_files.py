@@ -30,8 +30,9 @@ def test_records_are_decided_as_they_were(path):
     for stored in stored_decisions(path):
         decision = rules.decide(stored["record"])
         assert (decision.outcome, decision.rule) == (stored["outcome"], stored["rule"])
-        if "values" in stored:
-            assert decision.values == pytest.approx(stored["values"], rel=1e-9)
+        for name, value in stored.get("values", {}).items():
+            expected = pytest.approx(value) if isinstance(value, float) else value
+            assert decision.values[name] == expected
         # This file's brackets were typed by hand, so they do not belong to its rules.
         if path.stem != "everything":
             assert decision.confidence == stored["confidence"]

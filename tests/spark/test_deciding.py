@@ -21,7 +21,7 @@ from tests.exports.support import (
     long_list_records,
     run_export,
 )
-from tests.exports.test_policies import FORMULAS, ROUNDINGS, assert_formulas_agree
+from tests.exports.test_formulas_and_sums import FORMULAS, ROUNDINGS, assert_formulas_agree
 from tests.strategies import bases_with_records, frame_of, policies
 
 on_spark = pytest.importorskip("rulegen.spark", exc_type=ImportError)

@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 
 from rulegen import Tree
-from tests.textbook import naive
+from tests.learner.textbook import naive
 
 SVG = "{http://www.w3.org/2000/svg}"
 NAMES = ["<script>alert(1)</script>", 'a&amp;b \\N "q"', "</text>]]>", "年齢"]

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.textbook.conftest import FEDERERA, TENNIS
+from tests.learner.textbook.conftest import FEDERERA, TENNIS
 
 
 def test_the_ending_chooses_the_format_and_rules_are_not_overwritten(command, tennis):

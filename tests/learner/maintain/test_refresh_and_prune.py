@@ -9,7 +9,7 @@ import pytest
 import rulegen
 from rulegen.language.printing.printer import format_condition
 from tests import reference
-from tests.textbook import naive
+from tests.learner.textbook import naive
 
 RULES = """\
 # The header stays.

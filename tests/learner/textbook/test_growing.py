@@ -11,8 +11,8 @@ from pytest import approx
 import rulegen
 from rulegen import Tree
 from rulegen.engine.table.unseen import UnseenCategoryWarning
-from tests.textbook import naive
-from tests.textbook.conftest import TENNIS
+from tests.learner.textbook import naive
+from tests.learner.textbook.conftest import TENNIS
 
 
 @pytest.mark.parametrize("criterion", ["gain", "gain-ratio", "gini"])

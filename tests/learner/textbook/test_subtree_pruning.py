@@ -6,8 +6,8 @@ from pytest import approx
 
 import rulegen
 from rulegen import Tree
-from tests.textbook import naive
-from tests.textbook.conftest import FEDERERA, TENNIS
+from tests.learner.textbook import naive
+from tests.learner.textbook.conftest import FEDERERA, TENNIS
 
 
 @pytest.mark.parametrize("missing", [0.0, 0.2])

@@ -8,7 +8,7 @@ import rulegen
 from rulegen import RulegenError
 from rulegen.cli.main import main
 from rulegen.model.conditions import Between, Compare, Missing, values_in
-from tests.points.tables import adding, every_test, points, risks, tangled
+from tests.learner.points.tables import adding, every_test, points, risks, tangled
 
 KINDS = {
     "list": ({}, "prediction"),

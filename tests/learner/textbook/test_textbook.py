@@ -11,8 +11,8 @@ import rulegen
 from rulegen import Tree
 from rulegen.model.conditions import Between, preconditions, size
 from tests import reference
-from tests.textbook import naive
-from tests.textbook.conftest import TENNIS
+from tests.learner.textbook import naive
+from tests.learner.textbook.conftest import TENNIS
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 

@@ -6,7 +6,7 @@ import pytest
 
 import rulegen
 from rulegen import RulegenError
-from tests.points.tables import adding, points, risks
+from tests.learner.points.tables import adding, points, risks
 
 
 @pytest.fixture(scope="module")

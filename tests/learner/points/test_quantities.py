@@ -6,7 +6,7 @@ import pytest
 
 import rulegen
 from rulegen import RulegenError
-from tests.points.tables import adding, points
+from tests.learner.points.tables import adding, points
 
 
 def prices(noise, n=1500, seed=0):

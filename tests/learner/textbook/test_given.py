@@ -9,7 +9,7 @@ from pytest import approx
 
 import rulegen
 from rulegen import Tree
-from tests.textbook import naive
+from tests.learner.textbook import naive
 
 # Both say "a or b".
 SMALL = {"a": {1: "yes", 0: {"b": {1: "yes", 0: "no"}}}}

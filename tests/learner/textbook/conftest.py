@@ -4,7 +4,7 @@ import pytest
 
 from rulegen import Tree
 
-EXAMPLES = Path(__file__).parents[2] / "examples"
+EXAMPLES = Path(__file__).parents[3] / "examples"
 FEDERERA, TENNIS = EXAMPLES / "federera.csv", EXAMPLES / "play-tennis.csv"
 
 

@@ -8,7 +8,7 @@ from rulegen.data.options import NO_OPTIONS
 from rulegen.learner.options import learn_options
 from rulegen.learner.points.revising import revise_points
 from rulegen.learner.task import read_task
-from tests.points.tables import adding, points, risks
+from tests.learner.points.tables import adding, points, risks
 
 CARD = """
 TARGET y: {bad, good}
