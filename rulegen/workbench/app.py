@@ -1,30 +1,31 @@
 """The workbench's routes. None of them takes a path: they touch only the session's files."""
 
 import mimetypes
-from typing import Any, get_type_hints
+from io import BytesIO
+from typing import Any, NamedTuple, get_type_hints
 
 from flask import Blueprint, Flask, Response, abort, g, request
 from flask.typing import ResponseReturnValue
 
 from rulegen.api.dataset import Dataset
+from rulegen.api.exporting import export
 from rulegen.api.maintaining import refresh_with_summary
 from rulegen.api.ruleset import RuleSet
+from rulegen.api.scoring import write_predictions
 from rulegen.exports.sql.dialects import DIALECTS
 from rulegen.language.limits import MAX_CHARACTERS
 from rulegen.language.parsing.syntax import keywords
 from rulegen.model.formulas import NAMED_FUNCTIONS
+from rulegen.reporting.report import report_on
 from rulegen.support.diagnostics import RulegenError
-from rulegen.workbench.completion import completions
+from rulegen.workbench.completion import complete
+from rulegen.workbench.consulting import dialogue_panel
 from rulegen.workbench.document import ChangedOnDiskError, Snapshot
-from rulegen.workbench.downloads import Download
 from rulegen.workbench.guard import Guard
 from rulegen.workbench.learning import Choices, Learning
-from rulegen.workbench.panels import render
-from rulegen.workbench.panels.dialogue import dialogue_panel
-from rulegen.workbench.panels.differences import differences_panel
+from rulegen.workbench.panels import View, render
 from rulegen.workbench.panels.figures import figure_panels
-from rulegen.workbench.panels.findings import findings_panel
-from rulegen.workbench.panels.view import View
+from rulegen.workbench.panels.text import differences_panel, findings_panel
 from rulegen.workbench.session import Session
 
 _BYTES_A_CHARACTER = 6  # at most, in JSON
@@ -40,8 +41,8 @@ def create_app(session: Session, guard: Guard) -> Flask:
     learning = [_learning_routes(session, session.dataset)] if session.dataset else []
     for blueprint in (shared, _file_routes(session), _draft_routes(session), *learning):
         app.register_blueprint(blueprint, url_prefix=f"/{guard.token}")
-    app.register_error_handler(RulegenError, _refused)
-    app.register_error_handler(OSError, _refused)
+    app.register_error_handler(RulegenError, _refuse)
+    app.register_error_handler(OSError, _refuse)
     return app
 
 
@@ -120,9 +121,9 @@ def _draft_routes(session: Session) -> Blueprint:
         return dialogue_panel(rules, _field("answers", list), _field("reply", dict | None, None))
 
     @routes.post("/complete")
-    def complete() -> dict[str, Any]:
+    def completions() -> dict[str, Any]:
         before, after = _field("before", str), _field("after", str, "")
-        typed, tail, options = completions(before, after, session.known, session.dataset)
+        typed, tail, options = complete(before, after, session.known, session.dataset)
         return {"typed": typed, "tail": tail, "options": [option._asdict() for option in options]}
 
     @routes.post("/download")
@@ -166,9 +167,32 @@ def _fields(shape: Any) -> Any:
     return shape(*(_field(name, kind, defaults.get(name, ...)) for name, kind in kinds.items()))
 
 
-def _refused(error: Exception) -> ResponseReturnValue:
+def _refuse(error: Exception) -> ResponseReturnValue:
     if isinstance(error, ChangedOnDiskError):
         return {"error": str(error), "kind": "changed"}, 409
     if isinstance(error, OSError):
         return {"error": f"{error.filename}: {error.strerror}"}, 422
     return {"error": str(error)}, 422
+
+
+class Download(NamedTuple):
+    kind: str
+    dialect: str | None = None
+    table: str = ""
+
+    def content(self, rules: RuleSet, session: Session) -> bytes:
+        dataset = session.dataset
+        rules = RuleSet(rules.base, session.document.path.name, rules.text)
+        if self.kind == "report":
+            # Hashed as they are in memory, since the files may have changed since.
+            settings = dataset.reading if dataset else {}
+            return str(report_on(rules, dataset, (None, None), None, settings)).encode()
+        if self.kind == "svg":
+            return export(rules, "svg").encode()
+        if self.kind == "sql":
+            return export(rules, "sql", dialect=self.dialect, table=self.table or None).encode()
+        if self.kind not in ("csv", "xlsx") or dataset is None:
+            raise RulegenError(f"there is no download {self.kind!r}")
+        file = BytesIO()
+        write_predictions(rules, dataset.cells, file, self.kind, **dataset.reading)
+        return file.getvalue()

@@ -1,21 +1,32 @@
 """What could be typed at the cursor, told from the grammar's own tokens."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 from rulegen.api.dataset import Dataset
 from rulegen.language.parsing.syntax import keywords, tokens
 from rulegen.language.parsing.tokens import Token
-from rulegen.language.spelling import unquoted
-from rulegen.model.columns import TYPES
+from rulegen.language.spelling import (
+    format_category,
+    format_name,
+    format_string,
+    format_value,
+    unquoted,
+)
+from rulegen.model.columns import TYPES, Column, type_word
 from rulegen.model.formulas import NAMED_FUNCTIONS
 from rulegen.model.rulebase import RuleBase
-from rulegen.workbench.vocabulary import BARE, QUOTED, Option, Vocabulary
+from rulegen.support.diagnostics import DataError
 
+_QUOTED = r'"(?:\\.|[^"\\\n])*+"|`(?:\\.|[^`\\\n])*+`'
+_BARE = r'[^\s,:()\[\]{}=<>!+*/^"`-]'  # one character of a word
+_MOST_VALUES = 500
+_SPELLINGS: dict[str, Callable[[str], str]] = {"category": format_category, "list": format_string}
 _LINES_OF_CONTEXT = 40
-_OPEN_QUOTE = re.compile(rf'(?:{QUOTED}|\s#|[^"`])*+(["`].*)?')
-_LAST_WORD = re.compile(rf"(?<!{BARE}){BARE}*+\Z")
+_OPEN_QUOTE = re.compile(rf'(?:{_QUOTED}|\s#|[^"`])*+(["`].*)?')
+_LAST_WORD = re.compile(rf"(?<!{_BARE}){_BARE}*+\Z")
 
 _ROLES = ("INPUT", "TARGET", "OUTPUT")
 _COMPARISONS = ("EQUALS", "DIFFERS", "LESS", "AT_MOST", "MORE", "AT_LEAST")
@@ -24,7 +35,73 @@ _BEFORE_A_TEST = ("IF", "_AND", "_OR", "NOT", "OPEN")
 _BEFORE_NOTHING_KNOWN = ("RULE", "LET", "BECAUSE", "ASK", "LEARNED", "READ", "COLON")
 _LITERALS = ("WORD", "STRING", "NUMBER", "DATE", "TIME")
 _CLOSERS = {"OPEN": "CLOSE", "OPEN_SQUARE": "RSQB", "LBRACE": "RBRACE"}
+
+
+class Option(NamedTuple):
+    label: str  # as it is to be written
+    type: str
+    detail: str = ""
+
+
 _FUNCTIONS = [Option(name, "function", "function") for name in NAMED_FUNCTIONS]
+
+
+class Vocabulary:
+    """The names and values worth offering: those declared, in the table, or written `elsewhere`.
+
+    That is the text without the word at the cursor. A half-typed word may load as part of a rule,
+    and would otherwise be offered as its own completion.
+    """
+
+    def __init__(self, base: RuleBase | None, dataset: Dataset | None, elsewhere: str) -> None:
+        self._base, self._dataset, self._elsewhere = base or RuleBase(()), dataset, elsewhere
+
+    @cached_property
+    def _written(self) -> set[str]:
+        return set(re.findall(f"{_QUOTED}|{_BARE}+", self._elsewhere))
+
+    def conclusions(self) -> list[Option]:
+        names = (name for name, found in self._base.lists.items() if not found.let)
+        return [Option(n, "variable") for n in map(format_name, names) if n in self._written]
+
+    def names(self, *, numeric: bool = False) -> list[Option]:
+        base, dataset, details = self._base, self._dataset, {}
+        for name, column in base.columns.items():
+            is_sound = name in base.declarations or name in base.lists or dataset is None
+            if is_sound and format_name(name) in self._written:
+                details[name] = type_word(column) or "category"
+        for name in dataset.cells.columns if dataset else ():
+            details.setdefault(name, "in the table")
+        return [
+            Option(format_name(name), "variable", detail)
+            for name, detail in details.items()
+            if not numeric or self._is_numeric(name)
+        ]
+
+    def values(self, name: str) -> list[Option]:
+        base, column = self._base, self._base.columns.get(name) or Column(name, "text")
+        spelt = _SPELLINGS.get(column.kind, format_value)
+        if name in base.declarations and column.kind == "category":
+            labels = [*map(spelt, column.categories)]
+        else:
+            in_table = [*map(spelt, self._in_table(name))]
+            outcomes = base.lists[name].outcomes if name in base.lists else column.categories
+            used = (label for label in map(spelt, outcomes) if label in self._written)
+            labels = in_table or [*used]
+        return [Option(label, "constant") for label in labels]
+
+    def _in_table(self, name: str) -> list[str]:
+        if self._dataset is None:
+            return []
+        try:
+            return self._dataset.commonest(self._dataset.headers([name])[name], _MOST_VALUES)
+        except DataError:
+            return []
+
+    def _is_numeric(self, name: str) -> bool:
+        if name in self._base.columns:
+            return self._base.columns[name].is_numeric
+        return self._dataset is not None and self._dataset.reads(Column(name, "number"))
 
 
 class Completions(NamedTuple):
@@ -33,14 +110,14 @@ class Completions(NamedTuple):
     options: list[Option]
 
 
-def completions(
+def complete(
     before: str, after: str, base: RuleBase | None, dataset: Dataset | None
 ) -> Completions:
     """For the text on each side of the cursor. `base` is the last state of it that loaded."""
     lines = before.rsplit("\n", _LINES_OF_CONTEXT)[-_LINES_OF_CONTEXT:]
     quoted, bare = _OPEN_QUOTE.match(lines[-1]), _LAST_WORD.search(lines[-1])
     typed = (quoted and quoted[1]) or (bare[0] if bare else "")
-    rest = re.match(rf"[^\n{typed[0]}]*{typed[0]}" if quoted and quoted[1] else f"{BARE}*", after)
+    rest = re.match(rf"[^\n{typed[0]}]*{typed[0]}" if quoted and quoted[1] else f"{_BARE}*", after)
     tail = rest[0] if rest else ""
 
     context = "\n".join(lines).removesuffix(typed)

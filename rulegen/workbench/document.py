@@ -1,4 +1,4 @@
-"""The rule file on disk, which is never overwritten unseen."""
+"""The rule file on disk, which is never overwritten unseen, and copies of unsaved edits to it."""
 
 import codecs
 import hashlib
@@ -44,18 +44,18 @@ class Document:
     def save(self, text: str, version: str) -> Snapshot:
         """Write UTF-8, keeping the file's line ends and byte-order mark."""
         with self._lock:
-            old = self._unchanged(version)
+            old = self._read_if_unchanged(version)
             if old is not None and not os.access(self.path, os.W_OK):
                 raise RulegenError(f"{self.path.name} is read-only")
-            data = _encoded(text, old or b"")
+            data = _encode(text, old or b"")
             with replacing(self.path) as file:
                 file.write(data)
                 file.flush()
                 os.fsync(file.fileno())
-                self._unchanged(version)  # again, now that the slow part is done
+                self._read_if_unchanged(version)  # again, now that the slow part is done
         return Snapshot(text, hashlib.sha256(data).hexdigest())
 
-    def _unchanged(self, version: str) -> bytes | None:
+    def _read_if_unchanged(self, version: str) -> bytes | None:
         """The file's bytes, or None if it is gone, when there is nothing to overwrite."""
         try:
             data = self.path.read_bytes()
@@ -66,7 +66,7 @@ class Document:
         return data
 
 
-def _encoded(text: str, like: bytes) -> bytes:
+def _encode(text: str, like: bytes) -> bytes:
     try:
         data = text.encode()
     except UnicodeEncodeError:
@@ -76,3 +76,29 @@ def _encoded(text: str, like: bytes) -> bytes:
     if b"\r\n" in like.replace(b"\0", b""):  # in UTF-16 too
         data = data.replace(b"\n", b"\r\n")
     return codecs.BOM_UTF8 + data if like.startswith(codecs.BOM_UTF8) else data
+
+
+class Unsaved:
+    """It is kept in the user's own folder: beside the file, others could read or commit it."""
+
+    def __init__(self, rule_file: Path) -> None:
+        state = os.environ.get("XDG_STATE_HOME") or Path.home() / ".local" / "state"
+        name = hashlib.sha256(os.fsencode(rule_file.resolve())).hexdigest()
+        self._path = Path(state, "rulegen", "unsaved", name)
+
+    def read(self) -> Snapshot | None:
+        """The text, and the version of the file that it was edited from."""
+        try:
+            kept = self._path.read_bytes()
+        except OSError:
+            return None
+        version, _, text = kept.decode(errors="replace").partition("\n")
+        return Snapshot(text, version)
+
+    def keep(self, edit: Snapshot) -> None:
+        self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with replacing(self._path) as file:
+            file.write(f"{edit.version}\n{edit.text}".encode(errors="replace"))
+
+    def forget(self) -> None:
+        self._path.unlink(missing_ok=True)

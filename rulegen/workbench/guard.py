@@ -33,7 +33,7 @@ class Guard:
 
     def protect(self, app: Flask) -> None:
         app.before_request(self._admit)
-        app.after_request(self._with_headers)
+        app.after_request(self._add_headers)
 
     def _admit(self) -> BaseResponse | None:
         g.nonce = secrets.token_urlsafe(16)  # for the styles that the editor component adds
@@ -50,7 +50,7 @@ class Guard:
             abort(403, "Open the whole address that rulegen edit printed. Each launch has its own.")
         return redirect(f"/{self.token}/", 303)
 
-    def _with_headers(self, response: Response) -> Response:
+    def _add_headers(self, response: Response) -> Response:
         response.headers.update(_HEADERS)
         response.headers["Content-Security-Policy"] = _POLICY.format(nonce=g.nonce)
         return response

@@ -12,12 +12,10 @@ from rulegen.api.dataset import Dataset
 from rulegen.api.ruleset import RuleSet
 from rulegen.exports.diagram.flow import to_svg
 from rulegen.reporting.tally import Tally
-from rulegen.workbench.panels import render
-from rulegen.workbench.panels.dialogue import dialogue_panel
-from rulegen.workbench.panels.rows import change, changed_rows_panel, rule_rows_panel
-from rulegen.workbench.panels.rule_list import rule_list_panel
-from rulegen.workbench.panels.threshold import threshold_panel
-from rulegen.workbench.panels.view import View
+from rulegen.workbench.consulting import dialogue_panel
+from rulegen.workbench.panels import View, render
+from rulegen.workbench.panels.figures import rule_list_panel, threshold_panel
+from rulegen.workbench.panels.rows import changed_rows_panel, find_change, rule_rows_panel
 from tests.strategies import FUNCTIONS, bases_with_records, frame_of, policies
 
 POLICIES = bases_with_records(rows=12, bases=policies, functions=FUNCTIONS)
@@ -41,7 +39,7 @@ def test_the_pages_show_the_values_that_decide_gives(case):
         for row, value in enumerate(expected):
             assert tally.value(name, row) == pytest.approx(value)
 
-    changed, view = change(tally, tally), View(order="errors")
+    changed, view = find_change(tally, tally), View(order="errors")
     assert not len(changed.rows)
     everything = changed._replace(rows=pl.arange(12, eager=True).to_numpy(), in_goal=None)
     answers = [(n, None if n in decisions[0].unseen else v) for n, v in records[0].items()]

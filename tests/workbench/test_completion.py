@@ -4,7 +4,7 @@ import rulegen
 from rulegen.api.dataset import Dataset
 from rulegen.language.parsing.syntax import keywords
 from rulegen.model.formulas import NAMED_FUNCTIONS
-from rulegen.workbench.completion import completions
+from rulegen.workbench.completion import complete
 from tests.reporting.samples import LOANS
 
 TEXT = (
@@ -57,7 +57,7 @@ HOUSING = ["own", "rent", '"with parents"']
 )
 def test_what_may_come_next(files, before, typed, labels):
     dataset = Dataset(files()[1], None, {})
-    found = completions(before, f"\n{TEXT}", rulegen.parse(TEXT).base, dataset)
+    found = complete(before, f"\n{TEXT}", rulegen.parse(TEXT).base, dataset)
     assert found.typed == typed
     assert sorted(option.label for option in found.options) == sorted(labels)
 
@@ -72,7 +72,7 @@ def test_what_may_come_next(files, before, typed, labels):
 )
 def test_without_a_table_the_word_being_typed_is_not_offered(before, after, labels):
     before = f"IF colour = red THEN a = yes\n{before}"
-    found = completions(before, after, rulegen.parse(before + after).base, None)
+    found = complete(before, after, rulegen.parse(before + after).base, None)
     assert {o.label for o in found.options if o.type in ("variable", "constant")} == labels
 
 
@@ -85,7 +85,7 @@ def test_without_a_table_the_word_being_typed_is_not_offered(before, after, labe
     ],
 )
 def test_the_rest_of_the_word_is_known(before, after, tail):
-    assert completions(before, after, None, None).tail == tail
+    assert complete(before, after, None, None).tail == tail
 
 
 def test_names_outlast_a_syntax_error(connect, files):

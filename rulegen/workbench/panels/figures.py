@@ -1,12 +1,31 @@
-"""The figures on a draft: its summary, its threshold, its rules and some of their rows."""
+"""The figures on a draft: its summary, its threshold and its list of rules."""
 
-from rulegen.workbench.draft import Draft
-from rulegen.workbench.panels import render
-from rulegen.workbench.panels.rows import change, changed_rows_panel, rule_rows_panel
-from rulegen.workbench.panels.rule_list import rule_list_panel
-from rulegen.workbench.panels.threshold import threshold_panel
-from rulegen.workbench.panels.view import View
-from rulegen.workbench.session import Session
+import math
+from collections.abc import Callable, Iterator
+from itertools import pairwise
+from typing import NamedTuple
+
+from rulegen.engine.metrics.figures import Evaluation
+from rulegen.language.parsing.syntax import tokens
+from rulegen.language.printing.printer import format_statement
+from rulegen.model.conditions import each_test
+from rulegen.model.rulebase import RuleBase, RuleList
+from rulegen.model.statements import Default, Let, Rule
+from rulegen.plan.scorecard import scorecard
+from rulegen.reporting.plots import Axis, trade_off
+from rulegen.reporting.sections import lists_in_order
+from rulegen.reporting.tally import RuleFigures, Tally
+from rulegen.workbench.panels import Page, View, render
+from rulegen.workbench.panels.rows import changed_rows_panel, find_change, rule_rows_panel
+from rulegen.workbench.session import Draft, Session
+
+_RULES_A_PAGE = 50
+_ORDERS: dict[str, Callable[[RuleFigures], float]] = {
+    "rows": lambda own: -own.rows,
+    "errors": lambda own: -own.score.errors,
+    "accuracy": lambda own: 2 if own.score.accuracy is None else own.score.accuracy,
+}
+_FINE_STEPS = 100
 
 
 def figure_panels(session: Session, draft: Draft, view: View) -> dict[str, str]:
@@ -22,7 +41,7 @@ def figure_panels(session: Session, draft: Draft, view: View) -> dict[str, str]:
     panels = {"rules": rule_list_panel(base, tally, view)}
     if tally is None or dataset is None:
         return {**panels, "summary": render("tiles.html", tally=None)}
-    changed = change(saved, tally) if saved else None
+    changed = find_change(saved, tally) if saved else None
     is_training = session.saved.is_on_training_rows or draft.is_on_training_rows
     context = {"saved": saved, "changed": changed, "view": view, "is_training": is_training}
     return {
@@ -33,3 +52,86 @@ def figure_panels(session: Session, draft: Draft, view: View) -> dict[str, str]:
         if view.list is None
         else rule_rows_panel(dataset, tally, base.lists[view.list], view),
     }
+
+
+class Entry(NamedTuple):
+    """A line of the list. With no statement, it is for the rows that no rule decides."""
+
+    list: RuleList
+    statement: Rule | Default | Let | None
+    label: str | None = None
+    figures: RuleFigures | None = None
+
+    @property
+    def line(self) -> int:
+        return self.statement.span.line if self.statement and self.statement.span else 0
+
+    def mentions(self, words: str) -> bool:
+        text = format_statement(self.statement) if self.statement else "no decision"
+        return words in " ".join(f"{self.label} {text}".casefold().split())
+
+
+def rule_list_panel(base: RuleBase, tally: Tally | None, view: View) -> str:
+    needed = {found.name for found in base.chain}
+    lists = [found for found in lists_in_order(base) if found.name in needed]
+    entries = [entry for found in lists for entry in _entries(found, tally, view.order)]
+    edited = max((e.line for e in entries if e.line <= (view.edited_line or 0)), default=0)
+    if words := " ".join(view.search.casefold().split()):
+        entries = [entry for entry in entries if entry.mentions(words)]
+    start = view.rules_from
+    if start is None:
+        start = next((n for n, entry in enumerate(entries) if edited and entry.line == edited), 0)
+    page = Page.near(start, _RULES_A_PAGE, len(entries))
+    shown = entries[page.start : page.stop]
+    return render(
+        "rule_list.html", base=base, tally=tally, view=view, entries=shown, page=page, edited=edited
+    )
+
+
+def _entries(found: RuleList, tally: Tally | None, order: str) -> Iterator[Entry]:
+    if found.let:
+        yield Entry(found, found.let)
+        return
+    figures = tally.figures[found.name] if tally else [None] * len(found.deciders)
+    entries = [
+        Entry(found, *own) for own in zip(found.deciders, found.labels, figures, strict=True)
+    ]
+    if tally and order in _ORDERS and (order == "rows" or found.name == tally.goal):
+        entries.sort(key=lambda entry: _ORDERS[order](entry.figures) if entry.figures else 0)
+    yield from entries
+    if tally and not (found.default or found.adds):
+        yield Entry(found, None)
+
+
+def threshold_panel(text: str, tally: Tally) -> str:
+    """Empty unless the rules cut a sum of points, and the table has labels to judge the cut by."""
+    card = scorecard(tally.base) if tally.classes else None
+    place = card and _number_in(tally.base.lists[str(tally.goal)].rules[card.place], text)
+    evaluation = card and place and tally.evaluation(card.positive)
+    if not (card and isinstance(evaluation, Evaluation) and evaluation.positive):
+        return ""
+    thresholds = evaluation.positive.thresholds()
+    if card.op in ("<", ">"):  # which flags the rows that the next stricter score would
+        thresholds = [
+            one._replace(threshold=later.threshold) for one, later in pairwise(thresholds)
+        ]
+    scores = [card.threshold, *(one.threshold for one in thresholds)]
+    if min(scores) == max(scores):
+        return ""
+    step = 1.0
+    if not all(score.is_integer() for score in scores[1:]):
+        step = 10.0 ** math.floor(math.log10((max(scores) - min(scores)) / _FINE_STEPS))
+    axis = Axis(math.floor(min(scores)), math.ceil(max(scores)))
+    plot = trade_off(thresholds, axis, card.threshold)
+    slider = {"min": axis.low, "max": axis.high, "step": step, "place": place}
+    return render("threshold.html", card=card, evaluation=evaluation, plot=plot, slider=slider)
+
+
+def _number_in(rule: Rule, text: str) -> list[int] | None:
+    """The line and column of the one number in the rule's test."""
+    span = next(each_test(rule.condition)).span
+    if span is None:
+        return None
+    written = text.split("\n")[span.line - 1][span.column - 1 :][: span.length]
+    starts = [token.start_pos for token in tokens(written) if token.type == "NUMBER"]
+    return [span.line, span.column + starts[0]] if len(starts) == 1 else None

@@ -13,8 +13,7 @@ from rulegen.data.formats.frames import as_texts, holds_single_values
 from rulegen.model.conditions import each_test, names_in
 from rulegen.model.rulebase import RuleBase, RuleList
 from rulegen.reporting.tally import Tally
-from rulegen.workbench.panels import render
-from rulegen.workbench.panels.view import Page, View
+from rulegen.workbench.panels import Page, View, render
 
 _ROWS_A_PAGE = 20
 _MOST_COLUMNS = 40
@@ -49,7 +48,7 @@ class RowTable(NamedTuple):
     rows: list[Row]
 
 
-def change(saved: Tally, now: Tally) -> Change:
+def find_change(saved: Tally, now: Tally) -> Change:
     def differs(old: str, new: str) -> NDArray[np.bool_]:
         was, column = saved.plan.columns[old], now.plan.columns[new]
         return differing(was, saved.values[old], column, now.values[new])

@@ -1,6 +1,7 @@
-"""The findings, as a list and as marks for the editor."""
+"""The panels about the text itself: its findings, and how it differs from the file on disk."""
 
 from collections.abc import Sequence
+from difflib import SequenceMatcher
 from typing import Any
 
 from rulegen.analysis.check.findings import Finding
@@ -9,6 +10,8 @@ from rulegen.support.display import printable
 from rulegen.workbench.panels import render
 
 _MOST_MARKS = 1000
+_LINES_OF_CONTEXT = 1
+_MOST_LINES = 300
 
 
 def findings_panel(found: Sequence[Finding], *, can_recount: bool = False) -> dict[str, Any]:
@@ -26,3 +29,16 @@ def findings_panel(found: Sequence[Finding], *, can_recount: bool = False) -> di
     ]
     html = render("findings.html", findings=found, shown=shown, rest=rest, can_recount=can_recount)
     return {"marks": marks, "html": html}
+
+
+def differences_panel(theirs: str, mine: str) -> str:
+    old, new = theirs.split("\n"), mine.split("\n")
+    lines = []  # each with the number of its group, whose it is, and its line number
+    groups = SequenceMatcher(None, old, new).get_grouped_opcodes(_LINES_OF_CONTEXT)
+    for group, changes in enumerate(groups):
+        for change, old_start, old_stop, new_start, new_stop in changes:
+            side = "both" if change == "equal" else "mine"
+            if side == "mine":
+                lines += [(group, "theirs", n + 1, old[n]) for n in range(old_start, old_stop)]
+            lines += [(group, side, n + 1, new[n]) for n in range(new_start, new_stop)]
+    return render("differences.html", lines=lines[:_MOST_LINES], more=len(lines[_MOST_LINES:]))
