@@ -9,9 +9,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple, assert_never
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from rulegen.exports.common import ExportError, unused_name
+from rulegen.exports.common import ExportError, missing_values, unused_name
 from rulegen.exports.feel import entry, listed, literal
-from rulegen.exports.spellings import missing_values
 from rulegen.model.columns import Column
 from rulegen.model.formulas import NAMED_FUNCTIONS, Call, Formula, Name
 from rulegen.model.kinds import kind_of

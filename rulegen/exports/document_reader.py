@@ -68,13 +68,13 @@ class _Node:
     def fail(self, problem: str) -> NoReturn:
         raise RulegenError(": ".join(filter(None, (self.origin, self.path.strip("."), problem))))
 
-    def expected(self, what: str) -> NoReturn:
+    def fail_expecting(self, what: str) -> NoReturn:
         found = "nothing" if self.value is None else repr(self.value)[:60]
         self.fail(f"expected {what}, found {found}")
 
     def keys(self) -> list[str]:
         if not isinstance(self.value, Mapping):
-            self.expected("a mapping")
+            self.fail_expecting("a mapping")
         return [_Node(key, self.origin, self.path).text() for key in self.value]
 
     def only(self, *known: str) -> None:
@@ -84,58 +84,66 @@ class _Node:
 
     def __getitem__(self, key: str) -> "_Node":
         if not isinstance(self.value, Mapping):
-            self.expected("a mapping")
+            self.fail_expecting("a mapping")
         if self.depth > _MAX_NESTING:
             raise RulegenError(f"{self.origin}: it is nested more than {_MAX_NESTING} deep")
         return _Node(self.value.get(key), self.origin, f"{self.path}.{key}", self.depth + 1)
 
     def each(self, read: Callable[["_Node"], T]) -> tuple[T, ...]:
         if not isinstance(self.value, list) or not self.value:
-            self.expected("a list of one or more items")
+            self.fail_expecting("a list of one or more items")
         return tuple(
             read(_Node(item, self.origin, f"{self.path}[{place}]", self.depth))
             for place, item in enumerate(self.value)
         )
 
     def text(self) -> str:
-        return self.value if isinstance(self.value, str) else self.expected("text in quotes")
+        return self.value if isinstance(self.value, str) else self.fail_expecting("text in quotes")
 
     def line(self) -> str:
         """Once saved, the second line of a comment would be read as rules."""
         return (
-            self.expected("one line of text") if re.search("[\r\n]", self.text()) else self.text()
+            self.fail_expecting("one line of text")
+            if re.search("[\r\n]", self.text())
+            else self.text()
         )
 
     def one_of(self, choices: Iterable[str]) -> Any:
         options = tuple(choices)
-        return self.value if self.value in options else self.expected(f"one of {options}")
+        return self.value if self.value in options else self.fail_expecting(f"one of {options}")
 
     def flag(self) -> bool:
         word = str(self.value or False).lower()
-        return word == "true" if word in ("true", "false") else self.expected("true or false")
+        return word == "true" if word in ("true", "false") else self.fail_expecting("true or false")
 
     def number(self) -> float:
         plain = re.fullmatch(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?([eE][-+]?[0-9]+)?", str(self.value))
         if not plain or not math.isfinite(float(plain[0])):
-            self.expected("a number")
+            self.fail_expecting("a number")
         return float(plain[0])
 
     def share(self) -> float:
-        return self.number() if 0 <= self.number() <= 1 else self.expected("a number from 0 to 1")
+        return (
+            self.number()
+            if 0 <= self.number() <= 1
+            else self.fail_expecting("a number from 0 to 1")
+        )
 
     def count(self) -> int:
         digits = re.fullmatch(r"([0-9]{1,30})(\.0)?", str(self.value))
-        return int(digits[1]) if digits else self.expected("a count")
+        return int(digits[1]) if digits else self.fail_expecting("a count")
 
     def day(self) -> date:
         try:
             return date.fromisoformat(str(self.value))
         except ValueError:
-            self.expected("a date such as 2024-01-31")
+            self.fail_expecting("a date such as 2024-01-31")
 
     def clock(self) -> time:
         parts = re.fullmatch("([01][0-9]|2[0-3])(:[0-5][0-9]){1,2}", str(self.value))
-        return time.fromisoformat(parts[0]) if parts else self.expected("a time such as 09:30")
+        return (
+            time.fromisoformat(parts[0]) if parts else self.fail_expecting("a time such as 09:30")
+        )
 
 
 _CONSTANTS: dict[str, Callable[[_Node], Any]] = {
@@ -193,11 +201,11 @@ def _part(node: _Node, kind: type[T], /, *other_keys: str, **given: Any) -> T:
         is_stated = field.default is MISSING or child.value not in (None, [])
         if is_stated and field.name not in given:
             read = _BY_KEY.get(key)
-            given[field.name] = read(child) if read else _typed(child, hints[field.name])
+            given[field.name] = read(child) if read else _read_as(child, hints[field.name])
     return kind(**given)
 
 
-def _typed(node: _Node, hint: Any) -> Any:
+def _read_as(node: _Node, hint: Any) -> Any:
     if hint in _BY_TYPE:
         return _BY_TYPE[hint](node)
     if isinstance(hint, type) and is_dataclass(hint):
@@ -205,10 +213,10 @@ def _typed(node: _Node, hint: Any) -> Any:
     if get_origin(hint) is Literal:
         return node.one_of(get_args(hint))
     if get_origin(hint) is tuple:
-        return node.each(lambda item: _typed(item, get_args(hint)[0]))
+        return node.each(lambda item: _read_as(item, get_args(hint)[0]))
     if NoneType not in get_args(hint) and isinstance(node.value, Mapping):
         return _condition(node)  # a comment's anchor
-    return _typed(node, get_args(hint)[0])
+    return _read_as(node, get_args(hint)[0])
 
 
 def _statement(node: _Node) -> Statement:
@@ -222,14 +230,14 @@ def _statement(node: _Node) -> Statement:
         node["categories"].fail("these are listed for the type category, and for no other")
     column = replace(column, categories=column.categories or usual.categories)
     if column.kind == "category" and not column.categories:
-        node["categories"].expected("a list of one or more items")
+        node["categories"].fail_expecting("a list of one or more items")
     keys = ("statement", *keyed_fields(Column))
     return _part(node, Declaration, *keys, column=column, role=word.upper())
 
 
 def _setting(node: _Node) -> Setting:
     if isinstance(node.value, Mapping):
-        return {key: _setting(node[key]) for key in node.keys() or node.expected("a setting")}
+        return {key: _setting(node[key]) for key in node.keys() or node.fail_expecting("a setting")}
     return node.each(_Node.text) if isinstance(node.value, list) else node.text()
 
 
@@ -272,10 +280,10 @@ def _formula_test(node: _Node) -> FormulaTest:
     node.only("sides", "tests")
     sides = node["sides"].each(_formula)
     if len(sides) not in (2, 3):
-        node["sides"].expected("two sides, or three for a range")
+        node["sides"].fail_expecting("two sides, or three for a range")
     ops = node["tests"].each(lambda op: op.one_of(get_args(Operator if len(sides) == 2 else Less)))
     if len(ops) != len(sides) - 1:
-        node["tests"].expected("a test between each side and the next")
+        node["tests"].fail_expecting("a test between each side and the next")
     return FormulaTest(sides, ops)
 
 
@@ -306,7 +314,7 @@ _BY_KEY: dict[str, Callable[[_Node], Any]] = {
     "validation": _Node.share,
     "outcome": _outcome,
     "formula": _formula,
-    "settings": lambda node: _setting(node) if node.keys() else node.expected("a setting"),
+    "settings": lambda node: _setting(node) if node.keys() else node.fail_expecting("a setting"),
     "text": _Node.line,
     "classes": lambda node: tuple((name, node[name].count()) for name in node.keys()),  # noqa: SIM118
 }

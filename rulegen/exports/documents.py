@@ -10,7 +10,7 @@ from collections.abc import Mapping
 from dataclasses import MISSING, Field, fields, is_dataclass
 from datetime import date, time
 from functools import cache
-from typing import Any
+from typing import Any, assert_never
 
 from rulegen.exports.common import ExportError
 from rulegen.model.columns import type_word
@@ -18,6 +18,7 @@ from rulegen.model.conditions import (
     And,
     Between,
     Compare,
+    Condition,
     FormulaTest,
     Member,
     Missing,
@@ -59,6 +60,8 @@ def _fields(part: Any) -> dict[str, Any]:
 
 
 def _plain(part: Any) -> Any:
+    if isinstance(part, Condition):
+        return _condition(part)
     match part:
         case Declaration(column):
             own = _fields(part)
@@ -77,10 +80,22 @@ def _plain(part: Any) -> Any:
             return {"statement": "learned", **_fields(part)}
         case Mapping():
             return {key: _plain(value) for key, value in part.items()}
-        case FormulaTest(sides, ops):
-            return {"sides": list(map(_outcome, sides)), "tests": list(ops)}
         case Measures(classes=classes) if classes:
             return _fields(part) | {"classes": dict(classes)}
+        case tuple():
+            return list(map(_plain, part))
+        case date() | time():
+            return part.isoformat()
+        case float() if part % 1 == 0 and 0 < abs(part) < 2**53:
+            return int(part)
+        case _:
+            return _fields(part) if is_dataclass(part) else part
+
+
+def _condition(part: Condition) -> dict[str, Any]:
+    match part:
+        case FormulaTest(sides, ops):
+            return {"sides": list(map(_outcome, sides)), "tests": list(ops)}
         case Not():
             return {"not": _plain(part.part)}
         case And() | Or():
@@ -95,14 +110,8 @@ def _plain(part: Any) -> Any:
                 **_fields(part),
                 "type": kind_of(values_in(part)[0], {}),
             }
-        case tuple():
-            return list(map(_plain, part))
-        case date() | time():
-            return part.isoformat()
-        case float() if part % 1 == 0 and 0 < abs(part) < 2**53:
-            return int(part)
         case _:
-            return _fields(part) if is_dataclass(part) else part
+            assert_never(part)
 
 
 def _outcome(outcome: Outcome) -> Any:

@@ -5,7 +5,7 @@ from itertools import islice
 
 from rulegen.language.limits import MAX_ERRORS
 from rulegen.language.parsing.building import Builder
-from rulegen.language.parsing.comments import with_comments
+from rulegen.language.parsing.comments import assign_comments
 from rulegen.language.parsing.drafts import as_condition
 from rulegen.language.parsing.syntax import parsed
 from rulegen.language.parsing.tokens import Source
@@ -26,7 +26,7 @@ def parse_rules(text: str, origin: str = "<rules>", *, unfinished: bool = False)
     source = Source(text, origin)
     drafts, comments = parsed(source, "file")
     builder = Builder(source)
-    base = with_comments(builder.statements(drafts), drafts, comments, source)
+    base = assign_comments(builder.statements(drafts), drafts, comments, source)
     found = faults(base, builder.locate)
     _refuse(builder, (f for f in found if not (unfinished and f.code == "no-rules")), source)
     return base

@@ -29,7 +29,7 @@ def format_name(name: str) -> str:
 
 
 def format_quoted_name(name: str) -> str:
-    return _quoted(name, "`")
+    return _quote(name, "`")
 
 
 def format_value(value: Value) -> str:
@@ -50,7 +50,7 @@ def format_category(category: str) -> str:
 
 
 def format_string(text: str) -> str:
-    return _quoted(text, '"')
+    return _quote(text, '"')
 
 
 def unquoted(literal: str) -> str:
@@ -73,7 +73,7 @@ def _is_word(text: str) -> bool:
     return bool(_WORD.fullmatch(text)) and text.isprintable() and text.upper() not in RESERVED
 
 
-def _quoted(text: str, quote: str) -> str:
+def _quote(text: str, quote: str) -> str:
     body = text.replace("\\", "\\\\").replace(quote, "\\" + quote)
     if not body.isprintable():
         body = "".join(c if c.isprintable() or c in _JOINERS else json.dumps(c)[1:-1] for c in body)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from datetime import date, time
 from functools import lru_cache
-from typing import TypeAlias
+from typing import TypeAlias, assert_never
 
 from rulegen.language.printing.conditions import format_formula
 from rulegen.language.spelling import format_category, format_name, format_value
@@ -17,6 +17,7 @@ from rulegen.model.conditions import (
     Condition,
     FormulaTest,
     Member,
+    Missing,
     NameTest,
     Test,
     Value,
@@ -98,7 +99,7 @@ class TypeChecker:
 
     def _name_test(self, test: NameTest, column: Column) -> Iterator[Diagnostic]:
         if not (column.is_numeric or column.ranked) and _orders(test):
-            yield self._unordered(test, column, values_in(test)[0])
+            yield self._no_order_fault(test, column, values_in(test)[0])
         elif isinstance(test, Member) and not test.values:
             yield Diagnostic("bad-value", "IN needs at least one value", test.span)
         elif isinstance(test, Compare) and test.alone and not column.is_boolean:
@@ -129,7 +130,7 @@ class TypeChecker:
             yield Diagnostic("wrong-type", ", but ".join(sides), test.span, hint)
         elif kinds[0] in ("text", "category") and _orders(test):
             if unranked := [column for column in named if not column.ranked]:
-                yield self._unordered(test, unranked[0], None)
+                yield self._no_order_fault(test, unranked[0], None)
             elif len({column.categories for column in named}) > 1:
                 message, hint = "these have different categories", "declare the same for both"
                 yield Diagnostic("no-order", message, test.span, hint)
@@ -174,7 +175,7 @@ class TypeChecker:
             return all(isinstance(places, float) and places <= 0 for places in arguments[1:])
         return function not in ("/", "^", "exp", "log") and all(map(self._is_whole, arguments))
 
-    def _unordered(self, test: Test, column: Column, value: Value | None) -> Diagnostic:
+    def _no_order_fault(self, test: Test, column: Column, value: Value | None) -> Diagnostic:
         name, base = column.name, self._base
         hint = "list the values with IN (...)"
         if base and name in base.lists and name not in base.declarations:
@@ -198,9 +199,17 @@ def _a(kind: str) -> str:
 
 
 def _orders(test: Test) -> bool:
-    if isinstance(test, Compare | FormulaTest):
-        return (test.op if isinstance(test, Compare) else test.ops[0]) not in ("=", "!=")
-    return isinstance(test, Between)
+    match test:
+        case Compare():
+            return test.op not in ("=", "!=")
+        case FormulaTest():
+            return test.ops[0] not in ("=", "!=")
+        case Between():
+            return True
+        case Member() | Missing():
+            return False
+        case _:
+            assert_never(test)
 
 
 def _fits(value: Value, column: Column) -> bool:

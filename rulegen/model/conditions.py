@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import date, time
 from itertools import chain
-from typing import Literal, TypeAlias, cast
+from typing import Literal, TypeAlias, assert_never, cast
 
 from rulegen.model.formulas import Formula, names_used
 from rulegen.support.diagnostics import Span
@@ -105,14 +105,14 @@ Condition: TypeAlias = Test | Not | And | Or
 
 
 def all_of(parts: Iterable[Condition]) -> Condition:
-    return _joined(And, parts)
+    return _join(And, parts)
 
 
 def any_of(parts: Iterable[Condition]) -> Condition:
-    return _joined(Or, parts)
+    return _join(Or, parts)
 
 
-def _joined(kind: type[And] | type[Or], parts: Iterable[Condition]) -> Condition:
+def _join(kind: type[And] | type[Or], parts: Iterable[Condition]) -> Condition:
     flat = [inner for part in parts for inner in (part.parts if isinstance(part, kind) else [part])]
     return flat[0] if len(flat) == 1 else kind(tuple(flat))
 
@@ -149,23 +149,35 @@ def names_in(condition: Condition) -> tuple[str, ...]:
 
 
 def values_in(test: Test) -> tuple[Value, ...]:
-    if isinstance(test, Compare):
-        return (test.value,)
-    if isinstance(test, Between):
-        return (test.low, test.high)
-    return test.values if isinstance(test, Member) else ()
+    match test:
+        case Compare():
+            return (test.value,)
+        case Between():
+            return (test.low, test.high)
+        case Member():
+            return test.values
+        case Missing() | FormulaTest():
+            return ()
+        case _:
+            assert_never(test)
 
 
 def size(condition: Condition) -> int:
     """The number of bounds and membership tests. `OR x IS MISSING` is part of its test of x."""
-    if isinstance(condition, Not):
-        return size(condition.part)
-    if isinstance(condition, And):
-        return sum(map(size, condition.parts))
-    if isinstance(condition, Or):
-        tested = {p.name for p in condition.parts if isinstance(p, Compare | Between | Member)}
-        attached = {Missing(name) for name in tested}
-        return sum(size(part) for part in condition.parts if part not in attached)
-    if isinstance(condition, FormulaTest):
-        return len(condition.ops)
-    return 2 if isinstance(condition, Between) else 1
+    match condition:
+        case Compare() | Member() | Missing():
+            return 1
+        case Between():
+            return 2
+        case And(parts):
+            return sum(map(size, parts))
+        case Or(parts):
+            tested = {part.name for part in parts if isinstance(part, Compare | Between | Member)}
+            attached = {Missing(name) for name in tested}
+            return sum(size(part) for part in parts if part not in attached)
+        case Not(part):
+            return size(part)
+        case FormulaTest(_, ops):
+            return len(ops)
+        case _:
+            assert_never(condition)

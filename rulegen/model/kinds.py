@@ -29,7 +29,7 @@ def concluded_column(
     return declared
 
 
-def with_types_by_use(
+def infer_types(
     known: Mapping[str, Column], conditions: Iterable[Condition], computed_with: Iterable[str]
 ) -> dict[str, Column]:
     """The known columns and every other name. Text gets the values that it is compared with."""

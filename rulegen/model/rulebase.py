@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from rulegen.model.columns import Column
 from rulegen.model.conditions import names_in
 from rulegen.model.formulas import names_used
-from rulegen.model.kinds import concluded_column, with_types_by_use
+from rulegen.model.kinds import concluded_column, infer_types
 from rulegen.model.statements import (
     Comment,
     Declaration,
@@ -216,7 +216,7 @@ class RuleBase:
         computed = (found.let.formula for found in self.lists.values() if found.let)
         amounts = (d.outcome for found in self.lists.values() for d in found.deciders)
         conditions = (rule.condition for rule in self.rules)
-        return with_types_by_use(columns, conditions, names_used(*computed, *amounts))
+        return infer_types(columns, conditions, names_used(*computed, *amounts))
 
     @cached_property
     def inputs(self) -> dict[str, Column]:

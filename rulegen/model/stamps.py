@@ -42,7 +42,7 @@ def stamps(rule_list: RuleList) -> list[str]:
         first, second = divmod(before % len(_LETTERS) ** 2, len(_LETTERS))
         found.append(f"{_own(decider, rule_list.lets)}{_LETTERS[first]}{_LETTERS[second]}")
         if isinstance(decider, Rule) and not rule_list.adds:
-            before += _hashed(" ".join([*sorted(names_in(decider.condition)), _given(decider)]))
+            before += _hash(" ".join([*sorted(names_in(decider.condition)), _given(decider)]))
     return found
 
 
@@ -102,12 +102,12 @@ def _own(decider: Rule | Default, lets: Mapping[str, Let]) -> str:
         if (name := waiting.pop()) in lets and name not in seen:
             seen.add(name)
             waiting += names_used(lets[name].formula)
-            condition += _hashed(f"{name} = {_spelt(lets[name].formula)}")
-    return f"{_hashed(f'{condition} {_given(decider)}') % 65536:04x}"
+            condition += _hash(f"{name} = {_spell(lets[name].formula)}")
+    return f"{_hash(f'{condition} {_given(decider)}') % 65536:04x}"
 
 
 def _given(decider: Rule | Default) -> str:
-    return decider.sign.removesuffix("=") + _spelt(decider.outcome)
+    return decider.sign.removesuffix("=") + _spell(decider.outcome)
 
 
 def _early_endings(rule_list: RuleList) -> Iterator[str]:
@@ -121,32 +121,32 @@ def _early_endings(rule_list: RuleList) -> Iterator[str]:
 def _digest(condition: Condition) -> int:
     match condition:
         case Compare(name, op, value):
-            return _hashed(f"{name} {op} {_spelt(value)}")
+            return _hash(f"{name} {op} {_spell(value)}")
         case And(parts):
             return sum(map(_digest, parts))
         case Between():
             return sum(map(_digest, condition.bounds()))
         case Or(parts):
-            return _hashed(f"or {sum(map(_digest, parts))}")
+            return _hash(f"or {sum(map(_digest, parts))}")
         case Not(part):
-            return _hashed(f"not {_digest(part)}")
+            return _hash(f"not {_digest(part)}")
         case Member(name, values, negated):
-            return _hashed(" ".join([name, str(negated), *sorted(map(_spelt, values))]))
+            return _hash(" ".join([name, str(negated), *sorted(map(_spell, values))]))
         case Missing(name, negated):
-            return _hashed(f"{name} {negated}")
+            return _hash(f"{name} {negated}")
         case FormulaTest(sides, ops):
-            return _hashed(" ".join([*ops, *map(_spelt, sides)]))
+            return _hash(" ".join([*ops, *map(_spell, sides)]))
         case _:
             assert_never(condition)
 
 
-def _spelt(value: Outcome) -> str:
+def _spell(value: Outcome) -> str:
     if isinstance(value, Call):
-        return f"{value.function}({' '.join(map(_spelt, value.arguments))})"
+        return f"{value.function}({' '.join(map(_spell, value.arguments))})"
     if isinstance(value, Name):
         return value.name
     return str(float(value) + 0.0 if isinstance(value, float | int) else value)
 
 
-def _hashed(text: str) -> int:
+def _hash(text: str) -> int:
     return crc32(text.encode(errors="surrogatepass"))

@@ -86,13 +86,13 @@ FIRST_DOUBTFUL_YEAR = 2040  # from here on, two digits more likely mean the cent
 
 def is_absent(value: Any) -> bool:
     """Whether this is None, NaN, or the NA or NaT of NumPy and pandas."""
-    value = _plain(value)
+    value = _unwrap_numpy(value)
     if value is None or type(value).__name__ == "NAType":
         return True
     return not isinstance(value, Collection) and bool(value != value)
 
 
-def _plain(value: Any) -> Any:
+def _unwrap_numpy(value: Any) -> Any:
     """A NumPy scalar as a Python value; anything else as it is."""
     if getattr(value, "shape", None) != ():
         return value
@@ -123,7 +123,7 @@ def folded(text: str, exact_case: bool = False) -> str:
 
 def spelling(value: Any) -> str:
     """A value as the text of a category: `True`, `1` for 1.0, `2024-01-31`."""
-    value = _plain(value)
+    value = _unwrap_numpy(value)
     if isinstance(value, str):
         return str.__str__(value)  # not str(), which gives the name of an enumeration's member
     if isinstance(value, bytes):  # as SciPy and HDF5 give text
@@ -181,7 +181,7 @@ def duration_of(text: str) -> timedelta | None:
     return None
 
 
-def _spelt_number(text: str, decimal: str | None) -> float:
+def _parse_number(text: str, decimal: str | None) -> float:
     readings = number_readings(text)
     if decimal in readings:
         return readings[decimal]
@@ -221,9 +221,9 @@ def read_number(
             value = duration
     elif is_absent(value):
         return None
-    value = _plain(value)
+    value = _unwrap_numpy(value)
     if isinstance(value, str):
-        number = _spelt_number(value, decimal)
+        number = _parse_number(value, decimal)
         if unit and unit_of(value) not in (None, unit_of(unit)):
             raise ValueError(f"{shown(value)} is not in {unit}, as the rules' numbers are")
     elif isinstance(value, timedelta) and unit in SECONDS_IN:
@@ -285,7 +285,7 @@ def has_doubtful_year(text: str) -> bool:
     return any(year >= FIRST_DOUBTFUL_YEAR and str(year) not in text for year in years)
 
 
-def _spelt_date(text: str, order: str | None) -> date:
+def _parse_date(text: str, order: str | None) -> date:
     readings = date_readings(text)
     if any(day.year >= FIRST_DOUBTFUL_YEAR for day in readings.values()) and has_doubtful_year(
         text
@@ -313,13 +313,13 @@ def read_date(value: Any, missing: Collection[str] = (), dates: str | None = Non
             return date.fromisoformat(value)
     if is_absent(value):
         return None
-    value = _plain(value)
+    value = _unwrap_numpy(value)
     if isinstance(value, date):
         day = date(value.year, value.month, value.day)
     elif isinstance(value, str | int | float):
         if is_marker(spelling(value), missing):
             return None
-        day = _spelt_date(spelling(value), dates)
+        day = _parse_date(spelling(value), dates)
     else:
         raise ValueError(f"{shown(value)} is not a date")
     is_marked = any(date_readings(m).get(dates or "day-first") == day for m in missing)
@@ -347,7 +347,7 @@ def read_time(value: Any, missing: Collection[str] = ()) -> time | None:
         return time.fromisoformat(value)
     if is_absent(value) or (isinstance(value, str) and is_marker(value, missing)):
         return None
-    value = _plain(value)
+    value = _unwrap_numpy(value)
     if isinstance(value, time | datetime):
         found: time | None = time(value.hour, value.minute, value.second, value.microsecond)
     else:
@@ -407,7 +407,7 @@ class Spellings:
         if folded(text, self._exact_case) in self._missing:
             return None
         alike = self._alike.get(self._key(text), [])
-        if not alike and type(_plain(value)).__name__ in (
+        if not alike and type(_unwrap_numpy(value)).__name__ in (
             "float",
             "Decimal",
         ):  # 2.5 has lost the 0 of `2.50`

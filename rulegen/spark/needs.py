@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import assert_never
 
-from rulegen.exports.spellings import spellings_of
+from rulegen.exports.common import spellings_of
 from rulegen.exports.sql.syntax import among, joined
 from rulegen.exports.sql.translation import Translation
 from rulegen.model.formulas import names_used

@@ -46,7 +46,7 @@ def strips(
 ) -> Iterator[Strip]:
     """`traffic` is for each step's branches, and then for the rows that none of them decides."""
     for place, (name, step) in enumerate(lowered(base).steps.items()):
-        own = _stored(step) if traffic is None else traffic[name]
+        own = _read_traffic(step) if traffic is None else traffic[name]
         match step:
             case FirstMatch():
                 yield heading(name, "The first rule that holds decides", is_first=not place)
@@ -73,7 +73,7 @@ def outcome_text(decider: Rule | Default) -> str:
     return f"{'+' if adds else '−'} ({format_formula(outcome)})"
 
 
-def _stored(step: Step) -> Sequence[Traffic]:
+def _read_traffic(step: Step) -> Sequence[Traffic]:
     found = []
     for branch in step.branches if isinstance(step, FirstMatch) else ():
         measures = branch.source.measures

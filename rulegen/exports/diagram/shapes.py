@@ -41,25 +41,25 @@ class Box:
         self._lines: list[tuple[str, Style]] = []
 
     def add(self, text: str, style: Style = "plain") -> Self:
-        self._lines += [(line, style) for line in _wrapped(text, style, self.width - 2 * _PADDING)]
+        self._lines += [(line, style) for line in _wrap(text, style, self.width - 2 * _PADDING)]
         return self
 
     @property
     def height(self) -> int:
         return len(self._lines) * _LINE_HEIGHT + 14
 
-    def drawn(self, left: int, top: int) -> str:
+    def draw(self, left: int, top: int) -> str:
         frame = f'x="{left}" y="{top}" width="{self.width}" height="{self.height}"'
         paint = f'class="test" rx="3" fill="#ffffff" stroke="{LINE}"'
         if self._colour:
             paint = f'rx="12" fill="{self._colour}" fill-opacity="0.16" stroke="{self._colour}"'
-        return f"<rect {frame} {paint}/>{_centred(self._lines, left + self.width // 2, top + 21)}"
+        return f"<rect {frame} {paint}/>{_centre(self._lines, left + self.width // 2, top + 21)}"
 
 
 def heading(title: str, subtitle: str, *, is_first: bool) -> Strip:
-    lines: list[tuple[str, Style]] = [(t, "bold") for t in _wrapped(title, "bold", TEST_WIDTH)]
+    lines: list[tuple[str, Style]] = [(t, "bold") for t in _wrap(title, "bold", TEST_WIDTH)]
     top = 14 if is_first else 48
-    shapes = _centred([*lines, (subtitle, "small")], _STEM, top)
+    shapes = _centre([*lines, (subtitle, "small")], _STEM, top)
     return Strip(top + len(lines) * _LINE_HEIGHT + 7, shapes)
 
 
@@ -71,7 +71,7 @@ def stage(arrival: str, box: Box, outcome: Box | None = None) -> Strip:
     shapes = [
         _arrow(f"M{_STEM} 0V{top - 6}", f"M{_STEM} {top}l-4 -8h8z"),
         _text(arrival, "small", _STEM + 9, 18, "start") if arrival else "",
-        box.drawn(_STEM - box.width // 2, top),
+        box.draw(_STEM - box.width // 2, top),
     ]
     if outcome:
         start, end = _EDGE + box.width, _WIDTH - _EDGE - outcome.width
@@ -79,7 +79,7 @@ def stage(arrival: str, box: Box, outcome: Box | None = None) -> Strip:
         shapes += [
             _arrow(f"M{start} {middle}H{end - 6}{onward}", f"M{end} {middle}l-8 -4v8z"),
             _text("yes", "small", (start + end) // 2 - 2, middle - 6),
-            outcome.drawn(end, middle - outcome.height // 2),
+            outcome.draw(end, middle - outcome.height // 2),
         ]
     return Strip(bottom, "".join(shapes))
 
@@ -101,7 +101,7 @@ def picture(title: str, strips: Iterable[Strip]) -> str:
     return "\n".join(lines)
 
 
-def _wrapped(text: str, style: Style, room: int) -> list[str]:
+def _wrap(text: str, style: Style, room: int) -> list[str]:
     """Broken at spaces where it can be, then after an underscore, and else anywhere."""
 
     def fits(line: str) -> bool:
@@ -123,7 +123,7 @@ def _arrow(shaft: str, head: str) -> str:
     return f'<path d="{shaft}" stroke="{LINE}" stroke-width="1.5"/><path d="{head}" fill="{LINE}"/>'
 
 
-def _centred(lines: Iterable[tuple[str, Style]], x: int, baseline: int) -> str:
+def _centre(lines: Iterable[tuple[str, Style]], x: int, baseline: int) -> str:
     return "".join(_text(*line, x, baseline + n * _LINE_HEIGHT) for n, line in enumerate(lines))
 
 

@@ -5,18 +5,18 @@ from collections.abc import Iterable, Sequence
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from rulegen.exports.common import ExportError, Result
-from rulegen.exports.pmml.elements import (
+from rulegen.exports.pmml.expressions import Scope, add_predicate, compare, no_decision
+from rulegen.exports.pmml.fields import (
     TYPES,
     Fields,
-    applied,
+    apply,
+    apply_test,
+    clean_input,
     constant,
+    declare,
     field,
-    mapped,
-    tested,
+    map_values,
 )
-from rulegen.exports.pmml.expressions import Scope, no_decision
-from rulegen.exports.pmml.inputs import cleaned, declare
-from rulegen.exports.pmml.predicates import add_predicate, compare
 from rulegen.plan.steps import ALWAYS, FirstMatch, Plan, Step
 from rulegen.support.display import printable
 
@@ -41,7 +41,7 @@ def to_pmml(plan: Plan, results: Sequence[Result], head: Sequence[str]) -> str:
     _Models(root, plan, plan.steps[plan.goal], results).write(root)
     for parent in list(root.iter()):
         parent[:] = (child for child in parent if len(child) or child.tag not in _OPTIONAL)
-    return _serialized(root)
+    return _serialize(root)
 
 
 class _Models:
@@ -55,7 +55,7 @@ class _Models:
         }
         derived = SubElement(root, "TransformationDictionary")
         self._names = {
-            name: name if column.is_numeric else cleaned(derived, fields, column)
+            name: name if column.is_numeric else clean_input(derived, fields, column)
             for name, column in plan.inputs.items()
         } | {name: fields.name(f"{name} (concluded)") for name in self._rule_sets}
         self._fired = fields.name("rule taken")
@@ -150,12 +150,12 @@ class _Models:
                 texts = (
                     (b.label, b.label if role == "rule" else b.source.reason) for b in branches
                 )
-                value = mapped(self._fired, ((key, t) for key, t in texts if t is not None))
+                value = map_values(self._fired, ((key, t) for key, t in texts if t is not None))
             else:
                 value = field(scope.names[step])
                 if step in self._rule_sets and not _has_default(self._rule_sets[step]):
                     stand_in = constant(no_decision(self._plan, step))
-                    value = applied("if", tested("notEqual", value, stand_in), value)
+                    value = apply("if", apply_test("notEqual", value, stand_in), value)
             _output(model, name, "transformedValue", kind).append(value)
 
 
@@ -175,7 +175,7 @@ def _output(model: Element, name: str, feature: str, kind: str, is_final: bool =
     return SubElement(output, "OutputField", TYPES[kind] | final, name=name, feature=feature)
 
 
-def _serialized(root: Element) -> str:
+def _serialize(root: Element) -> str:
     for element in root.iter():
         for text in (element.text or "", *element.attrib.values()):
             if _NOT_IN_XML.search(text):

@@ -1,12 +1,14 @@
-"""Numbers as the derived fields of one PMML model: formulas, sums, and the tests within them."""
+"""Formulas and sums as the derived fields of a PMML model, and conditions as its predicates."""
 
+import re
 import sys
 from collections.abc import Mapping, Sequence
 from typing import assert_never
-from xml.etree.ElementTree import Element
+from xml.etree.ElementTree import Element, SubElement
 
 from rulegen.exports.common import ExportError, membership, unused_name
-from rulegen.exports.pmml.elements import Fields, applied, constant, field, if_known, tested
+from rulegen.exports.pmml.fields import Fields, apply, apply_if_known, apply_test, constant, field
+from rulegen.model.conditions import Value
 from rulegen.model.formulas import Call, Formula, Name
 from rulegen.model.kinds import kind_of
 from rulegen.model.statements import Outcome
@@ -34,6 +36,9 @@ OPERATORS = {
     "=": "equal", "!=": "notEqual", "<": "lessThan",
     "<=": "lessOrEqual", ">": "greaterThan", ">=": "greaterOrEqual",
 }  # fmt: skip
+
+# Engines disagree about escapes in an Array.
+_fits_array = re.compile(r'[^"\\\t\n\r]+').fullmatch
 
 
 def no_decision(plan: Plan, name: str) -> str:
@@ -79,15 +84,13 @@ class Scope:
         total = zero = constant(0, "number")
         addends = [self._if(b.when, self._expression(b.value), zero) for b in step.branches]
         if all(isinstance(branch.value, float) for branch in step.branches):
-            return self._finite(applied("sum", zero, *addends))
+            return self._finite(apply("sum", zero, *addends))
         for addend in addends:  # `sum` would pass over one that is missing
-            total = self._finite(applied("+", total, addend))
+            total = self._finite(apply("+", total, addend))
         return total
 
     def _if(self, predicate: Predicate, value: Element, otherwise: Element) -> Element:
-        return (
-            value if predicate is ALWAYS else applied("if", self.test(predicate), value, otherwise)
-        )
+        return value if predicate is ALWAYS else apply("if", self.test(predicate), value, otherwise)
 
     def as_stored(self, predicate: Predicate) -> Predicate:
         """A test of a category, in terms of the texts that its field holds."""
@@ -107,16 +110,18 @@ class Scope:
             case AllOf(()) | AnyOf(()):
                 return constant(str(isinstance(predicate, AllOf)).lower(), "boolean")
             case AllOf(parts) | AnyOf(parts):
-                return applied("and" if type(predicate) is AllOf else "or", *map(self.test, parts))
+                return apply("and" if type(predicate) is AllOf else "or", *map(self.test, parts))
             case IsMissing(name, negated):
-                return applied("isNotMissing" if negated else "isMissing", field(self.names[name]))
+                return apply("isNotMissing" if negated else "isMissing", field(self.names[name]))
             case Among(name, values, negated):
                 listed = map(self._expression, values)
-                return tested("isNotIn" if negated else "isIn", field(self.names[name]), *listed)
+                return apply_test(
+                    "isNotIn" if negated else "isIn", field(self.names[name]), *listed
+                )
             case Bound(name, op, limit):
-                return tested(OPERATORS[op], field(self.names[name]), self._expression(limit))
+                return apply_test(OPERATORS[op], field(self.names[name]), self._expression(limit))
             case Relation(left, operator, right):
-                return tested(OPERATORS[operator], *map(self._expression, (left, right)))
+                return apply_test(OPERATORS[operator], *map(self._expression, (left, right)))
             case HasNeeds():
                 raise ExportError("PMML does not give needs")
             case _:
@@ -132,8 +137,10 @@ class Scope:
         for part in expression.iter("Apply"):
             part.set("invalidValueTreatment", "asMissing")
         name, largest = self.derive(expression), constant(sys.float_info.max, "number")
-        return applied(
-            "if", tested("lessOrEqual", if_known("abs", field(name)), largest), field(name)
+        return apply(
+            "if",
+            apply_test("lessOrEqual", apply_if_known("abs", field(name)), largest),
+            field(name),
         )
 
     def derive(self, expression: Element, kind: str = "number") -> str:
@@ -149,21 +156,23 @@ class Scope:
         if kind_of(arguments[0], self._plan.columns) == "date":
             epoch = Element("Constant", dataType="integer")
             epoch.text = "1970"
-            days = (if_known("dateDaysSinceYear", self._expression(a), epoch) for a in arguments)
-            return field(self.derive(applied("-", *days)))
+            days = (
+                apply_if_known("dateDaysSinceYear", self._expression(a), epoch) for a in arguments
+            )
+            return field(self.derive(apply("-", *days)))
         parts = [self._number(argument) for argument in arguments]
         match function:
             case "+" | "-" | "*" | "exp" | "^":
-                return self._finite(if_known("pow" if function == "^" else function, *parts))
+                return self._finite(apply_if_known("pow" if function == "^" else function, *parts))
             case "/":
-                divisor = applied("if", tested("notEqual", parts[1], zero), parts[1])
-                return self._finite(applied("/", parts[0], divisor))
+                divisor = apply("if", apply_test("notEqual", parts[1], zero), parts[1])
+                return self._finite(apply("/", parts[0], divisor))
             case "log":
-                return applied("if", tested("greaterThan", *parts, zero), applied("ln", *parts))
+                return apply("if", apply_test("greaterThan", *parts, zero), apply("ln", *parts))
             case "neg":
-                return applied("-", zero, *parts)
+                return apply("-", zero, *parts)
             case "abs" | "min" | "max":
-                return if_known(function, *parts)
+                return apply_if_known(function, *parts)
             case "round" | "floor" | "ceil":
                 raise ExportError(
                     f"PMML cannot express {function}(): its own gives only small whole numbers, "
@@ -171,3 +180,41 @@ class Scope:
                 )
             case _:
                 assert_never(function)
+
+
+def add_predicate(parent: Element, predicate: Predicate, scope: Scope) -> None:
+    match predicate := scope.as_stored(predicate):
+        case AllOf(()) | AnyOf(()):
+            SubElement(parent, str(isinstance(predicate, AllOf)))
+        case AllOf(parts) | AnyOf(parts):
+            operator = "and" if isinstance(predicate, AllOf) else "or"
+            compound = SubElement(parent, "CompoundPredicate", booleanOperator=operator)
+            for part in parts:
+                add_predicate(compound, part, scope)
+        case Bound(name, op, limit):
+            compare(parent, scope.names[name], op, limit)
+        case Among(name, values, negated):
+            _among(parent, scope.names[name], values, negated)
+        case IsMissing(name, negated):
+            operator = "isNotMissing" if negated else "isMissing"
+            SubElement(parent, "SimplePredicate", field=scope.names[name], operator=operator)
+        case Relation() | HasNeeds():
+            compare(parent, scope.derive(scope.test(predicate), "boolean"), "=", "true")
+        case _:
+            assert_never(predicate)
+
+
+def compare(parent: Element, name: str, op: str, value: Value) -> None:
+    SubElement(parent, "SimplePredicate", field=name, operator=OPERATORS[op], value=str(value))
+
+
+def _among(parent: Element, name: str, values: Sequence[Value], negated: bool) -> None:
+    if len(values) > 1 and all(isinstance(text, str) and _fits_array(text) for text in values):
+        operator = "isNotIn" if negated else "isIn"
+        test = SubElement(parent, "SimpleSetPredicate", field=name, booleanOperator=operator)
+        SubElement(test, "Array", type="string").text = " ".join(f'"{text}"' for text in values)
+        return
+    if len(values) > 1:
+        parent = SubElement(parent, "CompoundPredicate", booleanOperator="and" if negated else "or")
+    for value in values:
+        compare(parent, name, "!=" if negated else "=", value)

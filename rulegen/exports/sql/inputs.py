@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from rulegen.exports.spellings import blank_texts, missing_values, spellings_of
+from rulegen.exports.common import blank_texts, missing_values, spellings_of
 from rulegen.exports.sql.dialects import Dialect
 from rulegen.exports.sql.stages import Stages
 from rulegen.exports.sql.syntax import among, case, concatenated, literal, nested

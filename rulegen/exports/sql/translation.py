@@ -6,8 +6,7 @@ from collections.abc import Mapping, Sequence
 from datetime import time
 from typing import assert_never
 
-from rulegen.exports.common import Result, membership
-from rulegen.exports.spellings import tells_case_apart
+from rulegen.exports.common import Result, membership, tells_case_apart
 from rulegen.exports.sql.dialects import Dialect
 from rulegen.exports.sql.formulas import ANY_SIZE, Formulas, Term, can_overflow
 from rulegen.exports.sql.inputs import Cell

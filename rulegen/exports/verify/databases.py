@@ -15,7 +15,7 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 
 import polars as pl
 
-from rulegen.exports.common import ExportError, required
+from rulegen.exports.common import ExportError, import_engine
 from rulegen.exports.sql.dialects import DIALECTS
 from rulegen.exports.sql.syntax import quoted
 
@@ -88,7 +88,7 @@ def in_mysql(query: str, frame: pl.DataFrame, address: str) -> Rows:
     has_bad_port = re.search(r":(?![0-9]+$)[^\]]*$", url.netloc.rpartition("@")[2])
     if url.scheme != "mysql" or not (url.hostname or socket) or has_bad_port:
         raise ExportError("the database must be given as mysql://USER@HOST/NAME")
-    connection = required("pymysql", "MySQL", "pymysql").connect(
+    connection = import_engine("pymysql", "MySQL", "pymysql").connect(
         host=url.hostname,
         port=url.port,
         unix_socket=socket,
@@ -102,13 +102,16 @@ def in_mysql(query: str, frame: pl.DataFrame, address: str) -> Rows:
 
 def in_duckdb(query: str, frame: pl.DataFrame) -> Rows:
     columns = ", ".join(quoted(name, DIALECTS["duckdb"]) for name in frame.columns)
-    with _as_parquet(frame) as path, required("duckdb", "DuckDB", "duckdb").connect() as database:
+    with (
+        _as_parquet(frame) as path,
+        import_engine("duckdb", "DuckDB", "duckdb").connect() as database,
+    ):
         database.execute(f"CREATE TABLE {TABLE} AS FROM read_parquet(?) AS t({columns})", [path])
         return list(database.execute(query).fetchall())
 
 
 def in_postgres(query: str, frame: pl.DataFrame, address: str) -> Rows:
-    psycopg = required("psycopg", "PostgreSQL", "'psycopg[binary]'")
+    psycopg = import_engine("psycopg", "PostgreSQL", "'psycopg[binary]'")
     try:
         connection = psycopg.connect(address, client_encoding="utf8")
     except psycopg.ProgrammingError:  # its message repeats the address, password included
@@ -130,7 +133,7 @@ def in_spark(query: str, frame: pl.DataFrame) -> Rows:
 @contextmanager
 def local_spark(**settings: str) -> Iterator[Any]:
     """The running local session, or one that lasts for the block and listens only on loopback."""
-    sql = required("pyspark.sql", "Spark", "pyspark")
+    sql = import_engine("pyspark.sql", "Spark", "pyspark")
     if session := sql.SparkSession.getActiveSession():
         yield session
         return

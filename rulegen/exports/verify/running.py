@@ -13,7 +13,7 @@ from rulegen.data.binding import bind
 from rulegen.data.encoded import EncodedTable
 from rulegen.data.options import NO_OPTIONS, ReadOptions
 from rulegen.engine.table.prediction import predict
-from rulegen.exports.common import ExportError, Result, UnreachableError, required, unused_name
+from rulegen.exports.common import ExportError, Result, UnreachableError, import_engine, unused_name
 from rulegen.exports.document_reader import from_text
 from rulegen.exports.sql.syntax import quoted
 from rulegen.exports.targets import Target
@@ -116,7 +116,7 @@ def _in_python(export: Export, frame: pl.DataFrame) -> Rows:
 
 
 def _in_jpmml(export: Export, frame: pl.DataFrame) -> Rows:
-    jpmml = required("jpmml_evaluator", "PMML, which also needs Java,", "jpmml-evaluator")
+    jpmml = import_engine("jpmml_evaluator", "PMML, which also needs Java,", "jpmml-evaluator")
     evaluator = jpmml.make_evaluator(export.text.encode()).verify()
     stored = databases.in_simple_types(frame)
     found = (
@@ -127,7 +127,7 @@ def _in_jpmml(export: Export, frame: pl.DataFrame) -> Rows:
 
 
 def _in_pydmnrules(export: Export, frame: pl.DataFrame) -> Rows:
-    model, columns = required("pyDMNrules", "DMN", "pyDMNrules").DMN(), export.base.columns
+    model, columns = import_engine("pyDMNrules", "DMN", "pyDMNrules").DMN(), export.base.columns
     if errors := model.useXML(export.text).get("errors"):
         raise ValueError(errors[0])
     lists = [result.step for result in export.results if result.kind == "list"]

@@ -15,7 +15,7 @@ from rulegen.analysis.solver.probes import boundary_records
 from rulegen.data.cells import Cells, find_columns
 from rulegen.data.encoded import EncodedTable
 from rulegen.data.formats.frames import as_temporal
-from rulegen.exports.spellings import blank_texts, missing_values, spellings_of
+from rulegen.exports.common import blank_texts, missing_values, spellings_of
 from rulegen.exports.sql.dialects import PLAIN_NUMBER
 from rulegen.exports.targets import Target
 from rulegen.model.columns import Column

@@ -1,27 +1,28 @@
-"""Drafts to statements."""
+"""Drafts to statements, with their clauses: READ, the brackets and LEARNED."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, assert_never, cast
 
-from rulegen.language.parsing import clauses
+from rulegen.language.limits import MAX_ERRORS
 from rulegen.language.parsing.drafts import (
     Clause,
     ConclusionDraft,
     ConditionDraft,
     DeciderDraft,
     DeclarationDraft,
+    Entry,
     LetDraft,
     StatementDraft,
     each_test_draft,
 )
-from rulegen.language.parsing.expressions import Expressions
-from rulegen.language.parsing.literals import Literals, is_name
+from rulegen.language.parsing.expressions import Expressions, Literals, is_name
 from rulegen.language.parsing.tokens import Source, Token
 from rulegen.language.spelling import format_name
 from rulegen.language.typecheck import suggestion
-from rulegen.model.columns import TYPES, Column
+from rulegen.model.columns import TYPES, Column, Reading
 from rulegen.model.conditions import Condition, Test, Value
+from rulegen.model.measures import Measures
 from rulegen.model.statements import (
     Conclusion,
     Declaration,
@@ -30,9 +31,20 @@ from rulegen.model.statements import (
     Let,
     Outcome,
     Rule,
+    Setting,
     Statement,
 )
 from rulegen.support.diagnostics import Span
+
+_SHARES, _COUNTS = ("accuracy", "weighted", "validation"), ("matched", "correct", "decided")
+_OF_AN_INPUT = {"missing": "missing_rate", "low": "low", "high": "high"}
+# The choices of each setting but `missing`; none stands for any one value.
+_SETTINGS = {
+    "decimal": (".", ","),
+    "dates": ("day-first", "month-first"),
+    "case": ("exact",),
+    "unit": (),
+}
 
 
 class Builder:
@@ -51,7 +63,9 @@ class Builder:
     def statements(self, drafts: list[StatementDraft]) -> list[Statement]:
         declared = {id(d): self._declaration(d) for d in drafts if isinstance(d, DeclarationDraft)}
         deciders = [draft for draft in drafts if isinstance(draft, DeciderDraft)]
-        self._known = self._concluded(deciders, [d for d in drafts if isinstance(d, LetDraft)])
+        self._known = self._guess_concluded(
+            deciders, [d for d in drafts if isinstance(d, LetDraft)]
+        )
         self._known.update((d.column.name, d.column) for d in reversed(declared.values()))
         conditions = [draft.condition for draft in deciders if draft.condition]
         expressions = Expressions(self._literals, self._known, conditions)
@@ -66,7 +80,7 @@ class Builder:
                     span = self._span(keyword, name)
                     built.append(Let(self._text(name), expressions.formula(formula), span=span))
                 case Clause(keyword, entries):
-                    settings = clauses.settings(entries, self._literals)
+                    settings = _build_settings(entries, self._literals)
                     built.append(Learned(settings, span=self._span(keyword)))
                 case _:
                     assert_never(draft)
@@ -83,11 +97,13 @@ class Builder:
         """Where a name or value stands in a test or statement that was built here."""
         quiet = Literals(self._literals.source)
         for token in reversed(self._tokens.get(node.span, ())):
-            if value == (quiet.text(token) if isinstance(value, str) else quiet.typed(token)):
+            if value == (quiet.text(token) if isinstance(value, str) else quiet.read_value(token)):
                 return self._span(token)
         return node.span
 
-    def _concluded(self, deciders: list[DeciderDraft], lets: list[LetDraft]) -> dict[str, Column]:
+    def _guess_concluded(
+        self, deciders: list[DeciderDraft], lets: list[LetDraft]
+    ) -> dict[str, Column]:
         """Each concluded name, as the kind that it is if nothing declares it."""
         kinds: dict[str, Any] = {}
         for name, sign, outcome in (c for draft in deciders for c in draft.conclusions):
@@ -121,14 +137,14 @@ class Builder:
             e for clause in draft.clauses if clause.opening.type == "READ" for e in clause.entries
         )
         return Declaration(
-            replace(column, reading=clauses.reading(entries, self._literals)),
+            replace(column, reading=_build_reading(entries, self._literals)),
             cast(Any, draft.keyword.type),
-            question=self._quoted(questions[0] if questions else None),
+            question=self._read_quoted(questions[0] if questions else None),
             span=span,
-            **clauses.input_measures(draft.measures, self._literals),
+            **_build_input_measures(draft.measures, self._literals),
         )
 
-    def _quoted(self, clause: Clause | None) -> str | None:
+    def _read_quoted(self, clause: Clause | None) -> str | None:
         """The text after ASK or BECAUSE."""
         return self._text(cast(Token, clause.entries[0].setting)) if clause else None
 
@@ -138,8 +154,8 @@ class Builder:
             for c in draft.conclusions
         )
         name, outcome, sign = first
-        reason = self._quoted(draft.reason)
-        measures = clauses.measures(draft.measures, self._literals) if draft.measures else None
+        reason = self._read_quoted(draft.reason)
+        measures = _build_measures(draft.measures, self._literals) if draft.measures else None
         span = self._span(
             draft.first, draft.label if draft.condition else draft.conclusions[0].name
         )
@@ -182,3 +198,110 @@ class Builder:
                     hint = f'write `{word.value}` for the input, or "{word.value}" for the text'
                     message = f"{word.value} could be the input or a value"
                     self._literals.fault("name-or-value", message, word, hint)
+
+
+def _build_reading(entries: Iterable[Entry], literals: Literals) -> Reading:
+    given = _by_word(entries, ("missing", *_SETTINGS), "setting", literals)
+    chosen: dict[str, Any] = {}
+    for word, entry in given.items():
+        texts = tuple(map(literals.text, _values(entry)))
+        choices = _SETTINGS.get(word, ())
+        if word == "missing" and texts:
+            chosen[word] = texts
+        elif len(texts) == 1 and (not choices or texts[0].lower() in choices):
+            chosen[word] = texts[0].lower() if choices else texts[0]
+        else:
+            hint = "write " + " or ".join(f'{word} "{option}"' for option in choices or ["..."])
+            literals.fault("bad-setting", f"{word} cannot be set to this", _place(entry), hint)
+    exact_case = chosen.pop("case", None) is not None
+    return Reading(exact_case=exact_case, **chosen)
+
+
+def _build_input_measures(clause: Clause | None, literals: Literals) -> dict[str, Any]:
+    """The fields of a declaration that its bracket fills."""
+    given = _by_word(clause.entries if clause else (), _OF_AN_INPUT, "measure", literals)
+    return {_OF_AN_INPUT[word]: _figure(entry, literals) for word, entry in given.items()}
+
+
+def _build_measures(clause: Clause, literals: Literals) -> Measures:
+    known = (*_SHARES, *_COUNTS, "classes", "stamp")
+    fields: dict[str, Any] = {}
+    for word, entry in _by_word(clause.entries, known, "measure", literals).items():
+        if word == "decided" and isinstance(entry.setting, tuple):
+            word = "classes"
+        if word in _COUNTS:
+            fields[word] = _count(entry, literals)
+        elif word in _SHARES:
+            fields[word] = _figure(entry, literals)
+        elif word == "stamp":
+            fields[word] = literals.text(_place(entry))
+        elif isinstance(entry.setting, tuple):
+            fields[word] = tuple(
+                (literals.label(e.key), _count(e, literals)) for e in entry.setting
+            )
+        else:
+            message, hint = (
+                "classes takes a count for each class",
+                "write classes {good: 7, bad: 198}",
+            )
+            literals.fault("bad-measure", message, _place(entry), hint)
+    return Measures(**fields)
+
+
+def _build_settings(entries: Iterable[Entry], literals: Literals) -> dict[str, Setting]:
+    """Entries as plain data, whatever their words."""
+    found: dict[str, Setting] = {}
+    for key, setting in entries:
+        if (word := literals.text(key)) in found:
+            literals.fault("bad-setting", f"{word} is given twice", key, "keep one of them")
+        elif isinstance(setting, Token):
+            found[word] = literals.text(setting)
+        elif isinstance(setting, list):
+            found[word] = tuple(map(literals.text, setting))
+        else:
+            found[word] = _build_settings(setting, literals)
+    return found
+
+
+def _by_word(
+    entries: Iterable[Entry], known: Collection[str], what: str, literals: Literals
+) -> dict[str, Entry]:
+    found: dict[str, Entry] = {}
+    for entry in entries:
+        word = entry.key.value.lower()
+        if word in found:
+            literals.fault(f"bad-{what}", f"{word} is given twice", entry.key, "keep one of them")
+        elif word in known:
+            found[word] = entry
+        elif len(literals.errors) <= MAX_ERRORS:
+            hint = suggestion(word, known) or f"here you can give {', '.join(known)}"
+            message = f"there is no {what} {entry.key.value!r}"
+            literals.fault(f"bad-{what}", message, entry.key, hint)
+    return found
+
+
+def _values(entry: Entry) -> list[Token]:
+    if isinstance(entry.setting, tuple):
+        return []
+    return entry.setting if isinstance(entry.setting, list) else [entry.setting]
+
+
+def _place(entry: Entry) -> Token:
+    """The first token of its setting."""
+    return entry.setting[0].key if isinstance(entry.setting, tuple) else _values(entry)[0]
+
+
+def _figure(entry: Entry, literals: Literals) -> float:
+    if isinstance(entry.setting, Token) and entry.setting.type == "NUMBER":
+        return literals.number(entry.setting)
+    hint = "write it without quotes or braces, as in matched 212"
+    literals.fault("bad-measure", "this measure is a single number", _place(entry), hint)
+    return 0.0
+
+
+def _count(entry: Entry, literals: Literals) -> int:
+    figure = _figure(entry, literals)
+    if not figure.is_integer():
+        hint = "`rulegen refresh` counts the measures again"
+        literals.fault("bad-measure", "a count of rows is a whole number", _place(entry), hint)
+    return int(figure)

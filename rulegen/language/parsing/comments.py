@@ -32,7 +32,7 @@ class _Mark(NamedTuple):
     inline: Any
 
 
-def with_comments(
+def assign_comments(
     statements: Sequence[Statement],
     drafts: Sequence[StatementDraft],
     tokens: Sequence[Token],
@@ -54,7 +54,7 @@ def with_comments(
     for owner, comments in owned.items():
         if comments:
             marks = list(_marks(statements[owner], drafts[owner], source))
-            anchored = tuple(_anchored(comments, marks))
+            anchored = tuple(_anchor(comments, marks))
             commented[owner] = replace(statements[owner], comments=anchored)
     return RuleBase(tuple(commented), header, tuple(loose))
 
@@ -117,7 +117,7 @@ def _take_header(comments: list[tuple[Comment, int]], first: Statement) -> tuple
     return tuple(above[:count])
 
 
-def _anchored(comments: list[tuple[Comment, int]], marks: list[_Mark]) -> Iterator[Comment]:
+def _anchor(comments: list[tuple[Comment, int]], marks: list[_Mark]) -> Iterator[Comment]:
     """A comment goes with the last part that starts before it, or the first that starts below."""
     lines = [mark.line for mark in marks]
     for comment, line in comments:

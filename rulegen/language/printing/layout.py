@@ -46,7 +46,7 @@ def items(subject: Condition | Column) -> list[Condition]:
     return found
 
 
-def commented(lines: list[Line], comments: Sequence[Comment]) -> list[list[Line]]:
+def attach_comments(lines: list[Line], comments: Sequence[Comment]) -> list[list[Line]]:
     """Each line with its comments, split into an item a line if some are about its items."""
     if not comments:
         return [[line] for line in lines]
@@ -64,7 +64,7 @@ def commented(lines: list[Line], comments: Sequence[Comment]) -> list[list[Line]
             groups[0][0].above.append(comment)
         else:
             _attach(comment, group[-1] if comment.inline else group[0])
-    return [joined(group, BREAK) for group in groups]
+    return [join_lines(group, BREAK) for group in groups]
 
 
 def _split(line: Line) -> list[Line]:
@@ -86,7 +86,7 @@ def _attach(comment: Comment, line: Line) -> None:
         line.above.append(comment)
 
 
-def joined(lines: list[Line], gap: str = " ") -> list[Line]:
+def join_lines(lines: list[Line], gap: str = " ") -> list[Line]:
     """One line, unless a comment stands between them or it would be too long and cannot wrap."""
     first, *rest = lines
     if not rest or any(line.above for line in rest) or any(line.inline for line in lines[:-1]):
@@ -97,12 +97,12 @@ def joined(lines: list[Line], gap: str = " ") -> list[Line]:
     return [Line(text, width=lines[-1].width, above=first.above, inline=lines[-1].inline)]
 
 
-def written(lines: Iterable[Line]) -> list[str]:
+def write_lines(lines: Iterable[Line]) -> list[str]:
     texts: list[str] = []
     for line in lines:
         if line.above:
             texts += comment_lines(line.above, line.text.removesuffix(line.text.lstrip()))
-        texts += _wrapped(line.text, line.width)
+        texts += _wrap(line.text, line.width)
         if line.inline:
             texts[-1] += f"  {_comment(line.inline.text)}"
     return texts
@@ -120,7 +120,7 @@ def _comment(text: str) -> str:
     return "#" + _TO_ESCAPE.sub(lambda found: printable(found[0]), text).rstrip()
 
 
-def _wrapped(text: str, width: int) -> list[str]:
+def _wrap(text: str, width: int) -> list[str]:
     if len(text) <= width:
         return [text.replace(BREAK, " ")]
     first, *pieces = text.split(BREAK)

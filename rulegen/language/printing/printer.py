@@ -6,7 +6,14 @@ from dataclasses import replace
 from itertools import chain
 
 from rulegen.language.printing.conditions import ConditionWriter, format_formula
-from rulegen.language.printing.layout import BREAK, Line, comment_lines, commented, joined, written
+from rulegen.language.printing.layout import (
+    BREAK,
+    Line,
+    attach_comments,
+    comment_lines,
+    join_lines,
+    write_lines,
+)
 from rulegen.language.spelling import format_category, format_name, format_string, format_value
 from rulegen.model.columns import Column, type_word
 from rulegen.model.conditions import And, Condition, Or, preconditions
@@ -102,7 +109,7 @@ def _statement_lines(statement: Statement, writer: ConditionWriter) -> list[str]
         texts = _statement_lines(replace(statement, comments=others), writer)
         return [*texts, *comment_lines(below, "  ")]
     if isinstance(statement, Rule):
-        return written(_rule_lines(statement, writer))
+        return write_lines(_rule_lines(statement, writer))
     if isinstance(statement, Declaration):
         lines = [Line(_declaration(statement), "head", statement.column)]
     elif isinstance(statement, Let):
@@ -113,7 +120,7 @@ def _statement_lines(statement: Statement, writer: ConditionWriter) -> list[str]
         lines = [Line(f"LEARNED {_COMMA.join(entries)}", "head")]
     else:
         lines = [Line(f"DEFAULT {_conclusions(statement)}", "head"), *_clauses(statement)]
-    return written(chain(*commented(lines, statement.comments)))
+    return write_lines(chain(*attach_comments(lines, statement.comments)))
 
 
 def _rule_lines(rule: Rule, writer: ConditionWriter) -> list[Line]:
@@ -130,12 +137,12 @@ def _rule_lines(rule: Rule, writer: ConditionWriter) -> list[Line]:
     ]
     clauses = _clauses(rule)
     ending = [Line(f"  THEN {_conclusions(rule)}", "then"), *clauses]
-    groups = commented([*head, *tests, *ending], rule.comments)
+    groups = attach_comments([*head, *tests, *ending], rule.comments)
     tests = [*chain(*groups[len(head) : -len(ending)])]
     ending = [*chain(*groups[-len(ending) :])]
-    lines = [*head, *(joined(tests) if joiner == "OR" else tests), *ending]
+    lines = [*head, *(join_lines(tests) if joiner == "OR" else tests), *ending]
     is_short = not (head or clauses) or (rule.sign != "=" and rule.reason is None)
-    return joined(lines) if is_short else lines
+    return join_lines(lines) if is_short else lines
 
 
 def _label(name: str) -> str:
