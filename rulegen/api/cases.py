@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from rulegen.analysis.cases.files import read_cases
+from rulegen.analysis.cases.files import read_cases, table_cases
 from rulegen.analysis.cases.runner import CaseReport, run
 from rulegen.api.arguments import Rules, rule_set
 from rulegen.data.files import origin_of
@@ -35,7 +35,6 @@ def run_cases(
         *Path(str(cases).lower()).suffixes
     }:
         return run(base, read_cases(load_yaml(cases), base, origin_of(cases)), on_missing)
-    from rulegen.analysis.cases.tables import table_cases
     from rulegen.data.tables import open_table
 
     return run(base, table_cases(open_table(cases), base), on_missing)

@@ -1,8 +1,8 @@
-"""Reading test cases: facts, and what the rules should make of them."""
+"""Reading test cases, from YAML or a table: facts, and what the rules should make of them."""
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from rulegen.engine.record.facts import flattened, typed_facts
 from rulegen.engine.record.interpreter import Facts
@@ -10,7 +10,11 @@ from rulegen.model.rulebase import RuleBase
 from rulegen.model.values import is_absent, spelling, trimmed
 from rulegen.support.diagnostics import RulegenError, did_you_mean
 
+if TYPE_CHECKING:
+    from rulegen.data.cells import Cells
+
 _KEYS = ("name", "facts", "expect", "rule", "needs")
+_HEADERS = ("name", "expect", "rule", "needs")  # in a table, unless the rules have such a name
 _SHAPE = "a case looks like `- {facts: {income: 3000}, expect: good}`"
 
 
@@ -63,7 +67,7 @@ def case_of(
     if rule is not None and base.sole_goal is None:
         raise RulegenError("`rule` is about the goal, and these rules have several; give --goal")
     facts = flattened(shared or {}, base.columns) | flattened(_facts(entry), base.columns)
-    expect, needs = _expected(entry["expect"], base), None
+    expect, needs = _read_expected(entry["expect"], base), None
     if "needs" in entry:
         listed = entry["needs"] or ()
         names = listed if isinstance(listed, list | tuple) else [listed]
@@ -85,7 +89,7 @@ def _facts(entry: Mapping[str, Any]) -> dict[str, Any]:
     return dict(facts or {})
 
 
-def _expected(expect: object, base: RuleBase) -> dict[str, Any]:
+def _read_expected(expect: object, base: RuleBase) -> dict[str, Any]:
     if not isinstance(expect, Mapping) and base.sole_goal is None:
         raise RulegenError(f"`expect` must name its values, as in {{{base.outputs[0]}: ...}}")
     by_name = expect if isinstance(expect, Mapping) else {base.goal: expect}
@@ -110,3 +114,57 @@ def items(value: object) -> tuple[str, ...]:
         return ()
     listed = value if isinstance(value, list | tuple) else spelling(value).split(";")
     return tuple(text for item in listed if (text := trimmed(spelling(item))))
+
+
+def table_cases(cells: "Cells", base: RuleBase) -> list[Case]:
+    """A row for each case, with a column for each fact and each expected value."""
+    meanings = _meanings(cells, base)
+    if not any(name in base.lists or name == "expect" for name in meanings.values()):
+        results = ", ".join(map(repr, filter(None, [base.sole_goal, *base.outputs])))
+        raise cells.origin.error(f"no column says what to expect; add one for {results}")
+    if not cells.height:
+        raise cells.origin.error("the table has no rows")
+    columns = {name: cells.column(header).to_list() for header, name in meanings.items()}
+    cases = []
+    for place, number in enumerate(map(int, cells.row_numbers)):
+        try:
+            entry = _entry({name: values[place] for name, values in columns.items()}, base)
+            cases.append(case_of(entry, f"row {number}", base))
+        except ValueError as error:
+            raise cells.origin.error(str(error), number) from None
+    return cases
+
+
+def _meanings(cells: "Cells", base: RuleBase) -> dict[str, str]:
+    """Each header's name or key. A strange one is an error, lest an expectation go unchecked."""
+    from rulegen.data.cells import name_key  # it loads Polars, which YAML cases do not need
+
+    known = [*_HEADERS, *base.columns]
+    by_key, meanings = {name_key(name): name for name in known}, dict[str, str]()
+    for header in (header for header in cells.columns if not header.startswith("#")):
+        name = header if header in known else by_key.get(name_key(header))
+        if name is None:
+            hint = did_you_mean(header, known) or "; begin its name with # to make it a comment"
+            raise cells.origin.error(f"the rules have nothing named {header!r}{hint}")
+        if name in meanings.values():
+            raise cells.origin.error(f"two columns stand for {name!r}")
+        meanings[header] = name
+    return meanings
+
+
+def _entry(row: dict[str, Any], base: RuleBase) -> dict[str, Any]:
+    """As a case in YAML has it."""
+    own = {key: row.pop(key) for key in _HEADERS if key in row and key not in base.columns}
+    if "expect" in own:
+        row[base.goal] = own["expect"]
+    entry: dict[str, Any] = {
+        key: own[key] for key in ("name", "rule") if key in own and not _is_blank(own[key])
+    }
+    if "needs" in own:
+        entry["needs"] = items(own["needs"])
+    expect = {name: value for name, value in row.items() if name in base.lists}
+    return {**entry, "expect": expect, "facts": {n: row[n] for n in row if n not in expect}}
+
+
+def _is_blank(cell: Any) -> bool:
+    return is_absent(cell) or not str(cell).strip()

@@ -8,9 +8,8 @@ from typing import Any, NamedTuple
 
 from rulegen.analysis.cases.files import Case, items
 from rulegen.analysis.check.findings import result_text
-from rulegen.analysis.explaining import focused
 from rulegen.analysis.results import plain
-from rulegen.engine.record.explanation import Explanation, explain
+from rulegen.engine.record.explanation import Explanation, explain, focus_on
 from rulegen.engine.record.interpreter import Working, is_known, record_plan
 from rulegen.engine.record.runtime import Decision, abstains
 from rulegen.language.printing.conditions import format_formula
@@ -119,7 +118,7 @@ def run(base: RuleBase, cases: Iterable[Case], on_missing: str = "default") -> C
         explanation = None
         if problems:
             wrong = [name for name, value in case.expect.items() if not _agree(value, values[name])]
-            explanation = focused(explain(base, case.facts, on_missing), base, wrong)
+            explanation = focus_on(explain(base, case.facts, on_missing), base, wrong)
         results.append(CaseResult(case, decision, problems, explanation))
         notices += [
             f"{case.label}: {value!r} is not a category of {name!r}, so every comparison with it "

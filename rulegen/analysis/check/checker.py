@@ -1,25 +1,25 @@
-"""Everything that `check` has to say about a rule file."""
+"""Everything that `check` has to say about a rule file, less what its comments silence."""
 
+import re
+from bisect import bisect_right
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
-from rulegen.analysis.check.findings import CODES, SEVERITIES, Finding
+from rulegen.analysis.check.findings import CODES, SEVERITIES, Finding, finding_about
 from rulegen.analysis.check.logic import LogicChecker
-from rulegen.analysis.check.names import naming_findings
-from rulegen.analysis.check.silencing import Silencer
-from rulegen.analysis.check.staleness import stale_findings
-from rulegen.analysis.check.typos import SourceText
-from rulegen.analysis.check.usage import Usage
+from rulegen.analysis.check.names import SourceText, naming_findings
 from rulegen.analysis.results import plain
 from rulegen.analysis.solver.search import BUDGET
-from rulegen.model.rulebase import RuleBase
+from rulegen.model.rulebase import RuleBase, RuleList
+from rulegen.model.stamps import freshness
+from rulegen.model.statements import Comment
 from rulegen.support.diagnostics import RuleFileError, RulegenError, Span, did_you_mean
 from rulegen.support.display import and_text, counted, printable
 
 if TYPE_CHECKING:
-    from rulegen.analysis.check.values import Dataset
+    from rulegen.analysis.check.usage import Dataset, Usage
     from rulegen.data.encoded import EncodedTable
 
 
@@ -28,7 +28,7 @@ class CheckReport:
     """Findings in file order, and with data the figures behind them."""
 
     findings: tuple[Finding, ...]
-    usage: Usage | None = None
+    usage: "Usage | None" = None
     origin: str = "<rules>"
     text: str = field(default="", repr=False)  # the source, for excerpts
     notices: tuple[str, ...] = ()  # about how the data was read
@@ -94,9 +94,7 @@ def check(
     logic = _logic_findings(base, overlaps or "overlap" in errors, budget)
     findings += [f for f in logic if (f.code, f.name) not in misspelt]
     if table is not None:
-        from rulegen.analysis.check.counting import Recount
-        from rulegen.analysis.check.drift import drift_findings
-        from rulegen.analysis.check.values import value_findings
+        from rulegen.analysis.check.usage import Recount, drift_findings, value_findings
 
         recount = Recount(base, table)
         findings, usage = list(recount.with_rows(findings)), recount.usage()
@@ -129,3 +127,55 @@ def _logic_findings(base: RuleBase, overlaps: bool, budget: int) -> Iterator[Fin
         yield from stale_findings(base.lists[name])
         if overlaps:
             yield from checker.overlaps(boxed)
+
+
+_REFRESH = "`rulegen refresh RULES DATA --write` counts the brackets again"
+_COMPLAINTS = {
+    "edited": "was edited after it was measured",
+    "moved": "and what follows were measured with other rules above them",
+}
+
+
+def stale_findings(rule_list: RuleList) -> Iterator[Finding]:
+    """A finding for each edited rule, and for the first place where the rules above changed."""
+    is_explained = not any(decider.measures for decider in rule_list.deciders)
+    for position, state in enumerate(() if is_explained else freshness(rule_list)):
+        # One change upsets every count below it.
+        if state == "edited" or (state == "moved" and not is_explained):
+            is_explained = True
+            yield finding_about(rule_list, position, "stale-measures", _COMPLAINTS[state], _REFRESH)
+
+
+_DIRECTIVE = re.compile(r"\s*check:\s*ignore\b\s*([\w-]*(?:\s*,\s*[\w-]+)*)", re.IGNORECASE)
+
+
+class Silencer:
+    """A comment covers its statement, on a declaration its name, and in the header the file."""
+
+    def __init__(self, base: RuleBase) -> None:
+        self._everywhere = _codes([*base.header, *base.footer])
+        placed = [statement for statement in base.statements if statement.span]
+        self._starts = [statement.span or Span(0, 0) for statement in placed]
+        self._by_statement = [_codes(statement.comments) for statement in placed]
+        self._by_name = {name: _codes(d.comments) for name, d in base.declarations.items()}
+
+    def silences(self, finding: Finding) -> bool:
+        line, column, _ = finding.span or Span(0, 0)
+        after = bisect_right(self._starts, (line, column + 1))
+        own = self._by_statement[after - 1] if after else []
+        return finding.code in (*self._everywhere, *own, *self._by_name.get(finding.name or "", ()))
+
+    def mistakes(self) -> Iterator[Finding]:
+        places = [(None, self._everywhere), *zip(self._starts, self._by_statement, strict=True)]
+        for span, code in ((span, code) for span, codes in places for code in codes):
+            if code not in CODES:
+                message = (
+                    f"a comment ignores {code!r}, which is no finding{did_you_mean(code, CODES)}"
+                )
+                help = "name the findings to ignore, as in `# check: ignore gap, overlap`"
+                yield Finding("unknown-code", message, span, help, "warning")
+
+
+def _codes(comments: Iterable[Comment]) -> list[str]:
+    directives = filter(None, (_DIRECTIVE.match(comment.text) for comment in comments))
+    return [code.strip().lower() for found in directives for code in found[1].split(",")]

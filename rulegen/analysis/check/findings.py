@@ -45,7 +45,7 @@ class Finding(Diagnostic):
         return plain(fields_of(self))
 
 
-def about(
+def finding_about(
     rule_list: RuleList, position: int, code: str, complaint: str, help: str | None, **more: Any
 ) -> Finding:
     """A warning about one decider. The complaint goes on from its name: `is never true`."""

@@ -5,9 +5,14 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from rulegen.analysis.check.findings import Finding, about, rules_text
-from rulegen.analysis.simplify.conditions import shortenings
-from rulegen.analysis.simplify.redundancy import Conclusion, Judgement, covering_rules, judgements
+from rulegen.analysis.check.findings import Finding, finding_about, rules_text
+from rulegen.analysis.simplify.redundancy import (
+    Conclusion,
+    Judgement,
+    covering_rules,
+    judge_rules,
+    shortenings,
+)
 from rulegen.analysis.solver.boxes import Point, overlap
 from rulegen.analysis.solver.lists import BoxedList
 from rulegen.analysis.solver.search import Search, Unconfirmed, Undecided
@@ -34,7 +39,7 @@ class LogicChecker:
 
     def redundancies(self) -> Iterator[Finding]:
         """The rules, and the conditions of other rules, that do no work."""
-        for judgement in reversed(judgements(self._search, self._base)):  # the deepest first
+        for judgement in reversed(judge_rules(self._search, self._base)):  # the deepest first
             yield from self._redundant_conclusions(judgement)
             first = judgement.conclusions[0]
             if not judgement.is_removable and first.cause != "never-true":
@@ -45,7 +50,7 @@ class LogicChecker:
         by_cause = {found.cause: found for found in reversed(judgement.conclusions)}
         if found := by_cause.get("never-true"):
             complaint = f"can never be true{self._conflict(found)}"
-            yield self._about(*found[:2], "never-true", complaint, "mend it, or remove it")
+            yield self._finding_about(*found[:2], "never-true", complaint, "mend it, or remove it")
         elif judgement.is_redundant and (found := by_cause.get("redundant-rule")):
             finding = self._redundant_rule(found)
             # One that is to stay still gives its own name and reason to the decision.
@@ -63,7 +68,7 @@ class LogicChecker:
             instead = boxed.places(boxed.among.holding(point) & others)[:1]
             more = {"example": self._space.record(point), "related": _labels(boxed, instead)}
             help += f"; {rules_text(more['related'])} would then decide the example"
-        return self._about(boxed, position, "redundant-rule", complaint, help, **more)
+        return self._finding_about(boxed, position, "redundant-rule", complaint, help, **more)
 
     def _never_fires(self, found: Conclusion, is_whole_rule: bool) -> Finding:
         boxed, position = found[:2]
@@ -75,7 +80,7 @@ class LogicChecker:
         help = f"move it up, or remove {'it' if is_whole_rule else 'that conclusion'}"
         point = self._example(boxed, position, 0)
         more = {"related": related, "example": self._space.record(point) if point else None}
-        return self._about(boxed, position, "never-fires", complaint, help, **more)
+        return self._finding_about(boxed, position, "never-fires", complaint, help, **more)
 
     def _example(self, boxed: BoxedList, position: int, outside: int) -> Point | None:
         with suppress(Undecided):
@@ -109,7 +114,7 @@ class LogicChecker:
                     f"write IF {format_condition(rest, vocabulary)}",
                     next(each_test(part)).span,
                 )
-                yield self._about(
+                yield self._finding_about(
                     boxed, position, "redundant-condition", complaint, help, span=span
                 )
         except Undecided as error:
@@ -163,7 +168,7 @@ class LogicChecker:
                     "related": related,
                     "example": self._space.record(point),
                 }
-                yield self._about(boxed, position, "overlap", complaint, None, **more)
+                yield self._finding_about(boxed, position, "overlap", complaint, None, **more)
 
     def _rivals(self, boxed: BoxedList, position: int) -> tuple[list[int], Point | None]:
         """Those rules, and a point where this one and the first of them hold."""
@@ -185,10 +190,14 @@ class LogicChecker:
 
     def _undecided(self, boxed: BoxedList, position: int, question: str, why: Undecided) -> Finding:
         complaint = f"was left open: it is undecided whether it {question}, as {why}"
-        return self._about(boxed, position, "undecided", complaint, why.help, severity="note")
+        return self._finding_about(
+            boxed, position, "undecided", complaint, why.help, severity="note"
+        )
 
-    def _about(self, boxed: BoxedList, position: int, *finding: Any, **more: Any) -> Finding:
-        return about(self._base.lists[boxed.step.name], position, *finding, **more)
+    def _finding_about(
+        self, boxed: BoxedList, position: int, *finding: Any, **more: Any
+    ) -> Finding:
+        return finding_about(self._base.lists[boxed.step.name], position, *finding, **more)
 
 
 def _labels(boxed: BoxedList, positions: list[int]) -> tuple[str, ...]:

@@ -1,11 +1,30 @@
-"""The figures of `check --data`, beside those stored in the file."""
+"""`check --data`: the rules counted on a table, and what has shifted since they were measured."""
 
-from dataclasses import dataclass
-from functools import partial
-from typing import Any, Literal, TypeAlias
+import math
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Any, Literal, NamedTuple, Protocol, TypeAlias
 
+import numpy as np
+
+from rulegen.analysis.check.findings import Finding, finding_about
+from rulegen.analysis.check.names import SourceText, Uses, meant_by, slip_of, uses_in
 from rulegen.analysis.results import plain
-from rulegen.support.display import counted, percent, text_table
+from rulegen.data.encoded import EncodedTable, is_blank
+from rulegen.data.fingerprint import table_hash
+from rulegen.engine.metrics.counts import branch_counts, labelled, totals
+from rulegen.engine.table.bitsets import count, union
+from rulegen.engine.table.running import runs
+from rulegen.engine.table.unseen import listed
+from rulegen.language.printing.conditions import format_formula
+from rulegen.model.measures import Measures
+from rulegen.model.rulebase import RuleBase, RuleList
+from rulegen.model.stamps import Freshness, freshness
+from rulegen.plan.lowering import lowered
+from rulegen.support.diagnostics import nearest
+from rulegen.support.display import counted, percent, share_of, text_table
 
 # Whether a table is the one that LEARNED records. A different one may still share rows with it.
 Familiarity: TypeAlias = Literal["same", "different", "unknown"]
@@ -69,3 +88,288 @@ def _table(heads: tuple[str, ...], rows: list[tuple[str, ...]], left: int) -> st
     """A table without its empty columns."""
     columns = [column for column in zip(heads, *rows, strict=True) if any(column[1:])]
     return text_table(zip(*columns, strict=True), left=left)
+
+
+_ABOUT_MATCHES = ("never-true", "never-fires", "redundant-rule", "overlap")
+
+
+class Row(NamedTuple):
+    """One rule or default. A rule that adds "decides" every row that it matches."""
+
+    stored: Measures
+    state: Freshness
+    counted: Measures  # on all the rows
+    scored: Measures  # on those with a label, if its list is the goal's
+
+    @property
+    def is_as_stored(self) -> bool:
+        now = self.counted if self.scored.matched is None else self.scored
+        pairs = (
+            (getattr(self.stored, f), getattr(now, f)) for f in ("matched", "correct", "decided")
+        )
+        return all(None in pair or pair[0] == pair[1] for pair in pairs)
+
+
+class CountedList(NamedTuple):
+    source: RuleList
+    rows: list[Row]
+    total: int  # the rows that the list decides
+    stored_total: int | None
+
+
+class Recount:
+    """The table has labels if it has the goal's column."""
+
+    def __init__(self, base: RuleBase, table: EncodedTable) -> None:
+        self.base, self.table, self._plan = base, table, lowered(base)
+        self._labels = table.values.get(base.sole_goal or "")
+        lists = [found for found in base.chain if not found.let]
+        totalled = (_stored_total(found) for found in reversed(lists))
+        self.stored_rows = next(filter(None, totalled), None)  # of the table that was measured
+        sums: dict[str, Any] = dict.fromkeys((found.name for found in lists), 0)
+        for run in runs(self._plan, table):
+            for name in sums:
+                matched = decided = count(run.matched[name])
+                if name in run.taken:
+                    decided = np.bincount(run.taken[name], minlength=len(matched) + 1)[:-1]
+                sums[name] = sums[name] + np.array([matched, decided], np.int64)
+        self.lists = {found.name: self._list(found, *sums[found.name].tolist()) for found in lists}
+
+    def _list(self, found: RuleList, matched: list[int], decided: list[int]) -> CountedList:
+        if found.default:
+            matched[-1] = decided[-1]  # a default matches the rows that reach it
+        stored = [decider.measures or Measures() for decider in found.deciders]
+        counted = [Measures(matched=m, decided=d) for m, d in zip(matched, decided, strict=True)]
+        scored = self._count_correct(found.name) or [Measures()] * len(stored)
+        rows = list(map(Row, stored, freshness(found), counted, scored))
+        if found.adds:
+            return CountedList(found, rows, self.table.height, self.stored_rows)
+        return CountedList(found, rows, sum(decided), _stored_total(found))
+
+    @cached_property
+    def _labelled(self) -> EncodedTable:
+        return self.table if self._labels is None else labelled(self.table, self.base.goal, None)[0]
+
+    def _count_correct(self, name: str) -> list[Measures]:
+        is_class = name == self.base.sole_goal and self.base.columns[name].kind == "category"
+        if self._labels is None or not is_class:
+            return []
+        parts = runs(self._plan, self._labelled)
+        counts = totals({name: branch_counts(run, name)} for run in parts)[name]
+        each = zip(counts.matched, counts.correct, counts.decided, strict=False)
+        return [Measures(matched=m, correct=c, decided=rows.total()) for m, c, rows in each]
+
+    def _is_as_stored(self) -> bool:
+        """Whether there are stored counts, and this table gives every one of them again."""
+        if self._labelled is not self.table:  # brackets count only those rows
+            return Recount(self.base, self._labelled)._is_as_stored()
+        rows = [row for found in self.lists.values() for row in found.rows]
+        return any(row.stored.matched for row in rows) and all(row.is_as_stored for row in rows)
+
+    def usage(self) -> Usage:
+        figures = tuple(self._rule_usages()), tuple(self.input_usages())
+        return Usage(self.table.height, *figures, self._familiarity(), self._is_as_stored())
+
+    def _familiarity(self) -> Familiarity:
+        if self._labels is None or "hash" not in self.base.learned:
+            return "unknown"
+        if self.base.learned["hash"] == table_hash(self.base, self.table):
+            return "same"
+        # The hash is of the columns that the rules used, and an edit may have changed which.
+        rules = (row for found in self.lists.values() for row in found.rows)
+        is_unedited = all(row.state == "fresh" for row in rules)
+        rows = str(self._labelled.height)
+        return "different" if is_unedited or self.base.learned.get("rows") != rows else "unknown"
+
+    def _rule_usages(self) -> Iterator[RuleUsage]:
+        for found, rows, total, stored_total in self.lists.values():
+            for label, decider, row in zip(found.labels, found.deciders, rows, strict=True):
+                outcome = decider.outcome
+                yield RuleUsage(
+                    concludes=found.name,
+                    rule=label,
+                    outcome=outcome if isinstance(outcome, str) else format_formula(outcome),
+                    matched=row.counted.matched or 0,
+                    decided=row.counted.decided or 0,
+                    firing_rate=share_of(row.counted.decided, total),
+                    stored_firing_rate=share_of(row.stored.decided, stored_total),
+                    accuracy=share_of(row.scored.correct, row.scored.matched),
+                    stored_accuracy=share_of(row.stored.correct, row.stored.matched),
+                    sign=decider.sign,
+                )
+
+    def input_usages(self) -> Iterator[InputUsage]:
+        for name in self.base.inputs:
+            values, declared = self.table.values[name], self.base.declarations.get(name)
+            stored = declared.missing_rate if declared else None
+            if declared and stored is None and self.stored_rows:
+                stored = 0.0  # a measured file leaves out a rate of zero
+            unseen = dict(self.table.unseen.get(name, {}))
+            yield InputUsage(name, float(is_blank(values).mean()), stored, unseen)
+
+    def with_rows(self, findings: list[Finding]) -> Iterator[Finding]:
+        """The findings about logic, each with the number of rows that it concerns."""
+        rows = Counter[int]()
+        counted = {i: f for i, f in enumerate(findings) if f.code in _ABOUT_MATCHES}
+        for run in runs(self._plan, self.table) if counted else ():
+            matched = {
+                name: dict(zip(found.source.labels, run.matched[name], strict=True))
+                for name, found in self.lists.items()
+            }
+            for place, finding in counted.items():
+                if own := matched.get(finding.name or ""):
+                    others = finding.related if finding.code == "overlap" else [finding.rule or ""]
+                    both = own[finding.rule or ""] & union(map(own.__getitem__, others), run.height)
+                    rows[place] += int(count(both))
+        for place, finding in enumerate(findings):
+            if finding.code == "gap" and finding.name in self.lists:
+                rows[place] = self.table.height - self.lists[finding.name].total
+            yield replace(finding, rows=rows.get(place))
+
+
+def _stored_total(found: RuleList) -> int | None:
+    """The rows that the list decided when it was measured, if its brackets can tell."""
+    counts = [d.measures.decided if d.measures else None for d in found.deciders]
+    if found.adds:
+        return counts[-1] if found.default else None
+    if counts.count(None) * 2 > len(counts) or (found.default and counts[-1] is None):
+        return None  # a few unmeasured rules are later additions, which took no rows then
+    return sum(filter(None, counts))
+
+
+# A share has shifted if chance cannot explain the change and it is large enough to matter.
+_STANDARD_ERRORS = 4
+_LEAST_CHANGE = 0.2  # of the share or of the rest, whichever is smaller
+_LEAST_MISSING_CHANGE = 0.01
+
+
+def drift_findings(recount: Recount) -> Iterator[Finding]:
+    affected: set[str] = set()  # the names whose values an edit may have changed
+    for found in recount.base.chain:
+        counted, follows_edit = recount.lists.get(found.name), not affected.isdisjoint(found.uses)
+        if counted and not follows_edit:
+            yield from _rule_findings(counted)
+        if follows_edit or (
+            counted and any(row.state in ("edited", "moved") for row in counted.rows)
+        ):
+            affected.add(found.name)
+    for usage in recount.input_usages():
+        yield from _missing_rate(recount, usage)
+
+
+def _rule_findings(counted: CountedList) -> Iterator[Finding]:
+    found, rows, total, stored_total = counted
+    for place, (then, state, now, score) in enumerate(rows):
+        warn = partial(finding_about, found, place)
+        # What an edit changed says nothing about the rows.
+        is_rule, is_in_place = place < len(found.rules), state in ("fresh", "unstamped")
+        is_unedited = state != "edited" if is_rule else is_in_place
+        # A rule that was only moved matches the same rows, so a shift in those is the data's.
+        matches_shifted = _shift(then.matched, stored_total, now.matched, total)
+        is_comparable = is_in_place or (is_unedited and matches_shifted)
+        verb = "holds on" if found.adds else "decides"
+        if is_comparable and (shift := _shift(then.decided, stored_total, now.decided, total)):
+            help = "the population has changed, or a column is coded differently"
+            yield warn("firing-rate", f"{verb} {shift}", help, rows=now.decided)
+        elif not now.decided and is_rule:
+            yield warn("no-rows", f"{verb} no row of the data", None, severity="note")
+        shift = _shift(then.correct, then.matched, score.correct, score.matched, only_falls=True)
+        if shift and is_unedited:
+            help = "`rulegen revise` updates the rules from new data"
+            yield warn("accuracy-drop", f"is right on {shift}", help, rows=score.matched)
+
+
+def _missing_rate(recount: Recount, usage: InputUsage) -> Iterator[Finding]:
+    name, stored, height = usage.name, usage.stored_missing_rate, recount.table.height
+    if stored is None or abs(stored - usage.missing_rate) < _LEAST_MISSING_CHANGE:
+        return
+    stored_rows, missing = recount.stored_rows or height, round(usage.missing_rate * height)
+    if shift := _shift(stored * stored_rows, stored_rows, missing, height):
+        message, span = f"{name!r} is missing in {shift}", recount.base.declarations[name].span
+        help = "a comparison with a missing value is never true"
+        yield Finding("missing-rate", message, span, help, "warning", name, rows=missing)
+
+
+def _shift(
+    old_part: float | None,
+    old_rows: int | None,
+    part: int | None,
+    rows: int | None,
+    only_falls: bool = False,
+) -> str | None:
+    """The two shares in words, if they differ by the two-proportion z-test and by enough."""
+    if old_part is None or part is None or not old_rows or not rows:
+        return None
+    old, new, pooled = old_part / old_rows, part / rows, (old_part + part) / (old_rows + rows)
+    if only_falls and new > old:
+        return None
+    # Yates's correction, for without it a single row of a small table would pass for a shift.
+    change = abs(new - old) - (1 / old_rows + 1 / rows) / 2
+    error = math.sqrt(pooled * (1 - pooled) * (1 / old_rows + 1 / rows))
+    is_few = abs(part - old * rows) < _STANDARD_ERRORS
+    if is_few or change <= max(_STANDARD_ERRORS * error, _LEAST_CHANGE * min(old, 1 - old)):
+        return None
+    return f"{percent(new)} of {rows:,} rows, against {percent(old)} when measured"
+
+
+_MOST_ABSENT = 20  # for one input; with more, the table is merely a small one
+_COMMONEST = 2000  # of the table's values, among which to look for the one that was meant
+
+
+class Dataset(Protocol):
+    """A table as the user has it."""
+
+    def headers(self, names: Sequence[str]) -> dict[str, str]: ...
+
+    def commonest(self, name: str, at_most: int) -> list[str]: ...
+
+
+def value_findings(
+    base: RuleBase, table: EncodedTable, dataset: Dataset | None, source: SourceText
+) -> Iterator[Finding]:
+    uses = uses_in(base)[1]
+    for name, column in base.inputs.items():
+        # A declared set vouches for its values, and so does a boolean.
+        if column.kind == "text" and not column.is_boolean:
+            yield from _absent_values(name, uses[name], table, dataset, source)
+    for name, unseen in table.unseen.items():
+        if unseen:
+            yield _new_category(base, name, Counter(unseen))
+
+
+def _absent_values(
+    name: str, uses: Uses, table: EncodedTable, dataset: Dataset | None, source: SourceText
+) -> Iterator[Finding]:
+    categories = table.columns[name].categories
+    present = {categories[code] for code in np.unique(table.values[name]).tolist() if code >= 0}
+    absent = [value for value in uses if value not in present]
+    if not 0 < len(absent) <= _MOST_ABSENT:
+        return
+    found = dataset.commonest(dataset.headers([name])[name], _COMMONEST) if dataset else [*present]
+    for value in absent:
+        slip = slip_of(value, found)
+        meant = slip or nearest(value, (other for other in found if other not in uses))
+        message, help = (
+            f"no row of the data has {value!r} in {name!r}",
+            meant and f"did you mean {meant!r}?",
+        )
+        for span in uses[value] if slip else uses[value][:1]:
+            finding = Finding(
+                "absent-value", message, span, help, "warning" if slip else "note", name
+            )
+            yield source.with_value_fix(finding, value, meant)
+
+
+def _new_category(base: RuleBase, name: str, unseen: Counter[str]) -> Finding:
+    help = "they are unknown to every comparison; declare them if they are real"
+    if name in base.lists:
+        help = "no rule can be right on those rows"
+    commonest = unseen.most_common(1)[0][0][:100]
+    if close := meant_by(commonest, base.columns[name].categories):
+        help = f"is {commonest!r} meant to be {close!r}? If not, {help}"
+    message, declared = (
+        f"{name!r} has values outside its categories: {listed(unseen)}",
+        base.declarations.get(name),
+    )
+    span = declared.span if declared else None
+    return Finding("new-category", message, span, help, "warning", name, rows=unseen.total())

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from typing import Any, Literal, NoReturn, TypeAlias
 
-from rulegen.analysis.check.typos import meant_by
+from rulegen.analysis.check.names import meant_by
 from rulegen.engine.record.facts import plain_record
 from rulegen.engine.record.interpreter import is_known
 from rulegen.model.columns import Column

@@ -13,11 +13,9 @@ from rulegen.analysis.consult.answers import (
     answer_kind,
     read_answer,
 )
-from rulegen.analysis.consult.questions import Need, Questioner
-from rulegen.analysis.consult.why import why_lines
-from rulegen.analysis.explaining import focused
+from rulegen.analysis.consult.questions import Need, Questioner, why_lines
 from rulegen.analysis.results import plain
-from rulegen.engine.record.explanation import Explanation, explain
+from rulegen.engine.record.explanation import Explanation, explain, focus_on
 from rulegen.engine.record.facts import flattened, plain_record, typed_facts, value_text
 from rulegen.engine.record.interpreter import is_known
 from rulegen.engine.record.runtime import Decision
@@ -122,7 +120,7 @@ class Consultation:
         if not (facts is None or isinstance(facts, Mapping)):
             raise DataError("facts map names to values, as in `income: 4200`")
         self._base, self._plan = base, lowered(base)
-        self._questioner, self._facts = Questioner(self._plan), _typed(base, facts or {})
+        self._questioner, self._facts = Questioner(self._plan), _read_facts(base, facts or {})
         self._wanted = _wanted_results(self._plan)
         self._given: dict[str, Value | None] = {}
         for pair in answers:
@@ -193,9 +191,9 @@ class Consultation:
             return None
         known, plan = self._facts | self._answers, self._plan
         others = (name for name in plan.outputs if name not in self._wanted)
-        unsettled = {n: self._limits(n) for n in others if self._questioner.changing(known, [n])}
+        unsettled = {n: self._limits(n) for n in others if self._questioner.find_need(known, [n])}
         settled = [name for name in plan.results if name not in unsettled]
-        explanation = focused(explain(self._base, known), self._base, settled)
+        explanation = focus_on(explain(self._base, known), self._base, settled)
         decision = explanation.decision
         # With no unknown answer among them, the inputs that it needs were shown not to matter.
         needs = () if known.keys().isdisjoint(decision.needs) else decision.needs
@@ -231,7 +229,7 @@ class Consultation:
 
 
 def _wanted_results(plan: Plan) -> list[str]:
-    """The results worth a question. Beside a goal, a running total is not: it would need all."""
+    """The results worth a question. Beside a goal, a sum is not: it would need every input."""
     totals: set[str] = set()
     for name, step in plan.steps.items() if plan.goal is not None else ():
         if isinstance(step, Sum | Collection) or (
@@ -241,7 +239,7 @@ def _wanted_results(plan: Plan) -> list[str]:
     return [name for name in plan.results if name == plan.goal or name not in totals]
 
 
-def _typed(base: RuleBase, given: Mapping[str, Any]) -> dict[str, Value | None]:
+def _read_facts(base: RuleBase, given: Mapping[str, Any]) -> dict[str, Value | None]:
     """The facts that a result depends on. A mistyped category must not pass."""
     typed = typed_facts(base, given)
     for name, value in typed.items():

@@ -1,9 +1,10 @@
-"""Choosing what to ask next, by chaining backward from the goal."""
+"""Choosing what to ask next, by chaining backward from the goal, and saying why."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice, product
 from typing import NamedTuple
 
+from rulegen.analysis.check.findings import rules_text
 from rulegen.analysis.solver.boxes import Box, Point, overlap
 from rulegen.analysis.solver.equivalence import differing_boxes
 from rulegen.analysis.solver.lists import BoxedList
@@ -11,8 +12,13 @@ from rulegen.analysis.solver.quantities import Constant, Range
 from rulegen.analysis.solver.search import Constraint, Question, Search, Undecided
 from rulegen.analysis.solver.space import Space
 from rulegen.engine.record.interpreter import Working
-from rulegen.model.conditions import Value
+from rulegen.language.printing.conditions import format_formula
+from rulegen.language.printing.printer import format_conclusion, format_condition
+from rulegen.language.spelling import format_name
+from rulegen.model.conditions import Value, names_in
 from rulegen.model.formulas import names_used
+from rulegen.model.rulebase import RuleBase
+from rulegen.model.statements import Rule
 from rulegen.plan.regions import MISSING, bits
 from rulegen.plan.steps import Plan, atoms, names_of
 
@@ -39,10 +45,10 @@ class Questioner:
 
     def next(self, known: Mapping[str, Value | None], results: Sequence[str]) -> Need | None:
         """None once no answer can change the results, or show that an unknown does not matter."""
-        if need := self.changing(known, results):
+        if need := self.find_need(known, results):
             return need
         given = {name: value for name, value in known.items() if value is not None}
-        if len(given) == len(known) or not self.changing(given, results):
+        if len(given) == len(known) or not self.find_need(given, results):
             return None
         # An unknown could change a result, though perhaps only with certain other answers.
         verdicts = Working(self._plan, known).verdicts
@@ -50,7 +56,7 @@ class Questioner:
         in_order = self._space.plans[0].inputs_behind(results)
         return next((Need(name, ()) for name in in_order if name in needs), None)
 
-    def changing(self, known: Mapping[str, Value | None], results: Sequence[str]) -> Need | None:
+    def find_need(self, known: Mapping[str, Value | None], results: Sequence[str]) -> Need | None:
         """None when all ways to answer the rest, `unknown` included, give the same results."""
         box = self._box(known)
         inquiries = (_Inquiry(Search(self._space, self._budget), box, name) for name in results)
@@ -97,13 +103,13 @@ class _Inquiry:
             start = self._start()
             if not (other := self._other(start, self._box)):
                 return None
-            if found := self._turning(start, wanted[0]):
+            if found := self._changed_by(start, wanted[0]):
                 return Need(wanted[0], self._path(wanted[0], start, found))
         except Undecided:  # then a needless question is better than a wrong outcome
             return Need(wanted[0], ())
         # On the way from one record to the other, some single input must turn the result.
         for name in dict.fromkeys([*reversed(wanted), *self._space.inputs]):
-            moved = self._moved(start, other, name)
+            moved = self._move(start, other, name)
             if self._differ(self._result, start, moved):
                 earlier = wanted[: wanted.index(name)] if name in wanted else wanted
                 found_there = next(self._needs_at([start, moved], earlier), None)
@@ -158,15 +164,15 @@ class _Inquiry:
                 else:
                     yield [box], {}, [Constraint(boxed.among, own, 0)]
 
-    def _turning(self, start: Point, name: str) -> Point | None:
+    def _changed_by(self, start: Point, name: str) -> Point | None:
         """A point with another result that differs from the start in this input alone."""
         variable = self._space.inputs[name]
         fixed = {other: 1 << start[other] for other in self._box} | {variable: self._box[variable]}
         other = self._other(start, fixed)
-        moved = other and self._moved(start, other, name)
+        moved = other and self._move(start, other, name)
         return moved if moved and self._differ(self._result, start, moved) else None
 
-    def _moved(self, point: Point, toward: Point, name: str) -> Point:
+    def _move(self, point: Point, toward: Point, name: str) -> Point:
         space, variable = self._space, self._space.inputs[name]
         return space.derive(space.with_values(point, {variable: space.value(toward, variable)}))
 
@@ -204,3 +210,32 @@ class _Inquiry:
         if boxed.is_first_match:
             return [min(before[0], after[0])]
         return [*sorted({*before} ^ {*after}), *before]
+
+
+def why_lines(base: RuleBase, need: Need) -> Iterator[str]:
+    source = need.name
+    for name, position in need.path:
+        if let := base.lists[name].let:
+            yield f"{format_name(source)} is in the formula:"
+            yield f"  LET {format_name(name)} = {format_formula(let.formula)}"
+        else:
+            yield from _decider_lines(base, source, name, position or 0)
+        source = name
+    if not need.path:
+        yield f"{format_name(source)} is used by a rule that may yet count."
+    else:
+        yield f"{format_name(source)} is {'the goal' if source == base.sole_goal else 'an output'}."
+
+
+def _decider_lines(base: RuleBase, source: str, name: str, position: int) -> Iterator[str]:
+    decider, label = base.lists[name].deciders[position], base.lists[name].labels[position]
+    is_tested = isinstance(decider, Rule) and source in names_in(decider.condition)
+    yield f"{format_name(source)} is {'tested' if is_tested else 'used'} by {rules_text([label])}:"
+    conclusion = format_conclusion(name, decider.outcome, decider.sign)
+    if isinstance(decider, Rule):
+        yield f"  IF {format_condition(decider.condition, base.vocabulary)}"
+        yield f"  THEN {conclusion}"
+    else:
+        yield f"  DEFAULT {conclusion}"
+    if decider.reason is not None:
+        yield f"  BECAUSE {decider.reason}"

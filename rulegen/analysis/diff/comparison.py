@@ -39,15 +39,15 @@ class Witness:
     def __str__(self) -> str:
         lines = [f"  example: {record_text(self.record)}"]
         has_goal = not self.outputs or (self.old_outcome, self.new_outcome) != (None, None)
-        outcomes = _rounded(self.old_outcome, self.new_outcome)
+        outcomes = _round_pair(self.old_outcome, self.new_outcome)
         for place, (side, rule) in enumerate([("old", self.old_rule), ("new", self.new_rule)]):
-            parts = [result_text(n, _rounded(*pair)[place]) for n, pair in self.outputs.items()]
+            parts = [result_text(n, _round_pair(*pair)[place]) for n, pair in self.outputs.items()]
             goal = [outcome_text(outcomes[place], rule)] * has_goal
             lines.append(f"  {side}: {', '.join(goal + parts)}")
         return "\n".join(map(printable, lines))
 
 
-def _rounded(*pair: Any) -> Sequence[Any]:
+def _round_pair(*pair: Any) -> Sequence[Any]:
     """Two numbers to six digits, unless that would hide their difference."""
     short = [float(f"{v:.6g}") if isinstance(v, float) and abs(v) < 1e4 else v for v in pair]
     return short if short[0] != short[1] or pair[0] == pair[1] else pair
@@ -76,13 +76,13 @@ def diff(old: RuleBase, new: RuleBase, budget: int = BUDGET) -> Difference:
     space = None
     try:
         space = Space(was, now)
-        judged = _judged(Search(space, budget), budget)
+        judged = _judge(Search(space, budget), budget)
     except KindConflict as conflict:
         judged = False, f"Not equivalent: {conflict}.", None
     return Difference(tuple(changes(old, new, space.plans if space else [])), *judged)
 
 
-def _judged(search: Search, budget: int) -> tuple[bool | None, str, Witness | None]:
+def _judge(search: Search, budget: int) -> tuple[bool | None, str, Witness | None]:
     """The goal comes first, since a change of outcome is what matters most."""
     was, now = (boxed.plan for boxed in search.space.plans)
     goals = [(was.goal, now.goal)] if was.goal is not None and now.goal is not None else []
@@ -111,7 +111,7 @@ def _judged(search: Search, budget: int) -> tuple[bool | None, str, Witness | No
                 only = "only records with a missing or unseen value differ"
                 verdict = f"Not equivalent, but {only}." if len({*goals, *shared}) == 1 else verdict
             point = complete or point
-        if witness := _confirmed(search.space.record(point), was, now):
+        if witness := _confirm(search.space.record(point), was, now):
             return False, verdict, witness
         doubts[names[1]] = Unconfirmed()
     if complaint := _other_difference(was, now):
@@ -151,7 +151,7 @@ def _strictness(column: Column) -> tuple[bool, bool]:
     return column.whole, column.boolean
 
 
-def _confirmed(record: Record, old: Plan, new: Plan) -> Witness | None:
+def _confirm(record: Record, old: Plan, new: Plan) -> Witness | None:
     """What the engine makes of the record, if that differs."""
     try:
         was, now = (Working(plan, _as_read(record, plan)) for plan in (old, new))

@@ -114,12 +114,12 @@ def differing(
     if old.kind != new.kind:
         return np.ones(len(before), np.bool_)
     if old.kind == "category":
-        before = _recoded(before, old, new)
+        before = _recode(before, old, new)
     both_missing = old.is_numeric and np.isnan(before) & np.isnan(after)
     return np.asarray((before != after) & np.logical_not(both_missing))
 
 
-def _recoded(codes: NDArray[Any], own: Column, other: Column) -> NDArray[Any]:
+def _recode(codes: NDArray[Any], own: Column, other: Column) -> NDArray[Any]:
     places = {category: code for code, category in enumerate(other.categories)}
     return np.array([*(places.get(c, OTHER) for c in own.categories), MISSING]).take(codes)
 
@@ -138,7 +138,7 @@ class _Results:
 
     def codes(self, name: str, column: Column) -> NDArray[Any]:
         """A category's values as codes of the `joint_column`."""
-        return _recoded(self.values[name], self.plan.columns[name], column)
+        return _recode(self.values[name], self.plan.columns[name], column)
 
     def decision(self, row: int) -> tuple[str | None, str | None]:
         """The rule and its category."""
@@ -157,14 +157,16 @@ def impact(
 ) -> Impact:
     """`tables` are the rows as each base reads them. Labels are numbers, or joint codes."""
     was, now, numbers = _Results(old, tables[0]), _Results(new, tables[1]), np.asarray(row_numbers)
-    differs = {name: _differing(was, now, name, name) for name in now.values if name in was.values}
+    differs = {
+        name: _rows_that_differ(was, now, name, name) for name in now.values if name in was.values
+    }
     results = [name for name in now.plan.results if name in was.plan.results]
     kinds = {base.columns[base.goal].kind if base.sole_goal else None for base in (old, new)}
     shown = (name for name in results if kinds != {"category"} or name != new.goal)
     shifts = tuple(_shift(was, now, n, differs[n], numbers) for n in shown if differs[n].any())
     changed = np.zeros(len(numbers), np.bool_)
     for names in [(n, n) for n in results] if None in kinds else [(old.goal, new.goal)]:
-        changed |= _differing(was, now, *names)
+        changed |= _rows_that_differ(was, now, *names)
     found = Impact(len(numbers), int(changed.sum()), (), shifts)
     if kinds == {"number"} and labels is not None:
         return replace(found, old_mae=_mae(was, labels), new_mae=_mae(now, labels))
@@ -188,7 +190,9 @@ def impact(
     return replace(found, flows=tuple(sorted(flows, key=lambda flow: -len(flow.rows))))
 
 
-def _differing(was: _Results, now: _Results, old_name: str, new_name: str) -> NDArray[np.bool_]:
+def _rows_that_differ(
+    was: _Results, now: _Results, old_name: str, new_name: str
+) -> NDArray[np.bool_]:
     old, new = was.plan.columns[old_name], now.plan.columns[new_name]
     return differing(old, was.values[old_name], new, now.values[new_name])
 

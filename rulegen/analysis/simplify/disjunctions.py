@@ -28,24 +28,24 @@ def simplified_disjunction(
     space = Space(whole_plan(RuleBase((*map(Declaration, columns.values()), *rules))))
     given = space.plans[0].lists[""].among.boxes[:-1] if rules else []
     inside = (overlap(box, space.complete) for box in given)
-    boxes = [_trimmed(space, box) for box in inside if box is not None]
+    boxes = [_trim(space, box) for box in inside if box is not None]
     search, count = Search(space), None
     while count != len(boxes):
-        boxes = _expanded(search, _merged(space, boxes))
-        count, boxes = len(boxes), _merged(space, boxes)
-    boxes = _irredundant(search, boxes)
+        boxes = _expand(search, _merge(space, boxes))
+        count, boxes = len(boxes), _merge(space, boxes)
+    boxes = _drop_covered(search, boxes)
     if not boxes or {} in boxes:
         return bool(boxes)
     domains = space.domains
     return any_of(all_of(domains[v].condition(mask) for v, mask in box.items()) for box in boxes)
 
 
-def _trimmed(space: Space, box: Box) -> Box:
+def _trim(space: Space, box: Box) -> Box:
     """The box without the restrictions that every complete record meets."""
     return {variable: mask for variable, mask in box.items() if mask != space.complete[variable]}
 
 
-def _merged(space: Space, boxes: list[Box]) -> list[Box]:
+def _merge(space: Space, boxes: list[Box]) -> list[Box]:
     """The boxes, with those that differ in one variable only made one."""
     for variable in space.complete:
         groups: dict[object, Box] = {}
@@ -56,11 +56,11 @@ def _merged(space: Space, boxes: list[Box]) -> list[Box]:
             else:
                 groups[position] = box
         if len(groups) < len(boxes):
-            boxes = [_trimmed(space, box) for box in groups.values()]
+            boxes = [_trim(space, box) for box in groups.values()]
     return boxes
 
 
-def _expanded(search: Search, boxes: list[Box]) -> list[Box]:
+def _expand(search: Search, boxes: list[Box]) -> list[Box]:
     """Each box without the tests and bounds that it does not need."""
     among, domains = BoxList(boxes), search.space.domains
     expanded = []
@@ -69,7 +69,7 @@ def _expanded(search: Search, boxes: list[Box]) -> list[Box]:
             for mask in _wider(domains[variable], box[variable]):
                 gained = {**box, variable: mask & ~box[variable]}
                 if _is_covered(search, gained, among, among.everything):
-                    box = _trimmed(search.space, {**box, variable: mask})
+                    box = _trim(search.space, {**box, variable: mask})
                     break
         expanded.append(box)
     return expanded
@@ -84,7 +84,7 @@ def _wider(domain: Domain, mask: int) -> Iterator[int]:
                 yield wider
 
 
-def _irredundant(search: Search, boxes: list[Box]) -> list[Box]:
+def _drop_covered(search: Search, boxes: list[Box]) -> list[Box]:
     among = BoxList(boxes)
     kept = among.everything
     for position in sorted(range(len(boxes)), key=lambda p: (len(boxes[p]), p), reverse=True):

@@ -1,16 +1,19 @@
-"""The rules that do no work. `check` reports them and `simplified` removes them."""
+"""The rules and conditions that do no work. `check` reports them, and simplifying removes them."""
 
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Literal, NamedTuple, TypeAlias
 
+from rulegen.analysis.solver.boxes import Box, BoxList, overlap
 from rulegen.analysis.solver.lists import BoxedList
-from rulegen.analysis.solver.search import Constraint, Search, Undecided
-from rulegen.analysis.solver.space import Space
+from rulegen.analysis.solver.search import Avoid, Constraint, Search, Undecided
+from rulegen.analysis.solver.space import BoxedPlan, Space
+from rulegen.model import conditions as written
+from rulegen.model.conditions import And, Between, Condition, Missing, Not, Or, names_in
 from rulegen.model.rulebase import RuleBase
 from rulegen.model.statements import conclusions
-from rulegen.plan.lowering import lowered
+from rulegen.plan.lowering import lowered, predicate
 from rulegen.plan.regions import lowest
 
 Cause: TypeAlias = Literal["never-true", "never-fires", "redundant-rule", "undecided"]
@@ -36,7 +39,7 @@ class Judgement(NamedTuple):
         return all(found.cause not in (None, "undecided") for found in self.conclusions)
 
 
-def judgements(search: Search, base: RuleBase) -> list[Judgement]:
+def judge_rules(search: Search, base: RuleBase) -> list[Judgement]:
     """One for each rule of the file.
 
     Each is judged without the later ones that are to go, so that all can be removed together
@@ -45,7 +48,10 @@ def judgements(search: Search, base: RuleBase) -> list[Judgement]:
     [plan] = search.space.plans
     kept = {name: boxed.among.everything for name, boxed in plan.lists.items()}
     left = {name: len(boxed.rules) for name, boxed in plan.lists.items()}
-    givers = Counter(_gift(b, p) for b in plan.lists.values() for p in range(len(b.step.branches)))
+    # How many branches still give each value of a name, and how many the name at all.
+    givers = Counter(
+        _conclusion_key(b, p) for b in plan.lists.values() for p in range(len(b.step.branches))
+    )
     branches = Counter(name for name, _ in givers.elements())
     found = []
     for rule in reversed(base.rules):
@@ -55,26 +61,25 @@ def judgements(search: Search, base: RuleBase) -> list[Judgement]:
             boxed, position = plan.lists[name], left[name]
             others = kept[name] & ~boxed.owned[position]
             own.append(Conclusion(boxed, position, _cause(search, boxed, position, others), others))
-        gifts = [_gift(conclusion.boxed, conclusion.position) for conclusion in own]
+        keys = [_conclusion_key(conclusion.boxed, conclusion.position) for conclusion in own]
         has_own_reason = rule.reason is not None and any(c.cause == "redundant-rule" for c in own)
         # Something must conclude each name, and each value that other rules may test it for.
         # A sum needs a `+=` to be one.
         is_last_giver = any(
-            givers[gift] == 1 and (gift[0] in plan.used or base.lists[gift[0]].adds)
-            for gift in gifts
+            givers[key] == 1 and (key[0] in plan.used or base.lists[key[0]].adds) for key in keys
         )
-        is_last_giver |= any(branches[name] == 1 for name, _ in gifts)
+        is_last_giver |= any(branches[name] == 1 for name, _ in keys)
         judgement = Judgement(own, is_removable=False)
         if judgement.is_redundant and not (rule.pinned or has_own_reason or is_last_giver):
             judgement = Judgement(own, is_removable=True)
             kept |= {conclusion.boxed.step.name: conclusion.others for conclusion in own}
-            givers.subtract(gifts)
-            branches.subtract(name for name, _ in gifts)
+            givers.subtract(keys)
+            branches.subtract(name for name, _ in keys)
         found.append(judgement)
     return found[::-1]
 
 
-def _gift(boxed: BoxedList, position: int) -> tuple[str, str | bool]:
+def _conclusion_key(boxed: BoxedList, position: int) -> tuple[str, str | bool]:
     """The name, and the category that a branch gives it. For a number: whether it is a rule."""
     outcome = boxed.outcomes[position]
     return boxed.step.name, outcome if isinstance(outcome, str) else position < len(boxed.rules)
@@ -119,3 +124,97 @@ def unreachable_rules(base: RuleBase) -> dict[int, list[int]]:
                     yield place
 
     return {place: covering_rules(search, boxed, place) for place in unreachable()}
+
+
+class Shortening(NamedTuple):
+    part: Condition
+    rest: Condition  # the whole condition without it
+
+
+def shortenings(search: Search, condition: Condition, boxes: list[Box]) -> Iterator[Shortening]:
+    """Drop one part at a time, until none can go. `boxes` are the condition's own."""
+    [plan] = search.space.plans
+    while suspects := _suspects(plan, condition, boxes):
+        found = _Shortener(search, plan, suspects).first(condition, _Context({}, {}, ()))
+        if found is None:
+            return
+        yield found
+        condition = found.rest
+
+
+def _suspects(plan: BoxedPlan, condition: Condition, boxes: list[Box]) -> set[str]:
+    """The names whose tests need a closer look. A lone test of an input always does work."""
+    if len(boxes) != 1 or any(plan.space.derived >> variable & 1 for variable in boxes[0]):
+        return set(names_in(condition))
+    seen: set[str] = set()
+    suspects: set[str] = set()
+    for part in written.preconditions(condition):
+        if len(names := names_in(part)) != 1:
+            return set(names_in(condition))
+        [name] = names
+        if isinstance(part, Or) and part.parts[1:] == (Missing(name),):
+            part = part.parts[0]  # as learned rules have it; this half may never hold
+            if isinstance(part, Missing) or not _boxes(plan, part):
+                suspects.add(name)
+        if isinstance(part, And | Or | Not):
+            return set(names_in(condition))
+        if name in seen or plan.variables[name] not in boxes[0]:
+            suspects.add(name)
+        seen.add(name)
+    return suspects
+
+
+def _boxes(plan: BoxedPlan, condition: Condition, truth: bool = True) -> list[Box]:
+    return plan.boxes(predicate(condition, plan.plan.columns, truth))
+
+
+class _Context(NamedTuple):
+    """The records on which the truth of one part settles that of the whole condition."""
+
+    box: Box | None
+    avoid: Avoid
+    constraints: tuple[Constraint, ...]
+
+    def within(self, among: BoxList, boxes: int) -> "_Context":
+        if boxes.bit_count() != 1 or self.box is None:
+            return self._replace(constraints=(*self.constraints, Constraint(among, boxes, 0)))
+        return self._replace(box=overlap(self.box, among.boxes[boxes.bit_length() - 1]))
+
+    def outside(self, among: BoxList, boxes: int) -> "_Context":
+        return self._replace(avoid={**self.avoid, among: boxes})
+
+
+class _Shortener(NamedTuple):
+    search: Search
+    plan: BoxedPlan
+    suspects: set[str]
+
+    def first(self, whole: Condition, context: _Context, negate: bool = False) -> Shortening | None:
+        """A part that can go: an outer one before an inner, and a later before an earlier."""
+        if isinstance(whole, Not):
+            found = self.first(whole.part, context, not negate)
+            return found and Shortening(found.part, Not(found.rest))
+        if not isinstance(whole, And | Or | Between):
+            return None
+        parts: tuple[Condition, ...] = whole.bounds() if isinstance(whole, Between) else whole.parts
+        join = written.any_of if isinstance(whole, Or) else written.all_of
+        needs_all = isinstance(whole, Or) == negate
+        among, owned = BoxList.of_groups(_boxes(self.plan, part, not negate) for part in parts)
+        contexts = {}
+        for i in reversed(range(len(parts))):
+            if self.suspects.isdisjoint(names_in(parts[i])):
+                continue
+            if needs_all:  # it works where its siblings hold and it does not
+                contexts[i] = context
+                for boxes in owned[:i] + owned[i + 1 :]:
+                    contexts[i] = contexts[i].within(among, boxes)
+                box, avoid, constraints = contexts[i].outside(among, owned[i])
+            else:  # it works where it alone holds
+                contexts[i] = context.outside(among, among.everything ^ owned[i])
+                box, avoid, constraints = contexts[i].within(among, owned[i])
+            if not self.search.may_find([box], avoid, constraints):
+                return Shortening(parts[i], join(parts[:i] + parts[i + 1 :]))
+        for i, inner in contexts.items():
+            if found := self.first(parts[i], inner, negate):
+                return Shortening(found.part, join((*parts[:i], found.rest, *parts[i + 1 :])))
+        return None

@@ -3,8 +3,7 @@
 from contextlib import suppress
 from dataclasses import replace
 
-from rulegen.analysis.simplify.conditions import shortenings
-from rulegen.analysis.simplify.redundancy import Judgement, judgements
+from rulegen.analysis.simplify.redundancy import Judgement, judge_rules, shortenings
 from rulegen.analysis.solver.search import Search, Undecided
 from rulegen.analysis.solver.space import Space, whole_plan
 from rulegen.model.rulebase import RuleBase
@@ -20,13 +19,13 @@ def simplified(base: RuleBase) -> RuleBase:
     If there is nothing to remove, the result is `base` itself.
     """
     search = Search(Space(whole_plan(base)))
-    judged = iter(judgements(search, base))
+    judged = iter(judge_rules(search, base))
     statements = [
         _rule(search, s, next(judged)) if isinstance(s, Rule) else s for s in base.statements
     ]
     if all(new is old for new, old in zip(statements, base.statements, strict=True)):
         return base
-    result = _tidied(base, [statement for statement in statements if statement is not None])
+    result = _tidy(base, [statement for statement in statements if statement is not None])
     # A rule may have stayed only for the sake of a later list's test, which has now gone.
     return simplified(result) if len(result.lists) > 1 else result
 
@@ -43,10 +42,10 @@ def _rule(search: Search, rule: Rule, judgement: Judgement) -> Rule | None:
     return rule
 
 
-def _tidied(base: RuleBase, statements: list[Statement]) -> RuleBase:
+def _tidy(base: RuleBase, statements: list[Statement]) -> RuleBase:
     """The base with these statements, the same goal, and no declaration newly out of use."""
     result = base.with_statements(statements)
-    lost = _tested(base) - _tested(result) - base.lists.keys()
+    lost = _tested_names(base) - _tested_names(result) - base.lists.keys()
     kept = [s for s in statements if not (isinstance(s, Declaration) and s.column.name in lost)]
     if len(base.goals) == 1 and result.goals != base.goals:
         declared = base.declarations.get(base.goals[0], Declaration(base.columns[base.goals[0]]))
@@ -54,5 +53,5 @@ def _tidied(base: RuleBase, statements: list[Statement]) -> RuleBase:
     return result if kept == statements else base.with_statements(kept)
 
 
-def _tested(base: RuleBase) -> set[str]:
+def _tested_names(base: RuleBase) -> set[str]:
     return {name for rule_list in base.lists.values() for name in rule_list.uses}

@@ -1,23 +1,117 @@
 """Why one record was decided as it was."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any, assert_never
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Literal, assert_never
 
-from rulegen.engine.record.facts import plain_record, typed_facts
+from rulegen.engine.record.facts import TRUTH_WORDS, plain_record, typed_facts
 from rulegen.engine.record.interpreter import Facts, Working, record_plan
-from rulegen.engine.record.narration import narrated
+from rulegen.engine.record.narration import narrate
 from rulegen.engine.record.runtime import Decision, abstains, qualified
-from rulegen.engine.record.steps import Attempt, Calculation, Check, Step
 from rulegen.language.printing.conditions import format_formula
 from rulegen.language.printing.printer import format_condition
-from rulegen.model.conditions import Condition, FormulaTest, each_test, names_in, preconditions
+from rulegen.model.conditions import Condition, FormulaTest, Or, each_test, names_in, preconditions
 from rulegen.model.formulas import Call, Formula, Name, names_used
 from rulegen.model.rulebase import RuleBase
 from rulegen.model.statements import Rule
 from rulegen.plan.lowering import predicate
 from rulegen.plan.steps import Branch, Collection, Computed, FirstMatch, Sum
 from rulegen.plan.steps import Step as PlanStep
+
+
+@dataclass(frozen=True)
+class Calculation:
+    """A formula, on this record."""
+
+    text: str
+    value: float | None
+    values: Facts  # of the names in it
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"formula": self.text, "value": self.value, "values": plain_record(self.values)}
+
+
+@dataclass(frozen=True)
+class Check:
+    """One precondition of a rule, on this record."""
+
+    condition: Condition
+    text: str  # as the rule file writes it
+    truth: bool | None  # None for unknown
+    values: Facts
+    formulas: tuple[Calculation, ...] = ()
+
+    @property
+    def bracketed(self) -> str:
+        return f"({self.text})" if isinstance(self.condition, Or) else self.text
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "condition": self.text,
+            "truth": TRUTH_WORDS[self.truth],
+            "values": plain_record(self.values),
+            "formulas": [formula.to_dict() for formula in self.formulas],
+        }
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """A rule that was tried, or a default, which has no checks."""
+
+    rule: str
+    outcome: Any  # the category, item or number that it gives, or would have given
+    truth: bool | None
+    checks: tuple[Check, ...] = ()
+    reason: str | None = None
+    formula: Calculation | None = None  # behind the outcome
+
+    @property
+    def obstacles(self) -> list[Check]:
+        """The false preconditions, else the unknown ones."""
+        return [check for check in self.checks if not self.truth and check.truth is self.truth]
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "rule": self.rule,
+            "outcome": self.outcome,
+            "truth": TRUTH_WORDS[self.truth],
+            "reason": self.reason,
+            "checks": [check.to_dict() for check in self.checks],
+            "formula": self.formula and self.formula.to_dict(),
+        }
+
+
+@dataclass(frozen=True)
+class Step:
+    """How one name got its value."""
+
+    name: str
+    kind: Literal["first-match", "sum", "list", "formula"]
+    value: Any
+    needs: tuple[str, ...]
+    fired: Attempt | None = None  # the rule that decided a first-match list
+    added: tuple[Attempt, ...] = ()  # the rules that count in a sum or a list
+    earlier: tuple[Attempt, ...] = ()  # the rules that were tried and did not fire
+    formula: Calculation | None = None  # of a LET
+
+    def names(self) -> Iterator[str]:
+        """The names whose values it looked at."""
+        yield from self.formula.values if self.formula else ()
+        for attempt in filter(None, (*self.earlier, *self.added, self.fired)):
+            yield from (name for check in attempt.checks for name in check.values)
+            yield from attempt.formula.values if attempt.formula and attempt.truth else ()
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "name": self.name,
+            "kind": self.kind,
+            "outcome": list(self.value) if self.kind == "list" else self.value,
+            "needs": list(self.needs),
+            "fired": self.fired and self.fired.to_dict(),
+            "added": [attempt.to_dict() for attempt in self.added],
+            "earlier": [attempt.to_dict() for attempt in self.earlier],
+            "formula": self.formula and self.formula.to_dict(),
+        }
 
 
 @dataclass(frozen=True, repr=False)
@@ -43,7 +137,7 @@ class Explanation:
         printer.text(str(self))
 
     def __str__(self) -> str:
-        return narrated(self.decision, self.facts, self.steps, self.goal, len(self.results))
+        return narrate(self)
 
 
 def explain(base: RuleBase, given: Mapping[str, Any], on_missing: str = "default") -> Explanation:
@@ -123,3 +217,13 @@ class _Observer:
     def _calculation(self, formula: Formula) -> Calculation:
         values = {name: self.working.values[name] for name in names_used(formula)}
         return Calculation(format_formula(formula), self.working.value(formula), values)
+
+
+def focus_on(explanation: Explanation, base: RuleBase, names: Sequence[str]) -> Explanation:
+    """With these names as its results, and only the steps behind them."""
+    behind = {found.name for found in base.lists_behind(names)}
+    results = [step for step in explanation.steps if step.name in names]
+    others = [step for step in explanation.steps if step.name in behind and step.name not in names]
+    if not results:
+        return explanation
+    return replace(explanation, steps=(*results, *others), results=tuple(s.name for s in results))

@@ -10,6 +10,7 @@ from rulegen.model.conditions import Value
 from rulegen.model.rulebase import RuleBase
 from rulegen.support.diagnostics import DataError, did_you_mean
 
+TRUTH_WORDS = {True: "true", False: "false", None: "unknown"}
 _NAMES_SHOWN = 20
 
 

@@ -1,29 +1,32 @@
 """An explanation in words."""
 
-from collections.abc import Iterator, Sequence
-from typing import Any, assert_never
+from __future__ import annotations
 
-from rulegen.engine.record.facts import fact_text, value_text
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any, assert_never
+
+from rulegen.engine.record.facts import TRUTH_WORDS, fact_text, value_text
 from rulegen.engine.record.interpreter import Facts
-from rulegen.engine.record.runtime import Decision
-from rulegen.engine.record.steps import TRUTH_WORDS, Attempt, Calculation, Step
 from rulegen.language.spelling import format_name
 from rulegen.model.rulebase import DEFAULT_LABEL
 from rulegen.support.display import printable, width
 
+if TYPE_CHECKING:
+    from rulegen.engine.record.explanation import Attempt, Calculation, Explanation, Step
 
-def narrated(
-    decision: Decision, facts: Facts, steps: Sequence[Step], goal: str | None, results: int
-) -> str:
-    """The first `results` steps are those of the goal and the outputs."""
-    return "\n".join(map(printable, _Narrator(decision, facts, goal).lines(steps, results)))
+
+def narrate(explanation: Explanation) -> str:
+    lines = _Narrator(explanation).lines(explanation.steps, len(explanation.results))
+    return "\n".join(map(printable, lines))
 
 
 class _Narrator:
-    def __init__(self, decision: Decision, facts: Facts, goal: str | None) -> None:
-        self._decision, self._facts, self._goal = decision, facts, goal
+    def __init__(self, explanation: Explanation) -> None:
+        self._decision, self._facts = explanation.decision, explanation.facts
+        self._goal = explanation.goal
 
     def lines(self, steps: Sequence[Step], results: int) -> Iterator[str]:
+        """The first `results` steps are those of the goal and the outputs."""
         values = self._decision.values
         for step in steps[:results]:
             yield self._result(step, values[step.name])
@@ -42,19 +45,19 @@ class _Narrator:
         if confidence is not None and confidence < 1:
             confidence = min(confidence, 0.999)  # never rounded up to certainty
         figure = "" if confidence is None else f" (confidence {confidence:.3f})"
-        return f"{_stated(step.name, step.value)}{figure}"
+        return f"{_statement(step.name, step.value)}{figure}"
 
     def _step(self, step: Step) -> Iterator[str]:
-        name, fired, stated = format_name(step.name), step.fired, _stated(step.name, step.value)
+        name, fired, stated = format_name(step.name), step.fired, _statement(step.name, step.value)
         match step.kind:
             case "formula":
                 assert step.formula
                 yield stated
-                yield f"  {self._worked(step.formula)}"
+                yield f"  {self._formula_line(step.formula)}"
             case "sum" | "list":
                 how = "the sum of" if step.kind == "sum" else "from"
                 yield f"{stated}, {how}:" if step.added else f"{stated}, since no rule adds to it"
-                yield from self._added(step)
+                yield from self._added_lines(step)
             case "first-match" if fired:
                 source = f"Rule {fired.rule}" if fired.checks else f"The {DEFAULT_LABEL}"
                 given = f"{name} no value" if step.value is None else stated
@@ -73,7 +76,7 @@ class _Narrator:
                 yield f"    {head} {finding}{self._values(check.values, check.formulas)}"
                 head = " " * width(head)
 
-    def _added(self, step: Step) -> Iterator[str]:
+    def _added_lines(self, step: Step) -> Iterator[str]:
         amounts = [_amount(step, attempt.outcome) for attempt in step.added]
         widest = max(map(width, amounts), default=0) if step.kind == "sum" else 0
         for amount, attempt in zip(amounts, step.added, strict=True):
@@ -87,11 +90,11 @@ class _Narrator:
             text = check.bracketed if len(attempt.checks) > 1 else check.text
             yield f"{'AND' if place else 'IF'} {text}{self._values(check.values, check.formulas)}"
         if attempt.formula:
-            yield self._worked(attempt.formula)
+            yield self._formula_line(attempt.formula)
         if attempt.reason is not None:
             yield f"BECAUSE {attempt.reason}"
 
-    def _worked(self, formula: Calculation) -> str:
+    def _formula_line(self, formula: Calculation) -> str:
         return f"= {formula.text}{self._values(formula.values)}"
 
     def _values(self, values: Facts, formulas: Sequence[Calculation] = ()) -> str:
@@ -104,14 +107,14 @@ class _Narrator:
 
     def _value(self, name: str, value: Any) -> str:
         if name not in self._facts:
-            return f"{format_name(name)} is undecided" if value is None else _stated(name, value)
+            return f"{format_name(name)} is undecided" if value is None else _statement(name, value)
         if value is None:
             return f"{format_name(name)} is missing"
         remark = ", not a declared category" if name in self._decision.unseen else ""
         return f"{fact_text(name, value)}{remark}"
 
 
-def _stated(name: str, value: Any) -> str:
+def _statement(name: str, value: Any) -> str:
     verb = "is missing" if value is None else f"= {value_text(value, is_computed=True)}"
     return f"{format_name(name)} {verb}"
 

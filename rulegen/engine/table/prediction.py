@@ -139,7 +139,7 @@ class Predictor:
         def make(run: Run) -> pl.Series:
             if isinstance(step, Collection):
                 items = [branch.value for branch in step.branches]
-                values = _picked(*_lists(items, run.matched[name], run.height))
+                values = _pick(*_lists(items, run.matched[name], run.height))
             else:
                 values = _numbers(run.values(name))
             if self._abstain and run.needs.by_input:
@@ -158,7 +158,7 @@ class Predictor:
         def make(run: Run) -> pl.Series:
             taken = run.decided_by(step.name, self._abstain)
             # Picking from a column without nulls is quicker.
-            return _picked(decided if taken.max(initial=0) < len(values) else every, taken)
+            return _pick(decided if taken.max(initial=0) < len(values) else every, taken)
 
         return make
 
@@ -169,7 +169,7 @@ def _free_name(name: str, taken: Sequence[str]) -> str:
     return name
 
 
-def _picked(choices: pl.Series, places: NDArray[Any]) -> pl.Series:
+def _pick(choices: pl.Series, places: NDArray[Any]) -> pl.Series:
     return choices.to_frame()[pl.Series(places.astype(np.uint32, copy=False))].to_series()
 
 
@@ -184,7 +184,7 @@ def _needs(run: Run) -> pl.Series:
     lists, ways = _lists(list(by_input), np.array(list(by_input.values())), len(rows))
     places = np.full(run.height, len(lists), np.uint32)
     places[rows] = ways
-    return _picked(lists.append(pl.Series([[]], dtype=_LIST)).rechunk(), places)
+    return _pick(lists.append(pl.Series([[]], dtype=_LIST)).rechunk(), places)
 
 
 def _lists(items: Sequence[Any], bitsets: Bits, height: int) -> tuple[pl.Series, NDArray[Any]]:

@@ -52,10 +52,10 @@ class Run:
     def values(self, name: str) -> NDArray[Any]:
         """A step's value for each row, as a table would hold it. A list is a tuple for each row."""
         if name not in self._values:
-            self._values[name] = self._worked_out(name)
+            self._values[name] = self._compute(name)
         return self._values[name]
 
-    def _worked_out(self, name: str) -> NDArray[Any]:
+    def _compute(self, name: str) -> NDArray[Any]:
         step, column = self.plan.steps[name], self.plan.columns[name]
         match step:
             case FirstMatch():
