@@ -148,7 +148,7 @@ class RuleSet:
         """
         from rulegen.data.options import read_options
         from rulegen.engine.metrics.aim import aim_of
-        from rulegen.engine.metrics.sources import evaluate_source
+        from rulegen.engine.metrics.evaluation import evaluate_source
 
         options, aim = read_options(**reading), aim_of(self.base, positive, cost, favourable)
         return evaluate_source(self.base, table, options, aim, target, weight, by, on_missing)

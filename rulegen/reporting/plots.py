@@ -1,7 +1,7 @@
-"""The geometry of the plots, as shares of their width and height."""
+"""The geometry of the plots and bars, as shares of their width and height."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import accumulate
 from typing import Literal, NamedTuple, TypeVar
 
@@ -10,7 +10,7 @@ import numpy as np
 from rulegen.engine.metrics.detection import Detection
 from rulegen.engine.metrics.quantities import QuantityEvaluation
 from rulegen.engine.metrics.ranking import Ranking, Threshold
-from rulegen.reporting.tally import RuleFigures
+from rulegen.reporting.tally import RuleFigures, Tally
 from rulegen.support.display import percent
 
 _MOST_POINTS = 400
@@ -20,6 +20,9 @@ _MOST_TICKS = 12
 _LONGEST_TICK = 10
 
 T = TypeVar("T")
+_COLOURS = 8  # as many as theme.css has
+_RIVALS_SHOWN = 3
+_SCALES = (0.001, 0.01, 0.02, 0.05, 0.1, 0.2)
 
 
 class Point(NamedTuple):
@@ -75,20 +78,20 @@ def cumulative(figures: Sequence[RuleFigures], rows: int) -> Plot:
         return Point((place + 0.5) / size, share, f"{figures[place].score.rule}: {percent(share)}")
 
     # The default's leap must not be smeared over the rules before it.
-    places = sorted({*thinned(range(size), _MOST_POINTS), max(size - 2, 0)})
+    places = sorted({*thin_out(range(size), _MOST_POINTS), max(size - 2, 0)})
     style: Literal["line", "marked"] = "marked" if size <= _MOST_MARKS else "line"
     coverage = [point(n, decided[n] / rows) for n in places]
     accuracy = [point(n, correct[n] / labelled[n]) for n in places if labelled[n]]
-    ticks = [Tick((n + 0.5) / size, _shortened(own.score.rule)) for n, own in enumerate(figures)]
+    ticks = [Tick((n + 0.5) / size, _shorten(own.score.rule)) for n, own in enumerate(figures)]
     return Plot(
         [Series("coverage", coverage, style), Series("accuracy", accuracy, style)],
-        ticks if size <= _MOST_TICKS else thinned(ticks, _MOST_TICKS // 2),
+        ticks if size <= _MOST_TICKS else thin_out(ticks, _MOST_TICKS // 2),
     )
 
 
 def roc(found: Detection, ranking: Ranking) -> Plot:
     """The curve, and a mark for the rules as they are written."""
-    curve = [Point(*rates) for rates in thinned(ranking.roc(), _MOST_POINTS)]
+    curve = [Point(*rates) for rates in thin_out(ranking.roc(), _MOST_POINTS)]
     own = Point(1 - (found.specificity.value or 0), found.sensitivity.value or 0, "as written")
     return Plot([Series("recall", curve), Series("precision", [own], "marked")], guide=_DIAGONAL)
 
@@ -103,7 +106,7 @@ def calibration(ranking: Ranking) -> Plot:
 
 def trade_off(thresholds: Sequence[Threshold], axis: Axis, chosen: float) -> Plot:
     """Recall, precision and the share flagged along a score, with a line at the chosen one."""
-    shown, cut = thinned(thresholds, _MOST_POINTS), axis.place(chosen)
+    shown, cut = thin_out(thresholds, _MOST_POINTS), axis.place(chosen)
     series = [
         Series(name, [Point(axis.place(t.threshold), getattr(t, name) or 0) for t in shown])
         for name in ("flagged", "precision", "recall")
@@ -140,11 +143,50 @@ def _brief(number: float) -> str:
     return f"{number:g}"
 
 
-def _shortened(label: str) -> str:
+def _shorten(label: str) -> str:
     return label if len(label) <= _LONGEST_TICK else f"{label[: _LONGEST_TICK - 1]}…"
 
 
-def thinned(items: Sequence[T], at_most: int) -> list[T]:
+def thin_out(items: Sequence[T], at_most: int) -> list[T]:
     """Evenly spaced ones, with the first and the last."""
     places = {step * (len(items) - 1) // (at_most - 1) for step in range(at_most)}
     return [items[place] for place in sorted(places) if items]
+
+
+class Segment(NamedTuple):
+    """A stretch of a bar of class mix. The label None stands for all further classes."""
+
+    label: str | None
+    rows: int
+    colour: str
+    start: float
+    width: float
+
+
+class Palette:
+    """A colour for each class or, where there are too many to tell apart, right and wrong."""
+
+    def __init__(self, classes: Sequence[str]) -> None:
+        is_few = len(classes) <= _COLOURS
+        self.colours = {label: f"c{n}" for n, label in enumerate(classes)} if is_few else {}
+
+    def segments(self, outcome: str, classes: Mapping[str, int]) -> list[Segment]:
+        """The rule's own class first, then the others by size."""
+        ranked = sorted(classes, key=lambda label: (label != outcome, -classes[label]))
+        shown = ranked if self.colours else ranked[: _RIVALS_SHOWN + 1]
+        total, start, segments = sum(classes.values()), 0, []
+        for place, label in enumerate(shown):
+            colour = self.colours.get(label) or ("c0" if label == outcome else f"rival{place % 2}")
+            rows = classes[label]
+            segments.append(Segment(label, rows, colour, start / total, rows / total))
+            start += rows
+        if rest := total - start:
+            segments.append(Segment(None, rest, "further", start / total, rest / total))
+        return segments
+
+
+def coverage_scale(tally: Tally) -> float:
+    """The share of the rows that fills a bar: less than all, where every bar would be a sliver."""
+    matched = (rule.score.matched for figures in tally.figures.values() for rule in figures)
+    widest = max([0, *matched, *map(tally.undecided, tally.taken)])
+    return next((scale for scale in _SCALES if widest <= scale * tally.table.height), 1)

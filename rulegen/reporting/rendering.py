@@ -17,7 +17,7 @@ from rulegen.model.columns import type_word
 from rulegen.model.measures import wilson_interval
 from rulegen.model.rulebase import Vocabulary
 from rulegen.model.statements import Default, Rule, conclusions
-from rulegen.reporting.bars import Palette, coverage_scale
+from rulegen.reporting.plots import Palette, coverage_scale
 from rulegen.reporting.verdict import quantity_grade, verdict
 from rulegen.support.display import and_text, counted, percent, printable
 

@@ -1,4 +1,4 @@
-"""One self-contained page on a set of rules."""
+"""One self-contained page on a set of rules, with the hashes of what it was made from."""
 
 import base64
 import hashlib
@@ -8,8 +8,10 @@ from datetime import UTC, datetime
 from functools import cached_property
 from importlib.metadata import version
 from importlib.resources import files
-from typing import Any
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
 
+import polars as pl
 from markupsafe import Markup
 
 from rulegen.analysis.check.checker import CheckReport, check
@@ -17,13 +19,14 @@ from rulegen.analysis.check.usage import Familiarity
 from rulegen.api.arguments import Rules, open_dataset, rule_set
 from rulegen.api.dataset import Dataset
 from rulegen.api.ruleset import RuleSet
+from rulegen.data.cells import Cells
 from rulegen.data.files import write_text
+from rulegen.data.formats.frames import holds_single_values
 from rulegen.data.options import Source
 from rulegen.engine.metrics.figures import Evaluation
 from rulegen.engine.metrics.quantities import QuantityEvaluation
 from rulegen.engine.table.unseen import Unseen
 from rulegen.reporting import plots, sections
-from rulegen.reporting.audit import Fingerprint, fingerprint
 from rulegen.reporting.rendering import templates
 from rulegen.reporting.scorecards import sheets
 from rulegen.reporting.tally import Tally
@@ -32,6 +35,26 @@ from rulegen.support.diagnostics import RulegenError
 from rulegen.support.display import and_text
 
 _STYLES = ("theme", "base", "charts", "report", "narrow", "print")
+
+
+class Fingerprint(NamedTuple):
+    name: str  # without its folder, which is nobody else's business
+    sha256: str
+    of: Literal["file", "text", "cells"]
+
+
+def fingerprint(source: object, loaded: RuleSet | Cells) -> Fingerprint:
+    """Of the file, if the source is one, and else of what was read from it."""
+    if isinstance(source, str | os.PathLike) and source != "-" and Path(source).is_file():
+        with Path(source).open("rb") as file:
+            digest = hashlib.file_digest(file, "sha256")
+        return Fingerprint(Path(source).name, digest.hexdigest(), "file")
+    if isinstance(loaded, RuleSet):
+        digest = hashlib.sha256((loaded.text or str(loaded)).encode(errors="surrogatepass"))
+        return Fingerprint(Path(loaded.origin).name, digest.hexdigest(), "text")
+    plain = pl.DataFrame([column for column in loaded if holds_single_values(column.dtype)])
+    digest = hashlib.sha256(plain.write_ndjson().encode())
+    return Fingerprint(Path(loaded.origin.name).name, digest.hexdigest(), "cells")
 
 
 @dataclass(frozen=True, repr=False, eq=False)

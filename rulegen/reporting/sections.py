@@ -18,7 +18,7 @@ from rulegen.model.columns import Column
 from rulegen.model.conditions import names_in, size
 from rulegen.model.rulebase import RuleBase, RuleList
 from rulegen.model.statements import Learned
-from rulegen.reporting.plots import thinned
+from rulegen.reporting.plots import thin_out
 from rulegen.reporting.tally import Tally
 
 # In characters of small print, so that the matrix fits across a sheet of paper.
@@ -66,7 +66,7 @@ def lists_in_order(base: RuleBase) -> list[RuleList]:
 def thresholds(found: Detection) -> list[tuple[Threshold, bool]]:
     """Evenly spaced ones and the one in use, each with whether it is that one."""
     every, cells = found.thresholds(), (found.true_positives, found.false_positives)
-    spaced = set(thinned(every, _THRESHOLDS_SHOWN))
+    spaced = set(thin_out(every, _THRESHOLDS_SHOWN))
     marked = ((one, (one.true_positives, one.false_positives) == cells) for one in every)
     return [(one, is_in_use) for one, is_in_use in marked if is_in_use or one in spaced]
 

@@ -3,8 +3,10 @@
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
 from pyspark.sql import DataFrame
 
 from rulegen.api.ruleset import RuleSet
@@ -12,6 +14,7 @@ from rulegen.engine.metrics.aim import aim_of
 from rulegen.engine.metrics.evaluation import evaluation_of
 from rulegen.engine.metrics.figures import Evaluation
 from rulegen.engine.metrics.quantities import Errors, QuantityEvaluation
+from rulegen.engine.metrics.ranking import Ranking
 from rulegen.engine.record.runtime import abstains
 from rulegen.engine.table.probabilities import Likelihood
 from rulegen.engine.table.unseen import Unseen
@@ -22,10 +25,10 @@ from rulegen.plan.steps import FirstMatch
 from rulegen.spark.counting import data_errors, grouped, tally, weight_of
 from rulegen.spark.frames import Cells, array, literal
 from rulegen.spark.needs import add_needs, unseen_tests
-from rulegen.spark.ranking import ranking_of
 from rulegen.support.diagnostics import DataError
 
 _UNSEEN_VALUES_KEPT = 1000
+_MOST_GROUPS = 200_000
 
 
 def evaluate(
@@ -70,7 +73,7 @@ def evaluate(
         weighted = None if weight is None else weights.counts(step)
         found = replace(evaluation_of(plan, counts.counts(step), weighted), aim=aim)
         if likelihood:
-            ranking = ranking_of(cells, sql, likelihood, label, has_needs, abstains(on_missing))
+            ranking = _rank_rows(cells, sql, likelihood, label, has_needs, abstains(on_missing))
             found = replace(found, ranking=ranking)
     unseen = _unseen(cells, sql) if passed["unseen"] else Unseen()
     return replace(found, with_needs=passed["needs"], unseen=unseen)
@@ -119,3 +122,47 @@ def _unseen(cells: Cells, sql: Translation) -> Unseen:
         unseen.rows[name] = total
         unseen.values.setdefault(name, Counter())[value] = rows
     return unseen
+
+
+class _LikeRows(NamedTuple):
+    taken: NDArray[Any]
+    has_needs: NDArray[Any]
+    numbers: dict[str, NDArray[Any]]
+
+    def decided_by(self, name: str, abstain: bool) -> NDArray[Any]:
+        return self.taken
+
+    def values(self, name: str) -> NDArray[Any]:
+        return self.numbers[name]
+
+    def rows_with_needs(self) -> NDArray[Any]:
+        return self.has_needs
+
+
+def _rank_rows(
+    cells: Cells,
+    sql: Translation,
+    likelihood: Likelihood,
+    label: str,
+    has_needs: str,
+    abstain: bool,
+) -> Ranking | None:
+    """None if the score has too many different values to bring to the driver."""
+    *names, goal = likelihood.steps
+    step = sql.plan.steps[goal]
+    assert isinstance(step, FirstMatch)
+    is_undecided = f"{sql.taken(step)} = 0 OR {has_needs if abstain else 'FALSE'}"
+    keys = [
+        f"{label} = {literal(likelihood.positive)}",
+        f"IF({is_undecided}, {len(step.branches)}, {sql.taken(step)} - 1)",
+        has_needs,
+        *(sql.values[name] for name in names),
+    ]
+    labelled = cells.projected(sql).where(f"{label} IS NOT NULL")
+    found = grouped(labelled, keys, ["COUNT(*)"]).limit(_MOST_GROUPS + 1).collect()
+    if len(found) > _MOST_GROUPS:
+        return None
+    is_positive, taken, needs, *numbers, rows = np.array(found, float).T
+    groups = _LikeRows(taken.astype(int), needs > 0, dict(zip(names, numbers, strict=True)))
+    scores, shares = likelihood.scores(groups, abstain), likelihood.probabilities(groups, abstain)
+    return Ranking.of(scores, is_positive > 0, shares, likelihood.measure, likelihood.rises, rows)

@@ -1,13 +1,44 @@
 """Plain text for people, in which users' values cannot act on a terminal."""
 
 import re
+import textwrap
 import unicodedata
 from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 # Control characters, line separators, direction overrides and lone surrogates.
 _UNPRINTABLE = re.compile(
     "[\x00-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]"
 )
+_LINE_WIDTH, _HEADING_WIDTH = 100, 10
+
+
+class Figure(NamedTuple):
+    """One line of a summary, such as `Recall      93.0% (95% interval 88.1% to 96.0%)`."""
+
+    heading: str
+    text: str
+    remarks: Sequence[str | None] = ()  # shown in parentheses, without the empty ones
+
+    def __str__(self) -> str:
+        remarks = "; ".join(filter(None, self.remarks))
+        return f"{self.text} ({remarks})" if remarks else self.text
+
+
+def format_figures(figures: Sequence[Figure], notices: Iterable[str] = ()) -> str:
+    """The figures with their texts lined up and wrapped, and then the notices."""
+    headings = [printable(figure.heading) for figure in figures]
+    indent = max([_HEADING_WIDTH, *map(width, headings)]) + 2
+    lines = [
+        textwrap.fill(
+            heading + " " * (indent - width(heading)) + printable(str(figure)),
+            _LINE_WIDTH,
+            subsequent_indent=" " * indent,
+            break_on_hyphens=False,
+        )
+        for heading, figure in zip(headings, figures, strict=True)
+    ]
+    return "\n".join([*lines, *(f"note: {printable(notice)}" for notice in notices)])
 
 
 def printable(text: str) -> str:

@@ -8,7 +8,7 @@ from sklearn import metrics
 
 import rulegen
 from rulegen.data.tables import open_table
-from rulegen.engine.metrics import sources
+from rulegen.engine.metrics import evaluation
 from rulegen.engine.metrics.figures import wilson_interval
 
 RULES = """
@@ -92,7 +92,7 @@ def test_batches_add_up_to_the_whole(files, monkeypatch):
     rules = rulegen.load(files[0])
     whole = rules.evaluate(files[1], weight="w").to_dict()
     rows = map(open_table, pl.read_csv(files[1]).iter_slices(1))
-    monkeypatch.setattr(sources, "open_batches", lambda *_: rows)
+    monkeypatch.setattr(evaluation, "open_batches", lambda *_: rows)
     assert rules.evaluate(files[1], weight="w").to_dict() == whole
 
 

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 import rulegen
 from rulegen.api.dataset import Dataset
 from rulegen.api.ruleset import RuleSet
-from rulegen.reporting.bars import Palette
+from rulegen.reporting.plots import Palette
 from rulegen.reporting.tally import Tally
 from tests.reporting.samples import APPLICANTS, LOANS
 from tests.strategies import bases_with_records, frame_of
