@@ -7,7 +7,7 @@ import pytest
 
 import rulegen
 from rulegen.cli.main import COMMANDS
-from rulegen.learner.options import LEARNING_KEYWORDS
+from rulegen.learner.options import OPTIONS
 from tests.pages import ROOT, commands_of
 
 FOLLOWED = [
@@ -51,7 +51,7 @@ def test_every_command_name_and_learning_option_is_documented():
     learning = "".join(
         text_of(f"docs/{name}.md") for name in ("learning", "points", "steering", "trees")
     )
-    for option in LEARNING_KEYWORDS:
+    for option in OPTIONS:
         assert f"`--{option.replace('_', '-')}" in learning
 
 

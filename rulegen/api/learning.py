@@ -11,9 +11,8 @@ from rulegen.api.ruleset import RuleSet, load
 from rulegen.api.tables import ReadingNotice
 from rulegen.data.options import READING_KEYWORDS, ReadOptions, Source, read_options
 from rulegen.learner.options import (
-    LEARNING_KEYWORDS,
+    OPTIONS,
     LearnOptions,
-    checked_option,
     learn_options,
     whole_number,
 )
@@ -90,9 +89,9 @@ def learn_quietly(
     settings = with_config({"target": target, "cv": cv, **keywords}, config, "target", "cv")
     target, cv = settings.pop("target", None), settings.pop("cv", None)
     options, reading = divided_options(settings)
-    cv = None if cv is None else checked_option("cv", cv, *whole_number(2))
+    cv = None if cv is None else whole_number(2)("cv", cv)
     if stability is not None:
-        stability = checked_option("stability", stability, *whole_number(2))
+        stability = whole_number(2)("stability", stability)
     if trace is not None and (
         options.method != "textbook" or options.min_recall or options.max_rate
     ):
@@ -164,7 +163,7 @@ def with_config(
             if name in ("validation", "test"):
                 raise RulegenError(f"tables are not named here; give --{name}")
         if stored.get("cv") is not None:
-            checked_option("cv", stored["cv"], *whole_number(2))
+            whole_number(2)("cv", stored["cv"])
         for name in further:
             if not isinstance(stored.get(name), str | None):
                 raise RulegenError(f"{name} must be a single value, not {stored[name]!r}")
@@ -175,12 +174,12 @@ def with_config(
 
 
 def divided_options(keywords: Mapping[str, Any], *further: str) -> tuple[LearnOptions, ReadOptions]:
-    known = (*LEARNING_KEYWORDS, *READING_KEYWORDS)
+    known = (*OPTIONS, *READING_KEYWORDS)
     for name in keywords:
         if name not in known:
             raise RulegenError(
                 f"there is no option {name!r}{did_you_mean(name, [*known, *further])}"
             )
-    learning = {name: keywords[name] for name in keywords if name in LEARNING_KEYWORDS}
+    learning = {name: keywords[name] for name in keywords if name in OPTIONS}
     reading = {name: keywords[name] for name in keywords if name in READING_KEYWORDS}
     return learn_options(**learning), read_options(**reading)

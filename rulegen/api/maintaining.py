@@ -15,14 +15,14 @@ from rulegen.learner.maintain.labelled import task_for_rules, task_to_revise
 from rulegen.learner.maintain.prune import pruned
 from rulegen.learner.maintain.refresh import refreshed
 from rulegen.learner.maintain.summary import Maintenance, Revision, Summary
-from rulegen.learner.options import LEARNING_KEYWORDS, PRUNING_METHODS
+from rulegen.learner.options import OPTIONS, PruningMethod, one_of, options_in
 from rulegen.learner.task import Task, no_progress
 from rulegen.model.rulebase import RuleBase
 from rulegen.plan.scorecard import scorecard
 from rulegen.support.diagnostics import RulegenError
 
 AnySummary = TypeVar("AnySummary", bound=Summary)
-_AIM = ("weight", "balance", "cost", "min_recall", "max_rate")
+_AIM = options_in("aim")
 
 
 class MaintenanceNotice(UserWarning):
@@ -33,8 +33,8 @@ def refresh(rules: Rules, table: Source, **options: Any) -> RuleSet:
     """The rules with their brackets counted on a labelled table.
 
     `order=True` also sorts them by accuracy, between PINNED ones. `target` names the column of
-    labels, if it is not named as the goal. The aim is the file's own, unless `weight`, `balance`,
-    `cost`, `min_recall` or `max_rate` say otherwise.
+    labels, if it is not named as the goal. The aim is the file's own, unless the options of
+    `learn` that set one say otherwise.
     """
     return _warned(*refresh_with_summary(rules, table, **options))
 
@@ -72,13 +72,13 @@ def prune_with_summary(
     table: Source,
     *,
     order: bool = False,
-    method: str | None = None,
+    method: PruningMethod | None = None,
     trace: Callable[[str], None] | None = None,
     **options: Any,
 ) -> tuple[RuleSet, Maintenance]:
     """As `prune`, with the command's summary."""
-    if method not in (None, *PRUNING_METHODS):
-        raise RulegenError(f"method must be {' or '.join(PRUNING_METHODS)}, not {method!r}")
+    if method is not None:
+        one_of(PruningMethod)("method", method)
     base = rule_set(rules).base
     task, notices = _task(task_for_rules, base, table, options, "prune", (*_AIM, "max_conditions"))
     return _finished(base, task, notices, *pruned(base, task, order, method == "pooled", trace))
@@ -91,8 +91,8 @@ def revise_with_summary(rules: Rules, table: Source, **options: Any) -> tuple[Ru
     options.pop("cv", None)  # so that the file of options for `learn` serves here too
     if options.get("method") == "textbook":
         raise RulegenError("revise does not take the textbook method; use learn")
-    given = {name: value for name, value in options.items() if name in LEARNING_KEYWORDS}
-    task, notices = _task(task_to_revise, base, table, options, "revise", LEARNING_KEYWORDS)
+    given = {name: value for name, value in options.items() if name in OPTIONS}
+    task, notices = _task(task_to_revise, base, table, options, "revise", OPTIONS)
     card = None if "method" in given else scorecard(base)
     if task.is_quantity or task.options.method == "points" or (card and card.probability):
         from rulegen.learner.maintain.rescoring import rescored
@@ -102,7 +102,7 @@ def revise_with_summary(rules: Rules, table: Source, **options: Any) -> tuple[Ru
 
     # A file that `learn` wrote records its method, and any aim but plain accuracy.
     is_aim_known = "method" in base.learned or any(
-        n in given or n in base.learned for n in _AIM[1:]
+        name in given or name in base.learned for name in _AIM if name != "weight"
     )
     return _finished(base, task, notices, *revised(base, task, is_aim_known), given)
 
@@ -117,7 +117,7 @@ def _task(
 ) -> tuple[Task, list[str]]:
     """Under the learning options that the command takes: those given, over the file's own."""
     target, progress = keywords.pop("target", None), keywords.pop("progress", None) or no_progress
-    given = {name: keywords.pop(name) for name in LEARNING_KEYWORDS if name in keywords}
+    given = {name: keywords.pop(name) for name in OPTIONS if name in keywords}
     if refused := [name for name in given if name not in taken]:
         raise RulegenError(f"{command} has no option {refused[0]!r}")
     _, reading = divided_options(keywords, "target", "order")

@@ -19,7 +19,7 @@ from rulegen.data.tables import open_table
 from rulegen.engine.metrics.counts import labelled
 from rulegen.engine.metrics.evaluation import bind_labels
 from rulegen.engine.table.unseen import Unseen, UnseenCategoryWarning, listed
-from rulegen.learner.options import checked_option, learn_options, whole_number
+from rulegen.learner.options import learn_options, whole_number
 from rulegen.learner.textbook import trace
 from rulegen.learner.textbook.comparison import difference
 from rulegen.learner.textbook.counting import counted_tree
@@ -296,4 +296,4 @@ class Tree:
 
 
 def _levels(levels: int | None) -> int | None:
-    return None if levels is None else checked_option("levels", levels, *whole_number(0))
+    return None if levels is None else whole_number(0)("levels", levels)

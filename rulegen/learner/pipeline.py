@@ -22,6 +22,7 @@ from rulegen.learner.aims.operating_point import by_weighting, operating_point, 
 from rulegen.learner.assembly import measured_on, table_of
 from rulegen.learner.holdout import held_out_parts
 from rulegen.learner.objective import examples_of, is_weighted
+from rulegen.learner.options import options_naming
 from rulegen.learner.pooled import learn_pooled
 from rulegen.learner.record import with_record
 from rulegen.learner.steering.wrapping import left_by_pinned, within_max_inputs
@@ -75,16 +76,13 @@ def recorded(base: RuleBase, task: Task) -> RuleBase:
     """With the LEARNED statement. Rows that were given for validation are another table."""
     own = task if task.for_validation is None else task.take(np.flatnonzero(~task.for_validation))
 
-    def spelt(by_class: Mapping[str, Any]) -> dict[str, Any]:
-        return {task.class_name(label): value for label, value in by_class.items()}
+    def spell(value: Any) -> Any:
+        if isinstance(value, Mapping):
+            return {task.class_name(label): spell(item) for label, item in value.items()}
+        return task.class_name(value) if isinstance(value, str) else value
 
-    options = replace(
-        task.options,
-        min_recall=spelt(task.options.min_recall),
-        max_rate=spelt(task.options.max_rate),
-        cost=spelt({label: spelt(row) for label, row in task.options.cost.items()}),
-        positive=task.options.positive and task.class_name(task.options.positive),
-    )
+    spelt = {name: spell(getattr(task.options, name)) for name in options_naming("classes")}
+    options = replace(task.options, **spelt)
     return with_record(base, options, own.table.height, table_hash(base, own.table))
 
 

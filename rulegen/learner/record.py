@@ -3,27 +3,24 @@
 from collections.abc import Container, Mapping
 from typing import Any
 
-from rulegen.learner.options import LEARNING_KEYWORDS, LearnOptions, learn_options
+from rulegen.learner.options import BOUNDS, OPTIONS, LearnOptions, learn_options
 from rulegen.model.rulebase import RuleBase
 from rulegen.model.statements import Declaration, Learned, Setting
 from rulegen.model.values import spelling
 from rulegen.support.diagnostics import RulegenError
 
-_FORGOTTEN = ("threads",)  # it does not bear on the rules
 OF_THE_TABLE = ("rows", "hash", "revised", "counted")
-_EITHER_OR = (("min_recall", "max_rate"), ("group", "time"))
+_EITHER_OR = (BOUNDS, ("group", "time"))
 
 
 def with_record(base: RuleBase, options: LearnOptions, rows: int, table_hash: str) -> RuleBase:
     """With the method, each option that is not at its default, and the table's size and hash."""
-    usual = LearnOptions()
-    unusual = (name for name in LEARNING_KEYWORDS if getattr(options, name) != getattr(usual, name))
-    settings = settings_of(options, {"method", *unusual})
+    settings = settings_of(options, {"method", *options.given})
     return with_settings(base, settings | {"rows": str(rows), "hash": table_hash})
 
 
 def settings_of(options: LearnOptions, names: Container[str]) -> dict[str, Setting]:
-    kept = (name for name in LEARNING_KEYWORDS if name in names and name not in _FORGOTTEN)
+    kept = (name for name in OPTIONS if name in names and OPTIONS[name].is_recorded)
     return {name: _setting(getattr(options, name)) for name in kept}
 
 

@@ -1,6 +1,5 @@
 """Rules that give a class, behind scikit-learn's estimator interface."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -15,7 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 from rulegen.model.stamps import trusted_measures
 from rulegen.model.values import spelling, trimmed
 from rulegen.plan.scorecard import scorecard
-from rulegen.sklearn.estimator import RuleEstimator
+from rulegen.sklearn.estimator import RuleEstimator, learning_parameters
 from rulegen.sklearn.tables import class_names
 from rulegen.support.diagnostics import DataError
 
@@ -23,7 +22,7 @@ _LEAD = 1e-6  # of a predicted class that would not be the likeliest, times its 
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class RuleClassifier(ClassifierMixin, RuleEstimator):  # type: ignore[misc]
+class RuleClassifier(ClassifierMixin, RuleEstimator, learning_parameters(for_classes=True)):  # type: ignore[misc]
     """A short, ordered list of IF-THEN rules or, with `method="points"`, a scorecard.
 
     The parameters are the options of `rulegen.learn`, with `random_state` as another name for
@@ -37,14 +36,6 @@ class RuleClassifier(ClassifierMixin, RuleEstimator):  # type: ignore[misc]
     classes_, n_features_in_, feature_names_in_
         As usual in scikit-learn.
     """
-
-    method: str = "pooled"
-    criterion: str | None = None
-    positive: Any = None
-    balance: bool = False
-    cost: Mapping[Any, Mapping[Any, float]] | None = None
-    min_recall: Mapping[Any, float] | None = None
-    max_rate: Mapping[Any, float] | None = None
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         features, y, target = self._checked(X, y, "class")

@@ -1,7 +1,7 @@
 """What the classifier and the regressor share: their options, and X as a table."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, make_dataclass
 from typing import Any
 
 import numpy as np
@@ -13,30 +13,28 @@ from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 from rulegen.api.learning import learn
 from rulegen.api.ruleset import RuleSet
 from rulegen.exports.common import unused_name
+from rulegen.learner.options import OPTIONS
 from rulegen.sklearn.tables import as_frame, default_feature_names, training_rows
 from rulegen.support.diagnostics import DataError
 
 
+def learning_parameters(for_classes: bool) -> Any:
+    """A base class with a parameter for each option of `learn` that suits such a target."""
+    parameters = [
+        # scikit-learn wants defaults that cannot be changed, so None stands for an empty one.
+        (name, Any, None if isinstance(option.default, tuple | Mapping) else option.default)
+        for name, option in OPTIONS.items()
+        if name != "weight"  # `fit` takes sample_weight
+        and (for_classes or not (option.needs_classes or option.group == "method"))
+    ]
+    return make_dataclass("LearningParameters", parameters, kw_only=True, eq=False, repr=False)
+
+
 @dataclass(kw_only=True, eq=False, repr=False)
 class RuleEstimator(BaseEstimator):  # type: ignore[misc]
-    size: float = 1.0
-    max_rules: int | None = None
-    max_conditions: int | None = None
-    min_matched: int | None = None
     start: Any = None
-    only: Sequence[str] | None = None
-    max_inputs: int | None = None
-    monotone: Mapping[str, str] | None = None
-    cuts: Mapping[str, Sequence[float]] | None = None
-    step: Mapping[str, float] | None = None
-    missing_tests: str | None = None
-    ignore: Sequence[str] | None = None
-    group: str | None = None
-    time: str | None = None
     types: Mapping[str, str] | None = None
     missing: Any = None
-    threads: int | None = None
-    seed: int = 0
     random_state: Any = None
 
     def _checked(self, X: Any, y: Any, unnamed: str) -> tuple[pl.DataFrame, Any, str]:

@@ -1,5 +1,6 @@
 """Rules that add up to a quantity, behind scikit-learn's estimator interface."""
 
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -11,10 +12,11 @@ from rulegen.api.ruleset import RuleSet
 from rulegen.model.columns import Column
 from rulegen.model.rulebase import RuleBase
 from rulegen.model.statements import Declaration, Default
-from rulegen.sklearn.estimator import RuleEstimator
+from rulegen.sklearn.estimator import RuleEstimator, learning_parameters
 
 
-class RuleRegressor(RegressorMixin, RuleEstimator):  # type: ignore[misc]
+@dataclass(kw_only=True, eq=False, repr=False)
+class RuleRegressor(RegressorMixin, RuleEstimator, learning_parameters(for_classes=False)):  # type: ignore[misc]
     """A starting value, and IF-THEN rules that each add to it.
 
     The parameters, X and the attribute `rules_` are as for `RuleClassifier`.

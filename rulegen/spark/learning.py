@@ -9,7 +9,7 @@ from pyspark.sql import DataFrame, types
 from rulegen.api import learning
 from rulegen.api.ruleset import RuleSet
 from rulegen.exports.common import unused_name
-from rulegen.learner.options import LearnOptions, checked_option, whole_number
+from rulegen.learner.options import LearnOptions, whole_number
 from rulegen.model.statements import Learned, Statement
 from rulegen.plan.steps import Plan
 from rulegen.spark.counting import by_label, data_errors, grouped, weight_of
@@ -26,7 +26,7 @@ def learn(
     frame: DataFrame, target: str | None = None, *, sample_size: int = 200_000, **options: Any
 ) -> RuleSet:
     """As `rulegen.learn`. Only about `sample_size` rows leave the cluster."""
-    size = checked_option("sample_size", sample_size, *whole_number(1))
+    size = whole_number(1)("sample_size", sample_size)
     config = options.pop("config", None)
     given = learning.with_config({"target": target, **options}, config, "target")
     target = given.pop("target", None)

@@ -103,9 +103,9 @@ def test_edited_rules_are_what_runs():
 
 
 def test_every_learning_option_is_a_parameter():
-    from rulegen.learner.options import LEARNING_KEYWORDS
+    from rulegen.learner.options import OPTIONS
 
-    assert set(LEARNING_KEYWORDS) - set(RuleClassifier().get_params()) == {"weight"}
+    assert set(OPTIONS) - set(RuleClassifier().get_params()) == {"weight"}
 
 
 def payments(rows=3000):

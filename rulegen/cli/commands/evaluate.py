@@ -2,15 +2,15 @@
 
 import argparse
 
+from rulegen.cli.options.learning import add_learning_argument
 from rulegen.cli.options.reading import add_reading_arguments, reading_keywords
 from rulegen.cli.options.rules import (
-    add_cost_argument,
     add_on_missing_argument,
     add_rules_argument,
-    costs_of,
     load_rules,
 )
 from rulegen.cli.output import add_json_argument, say, show, show_json
+from rulegen.learner.options import learn_options
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -23,7 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="CLASS",
         help="judge this class against the rest: sensitivity, specificity, AUC and thresholds",
     )
-    add_cost_argument(parser)
+    add_learning_argument(parser, "cost")
     parser.add_argument("--by", metavar="COL", help="repeat the figures for each value of COL")
     parser.add_argument(
         "--favourable",
@@ -41,7 +41,7 @@ def run(args: argparse.Namespace) -> int:
         target=args.target,
         weight=args.weight,
         positive=args.positive,
-        cost=costs_of(args),
+        cost=learn_options(cost=args.cost).cost or None,
         by=args.by,
         favourable=args.favourable,
         on_missing=args.on_missing,

@@ -3,14 +3,13 @@
 import argparse
 
 from rulegen.cli.options.learning import (
-    add_objective_arguments,
-    add_search_arguments,
+    add_config_argument,
+    add_learning_arguments,
     learning_keywords,
 )
 from rulegen.cli.options.reading import add_reading_arguments, reading_keywords
 from rulegen.cli.output import add_output_arguments, emit, guard_output, say, show, show_json
 from rulegen.cli.progress import showing_progress
-from rulegen.learner.options import CRITERIA, METHODS
 from rulegen.support.diagnostics import RulegenError
 
 
@@ -19,14 +18,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--target", metavar="COL", help="the column to predict (default: the last)")
     add_output_arguments(parser, "the rules")
     parser.add_argument(
-        "--method",
-        choices=METHODS,
-        help="pooled (the default) or textbook for a list; points for a score or a quantity",
-    )
-    parser.add_argument(
         "--start", metavar="FILE", help="declarations, formulas and pinned rules to begin from"
     )
-    parser.add_argument("--criterion", choices=CRITERIA, help="for the textbook method's splits")
     parser.add_argument("--trace", action="store_true", help="show the textbook method's working")
     parser.add_argument("--validation", metavar="FILE", help="the rows to prune by")
     parser.add_argument("--json", action="store_true", help="report as JSON; needs -o")
@@ -40,8 +33,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     estimate.add_argument("--cv", metavar="K", help="by K-fold cross-validation")
     estimate.add_argument("--no-estimate", action="store_true", help="not at all")
 
-    add_objective_arguments(parser)
-    add_search_arguments(parser)
+    add_learning_arguments(parser, "method", "aim", "size", "steering", "rows")
+    add_config_argument(parser)
     add_reading_arguments(parser)
 
 

@@ -2,7 +2,7 @@
 
 import argparse
 
-from rulegen.cli.options.learning import add_objective_arguments
+from rulegen.cli.options.learning import add_learning_arguments
 from rulegen.cli.options.rewriting import add_rewriting_arguments, rewrite
 
 
@@ -11,7 +11,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--order", action="store_true", help="also sort the rules by accuracy, between PINNED ones"
     )
-    add_objective_arguments(parser)
+    add_learning_arguments(parser, "aim")
 
 
 def run(args: argparse.Namespace) -> int:

@@ -3,7 +3,7 @@
 import argparse
 import warnings
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, get_args
 
 from rulegen.api.ruleset import load
 from rulegen.api.tables import ReadingNotice
@@ -16,7 +16,7 @@ from rulegen.data.options import read_options
 from rulegen.engine.record.facts import fact_text
 from rulegen.engine.table.unseen import UnseenCategoryWarning
 from rulegen.language.spelling import format_category, format_name
-from rulegen.learner.options import CRITERIA
+from rulegen.learner.options import Criterion
 from rulegen.support.diagnostics import RulegenError
 from rulegen.support.display import counted, printable_lines
 
@@ -57,7 +57,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_output_arguments(parser, "the result")
 
     growing = parser.add_argument_group("growing and pruning")
-    growing.add_argument("--criterion", choices=CRITERIA, help="default: gain")
+    growing.add_argument("--criterion", choices=get_args(Criterion), help="default: gain")
     growing.add_argument(
         "--missing-values",
         choices=("weighted", "random"),

@@ -1,7 +1,6 @@
 """The arguments of every command that takes a rule file."""
 
 import argparse
-from typing import Any
 
 from rulegen.api.ruleset import RuleSet, load
 from rulegen.engine.record.runtime import ON_MISSING
@@ -32,20 +31,3 @@ def refuse_shared_input(*paths: str | None) -> None:
 def load_rules(args: argparse.Namespace) -> RuleSet:
     refuse_shared_input(args.rules, getattr(args, "data", None))
     return load(args.rules, args.goal)
-
-
-def add_cost_argument(parser: argparse._ActionsContainer) -> None:
-    parser.add_argument(
-        "--cost",
-        nargs=3,
-        action="append",
-        metavar=("ACTUAL", "PREDICTED", "COST"),
-        help="the cost of one kind of mistake, where the others cost 1 (repeatable)",
-    )
-
-
-def costs_of(args: argparse.Namespace) -> dict[str, dict[str, Any]] | None:
-    costs: dict[str, dict[str, Any]] = {}
-    for actual, predicted, cost in getattr(args, "cost", None) or ():
-        costs.setdefault(actual, {})[predicted] = cost
-    return costs or None

@@ -5,7 +5,7 @@ from typing import Any
 
 from rulegen.data.cells import name_key
 from rulegen.data.fingerprint import table_hash
-from rulegen.learner.options import LearnOptions, learn_options
+from rulegen.learner.options import LearnOptions, learn_options, options_naming
 from rulegen.learner.record import OF_THE_TABLE, remembered, settings_of, with_settings
 from rulegen.learner.task import Task
 from rulegen.model.rulebase import RuleBase
@@ -20,7 +20,7 @@ def options_for(
     present, notices = set(map(name_key, headers)), []
     # These may name a formula. An `only` that named nothing would allow everything.
     known = present.union(map(name_key, base.lists))
-    for option in ("ignore", "only", "monotone", "cuts", "step"):
+    for option in options_naming("inputs"):
         stored = getattr(learn_options(**{option: base.learned.get(option)}), option)
         if option in keywords and (option == "ignore" or given.get(option) is None):
             names = [n for n in keywords[option] if n not in stored or name_key(n) in known]
@@ -28,7 +28,7 @@ def options_for(
                 keywords[option] = {name: stored[name] for name in names}
             elif names or option == "ignore":
                 keywords[option] = names
-    for option in ("weight", "group", "time"):
+    for option in options_naming("a role"):
         name = keywords.get(option)
         if name and given.get(option) is None and name_key(name) not in present:
             notices.append(f"the file records {option} {name!r}, but the table has no such column")

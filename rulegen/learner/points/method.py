@@ -40,15 +40,8 @@ def learn_points(task: Task) -> RuleBase:
 
 
 def _check(task: Task) -> None:
-    options, name = task.options, task.target.name
-    if task.is_quantity:
-        for option in ("positive", "balance", "cost", "min_recall", "max_rate"):
-            if getattr(options, option):
-                raise RulegenError(
-                    f"{option} is about classes, but the target {name!r} is a quantity; "
-                    f"--type {name}=category makes each of its values a class"
-                )
-    elif task.n_classes > 2:
+    name = task.target.name
+    if not task.is_quantity and task.n_classes > 2:
         raise RulegenError(
             f"points rank one class against another, but {name!r} has {task.n_classes} classes; "
             "merge them into two, or leave out --method points to learn rules for each"

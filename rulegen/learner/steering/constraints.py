@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from rulegen.learner.options import LearnOptions
+from rulegen.learner.options import Direction, LearnOptions
 from rulegen.learner.select.candidates import COLUMN, Candidates, without_tests
 from rulegen.learner.task import Task
 from rulegen.learner.tree.binning import Bins
@@ -18,7 +18,7 @@ from rulegen.plan.steps import Among, Bound, IsMissing, atoms, names_of
 from rulegen.support.arrays import Array
 
 _DIRECTIONS = {"up": 1, "down": -1, None: 0}
-_REVERSE = {"up": "down", "down": "up"}
+_REVERSE: dict[Direction, Direction] = {"up": "down", "down": "up"}
 
 
 @dataclass(frozen=True)

@@ -1,12 +1,13 @@
 """The columns that rules may use, and a check of the options that name columns."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
 from rulegen.data.cells import name_key
 from rulegen.data.encoded import OTHER
 from rulegen.engine.table.running import step_values
+from rulegen.learner.options import OPTIONS, check_method, options_naming
 from rulegen.learner.steering.constraints import breach
 from rulegen.learner.steering.start import Start
 from rulegen.learner.task import Task, by_name
@@ -18,6 +19,7 @@ from rulegen.support.display import and_text, counted
 
 def steered(task: Task) -> Task:
     """With the formulas of its start as columns, and only the inputs that are allowed."""
+    _check_method(task)
     if task.start is not None:
         task = _with_derived(task, task.start)
     options, names = task.options, [column.name for column in task.inputs]
@@ -28,8 +30,8 @@ def steered(task: Task) -> Task:
 
     by_column: dict[str, Any] = {
         option: dict(zip(spelt(option, given), given.values(), strict=True))
-        for option in ("monotone", "cuts", "step")
-        if (given := getattr(options, option))
+        for option in options_naming("inputs")
+        if isinstance(given := getattr(options, option), Mapping) and given
     }
     options = replace(options, only=tuple(spelt("only", options.only)), **by_column)
     if not task.is_quantity and (
@@ -44,6 +46,18 @@ def steered(task: Task) -> Task:
     if task.start is not None:
         _check_start(task, task.start)
     return task
+
+
+def _check_method(task: Task) -> None:
+    """Refuse the options that do not suit the target, or the method that it led to."""
+    method, target = task.options.method, task.target.name
+    for name in task.options.given:
+        if task.is_quantity and OPTIONS[name].needs_classes:
+            raise RulegenError(
+                f"{name} is about classes, but the target {target!r} is a quantity; "
+                f"--type {target}=category makes each of its values a class"
+            )
+        check_method(name, method)
 
 
 def _spelt(name: str, names: list[str], option: str) -> str:

@@ -10,7 +10,7 @@ from rulegen.engine.record.runtime import Input, refusal
 from rulegen.engine.table.bitsets import unpacked
 from rulegen.engine.table.coverage import Coverage
 from rulegen.language.parser import parse_condition
-from rulegen.learner.options import checked_option, whole_number
+from rulegen.learner.options import Check, whole_number
 from rulegen.learner.textbook.model import TreeModel
 from rulegen.learner.tree.nodes import RANDOM, WEIGHTED, Growth
 from rulegen.learner.tree.splitter import GAIN, GAIN_RATIO, GINI
@@ -26,7 +26,7 @@ def growth_of(criterion: str, missing_values: str | None, max_depth: int | None)
     return Growth(
         criterion_code(criterion),
         _chosen("missing_values", missing_values or "weighted", _MISSING_VALUES),
-        max_depth=checked_option("max_depth", depth, *whole_number(0)),
+        max_depth=whole_number(0)("max_depth", depth),
     )
 
 
@@ -36,7 +36,7 @@ def criterion_code(name: str) -> int:
 
 def _chosen(name: str, value: str, choices: Mapping[str, int]) -> int:
     expected = " or ".join(choices)
-    code: int = checked_option(name, value, lambda text: choices[text.replace("_", "-")], expected)
+    code: int = Check(lambda text: choices[text.replace("_", "-")], expected)(name, value)
     return code
 
 
