@@ -21,16 +21,12 @@ from rulegen.engine.metrics.evaluation import bind_labels
 from rulegen.engine.table.unseen import Unseen, UnseenCategoryWarning, listed
 from rulegen.learner.options import learn_options, whole_number
 from rulegen.learner.textbook import trace
-from rulegen.learner.textbook.comparison import difference
-from rulegen.learner.textbook.counting import counted_tree
-from rulegen.learner.textbook.drawing.cards import levels_within
-from rulegen.learner.textbook.drawing.dot import tree_dot
-from rulegen.learner.textbook.drawing.outline import node_records, tree_text
-from rulegen.learner.textbook.drawing.svg import tree_svg
-from rulegen.learner.textbook.given import read_given_tree
-from rulegen.learner.textbook.id3 import BY_COIN, TrainingSet, grown
+from rulegen.learner.textbook.given import count_on_tree, read_given_tree
+from rulegen.learner.textbook.id3 import BY_COIN, TrainingSet, grow_id3
 from rulegen.learner.textbook.model import UNKNOWN, TreeModel
-from rulegen.learner.textbook.paths import class_conditions, condition_text, tree_rules
+from rulegen.learner.textbook.outline import node_records, tree_text
+from rulegen.learner.textbook.paths import class_conditions, condition_text, difference, tree_rules
+from rulegen.learner.textbook.pictures import levels_within, tree_dot, tree_svg
 from rulegen.learner.textbook.reading import growth_of, marked_rows, one_row
 from rulegen.learner.textbook.routing import answers
 from rulegen.learner.textbook.subtree_pruning import Pruning, noise_pruning, reduced_error_pruning
@@ -98,7 +94,7 @@ class Tree:
         is_noisy = None if noisy is None else marked_rows(read.table, noisy)
         weights = np.ones(read.table.height)
         training = TrainingSet(read.table, read.inputs, read.target, weights, growth, options.seed)
-        tree = cls(grown(training, missing_values is not None), read.table, training)
+        tree = cls(grow_id3(training, missing_values is not None), read.table, training)
         notices = list(read.notices)
         if missing_values is None and tree.model.coin_seed is not None:
             notices.append(f"{BY_COIN}; --missing-values weighted divides them all the same")
@@ -135,7 +131,7 @@ class Tree:
                     {**rows.values, **labels.values},
                 )
                 rows = EncodedTable(rows.height, columns, values)
-        return cls(counted_tree(tree.model, rows), rows)
+        return cls(count_on_tree(tree.model, rows), rows)
 
     @property
     def target(self) -> str:

@@ -12,7 +12,7 @@ from rulegen.model.rulebase import RuleBase
 from rulegen.model.statements import Declaration, Default, Rule, Statement
 
 
-def assembled(task: Task, rules: Iterable[tuple[Condition, int]], default: int) -> RuleBase:
+def assemble_rules(task: Task, rules: Iterable[tuple[Condition, int]], default: int) -> RuleBase:
     """Rules with class codes, in order, under the declarations of what they use."""
     goal, classes = task.target.name, task.target.categories
     written = [Rule(condition, goal, classes[label]) for condition, label in rules]
@@ -22,7 +22,7 @@ def assembled(task: Task, rules: Iterable[tuple[Condition, int]], default: int) 
     return RuleBase((target, *declared, *written, Default(goal, classes[default])))
 
 
-def numbered(base: RuleBase) -> RuleBase:
+def number_rules(base: RuleBase) -> RuleBase:
     """The rules named r1, r2 and so on, so that they can be told apart after edits."""
     names = (f"r{number}" for number in range(1, len(base.rules) + 1))
     return base.with_statements(
@@ -31,7 +31,7 @@ def numbered(base: RuleBase) -> RuleBase:
     )
 
 
-def measured_on(base: RuleBase, task: Task) -> RuleBase:
+def measure_rules(base: RuleBase, task: Task) -> RuleBase:
     """Brackets with real row counts, and weighted accuracies too if the task's aim has weights."""
     counted = measured(base, task.table)
     if not is_weighted(task, {}):
@@ -54,3 +54,28 @@ def _with_accuracy_of(statement: Statement, other: Statement) -> Statement:
     return replace(
         statement, measures=replace(statement.measures, weighted=other.measures.weighted)
     )
+
+
+def order_by_accuracy(base: RuleBase) -> RuleBase:
+    """The goal's rules sorted by the accuracy in their brackets.
+
+    Equal rules keep their order, and unmeasured ones go last.
+    """
+
+    def rank(rule: Rule) -> float:
+        accuracy = rule.measures.merit if rule.measures else None
+        return 1.0 if accuracy is None else -accuracy
+
+    in_order = iter(sorted(base.lists[base.goal].rules, key=rank))
+    return base.with_statements(
+        next(in_order)
+        if isinstance(statement, Rule) and statement.concludes == base.goal
+        else statement
+        for statement in base.statements
+    )
+
+
+# Former names, until their last callers have moved.
+assembled = assemble_rules
+measured_on = measure_rules
+numbered = number_rules

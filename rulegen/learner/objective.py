@@ -81,7 +81,7 @@ def in_runs(examples: Examples, *, exact: bool = False) -> Examples:
     return Examples(rows, labels, weights).take(np.lexsort((weights, labels)))
 
 
-def thinned(examples: Examples, about: int, start: int = 0) -> Examples:
+def thin_examples(examples: Examples, about: int, start: int = 0) -> Examples:
     """About so many of examples `in_runs`, evenly spaced. A rare class loses fewer, or none.
 
     The commonest classes keep their weights, and rarer ones are scaled down to match.

@@ -19,7 +19,7 @@ from rulegen.engine.metrics.quantities import QuantityEvaluation
 from rulegen.learner import tuning
 from rulegen.learner.aims.one_class import learn_one_class
 from rulegen.learner.aims.operating_point import by_weighting, operating_point, with_margin
-from rulegen.learner.assembly import measured_on, table_of
+from rulegen.learner.assembly import measure_rules, table_of
 from rulegen.learner.holdout import held_out_parts
 from rulegen.learner.objective import examples_of, is_weighted
 from rulegen.learner.options import options_naming
@@ -52,7 +52,7 @@ def learn_rules(task: Task, trace: Listener = None, note: Listener = None) -> Ru
     base = base if start is None else start.joined(base, task.table.columns)
     if is_points:
         return measured(base, task.table, task.row_weights)
-    return measured_on(base, task)
+    return measure_rules(base, task)
 
 
 def _learn_list(task: Task, trace: Listener, note: Listener) -> RuleBase:

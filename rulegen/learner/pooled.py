@@ -1,92 +1,75 @@
 """The default method: the pruned rules of several trees, of which those that pay are kept."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from rulegen.analysis.simplify.rules import simplified
-from rulegen.learner import tuning
-from rulegen.learner.assembly import assembled, measured_on, numbered
-from rulegen.learner.evidence.significance import has_evidence
+from rulegen.learner.assembly import assemble_rules, measure_rules, number_rules, order_by_accuracy
 from rulegen.learner.objective import Examples, in_runs
-from rulegen.learner.select.ordering import ordered_by_accuracy
-from rulegen.learner.select.rounds import Selector, Solution
-from rulegen.learner.select.selection_rows import selection_rows
-from rulegen.learner.select.synthetic import synthetic_rows
+from rulegen.learner.prune.leaf_rules import prune_forest
+from rulegen.learner.select.rounds import Selector, Solution, select_rules
 from rulegen.learner.task import Task
 from rulegen.learner.tree.bin_conditions import conditions_of
 from rulegen.learner.tree.binning import Bins, byte_bins
-from rulegen.learner.tree.forest import Forest, grow_forest
+from rulegen.learner.tree.forest import Forest, grow_forest, grow_trees
+from rulegen.learner.tree.leaf_rules import convert_leaves
 from rulegen.learner.workers import Each, workers
 from rulegen.model.conditions import Condition
 from rulegen.model.rulebase import RuleBase
 
 
 def learn_pooled(task: Task, examples: Examples) -> RuleBase:
-    rules: list[tuple[Condition, int]] = []
     totals = np.bincount(examples.labels, examples.weights)
-    default = int(totals.argmax())
-    if task.inputs and np.count_nonzero(totals) > 1:
-        with workers(task.options.threads, task.table.height * len(task.inputs)) as each:
-            task.progress("binning the columns")
-            bins, scales = byte_bins(task, each)
-            _, _, solution = grow_and_select(task, bins, in_runs(examples), each)
-        chosen = solution.chosen
-        default = solution.default if len(chosen.labels) else default
-        rules = list(zip(conditions_of(chosen, scales), chosen.labels.tolist(), strict=True))
+    commonest = int(totals.argmax())
+    if not task.inputs or np.count_nonzero(totals) == 1:
+        return finish_rules(task, [], commonest)
+    examples, random = in_runs(examples), np.random.default_rng(task.options.seed)
+    with workers(task.options.threads, task.table.height * len(task.inputs)) as each:
+        task.progress("binning the columns")
+        bins, scales = byte_bins(task, each)
+        # 1. Grow several trees, each with some rows held out.
+        forest = grow_trees(task, bins, examples, random, each)
+        # 2. Convert each leaf to a rule.
+        leaves = [convert_leaves(bins, tree, forest.min_leaf) for tree in forest.trees]
+        # 3. Prune each rule: drop preconditions by its accuracy on its tree's held-out rows.
+        task.progress("pruning the rules")
+        candidates = prune_forest(task, bins, forest, leaves, each)
+        # 4. Select the rules that pay for their size.
+        _, (chosen, default) = select_rules(task, bins, examples, forest, candidates, random, each)
+    # 5. Order them by their accuracy on all the rows.
     task.progress("measuring the rules")
-    return finished(task, rules, default)
+    rules = list(zip(conditions_of(chosen, scales), chosen.labels.tolist(), strict=True))
+    return finish_rules(task, rules, default if rules else commonest)
 
 
-def grow_and_select(
-    task: Task, bins: Bins, examples: Examples, each: Each
-) -> tuple[Forest, Selector, Solution]:
-    """Grow, convert and prune; then select, in order of accuracy. `examples` are `in_runs`."""
-    random, n_rows = np.random.default_rng(task.options.seed), len(examples.rows)
-    forest = grow_forest(task, bins, examples, random, each)
+def finish_rules(task: Task, rules: list[tuple[Condition, int]], default: int) -> RuleBase:
+    """Simplify the rules, and order them by accuracy.
 
-    task.progress("selecting rules")
-    sample = selection_rows(
-        bins, examples, int(tuning.FIRST_ROWS * forest.rows_each), forest.trees[0]
-    )
-    selector = Selector(task, sample, forest.noise, each)
-    if tuning.FEW_ROWS <= n_rows < tuning.SYNTHETIC_BELOW:
-        # The trees cannot speak for rows that are only there to validate them.
-        given = 0.0 if task.for_validation is None else float(task.for_validation.mean())
-        weight = tuning.SYNTHETIC_WEIGHT * (1 - given)
-        rows = synthetic_rows(bins, forest, examples, weight * n_rows, random, each)
-        selector = Selector(task, sample.with_rows(*rows), forest.noise.scaled(1 + weight), each)
-    solution = selector.initial(forest.rules, _defaults_to_try(task, examples))
-
-    task.progress("refining the cuts")
-    if sample.share < 1:
-        about = min(int(tuning.REFINING_ROWS * forest.rows_each), tuning.MOST_REFINING_ROWS)
-        selector = replace(selector, rows=selection_rows(bins, examples, about, forest.trees[0]))
-    for _ in range(1 if len(solution.chosen.labels) > tuning.MANY_RULES else tuning.REFINEMENTS):
-        solution = selector.refined(solution)
-    if not has_evidence(task, bins, forest, solution.chosen):
-        solution = solution._replace(chosen=solution.chosen.take(np.empty(0, int)))
-    return forest, selector, solution
-
-
-def _defaults_to_try(task: Task, examples: Examples) -> list[int]:
-    if any(column.name in task.options.monotone for column in task.inputs):
-        return [1 - task.positive]
-    totals = np.bincount(examples.labels, examples.weights)
-    first, second = np.argsort(-totals, kind="stable")[:2].tolist()
-    return [first, second] if totals[second] >= tuning.RIVAL_DEFAULT * totals.sum() else [first]
-
-
-def finished(task: Task, rules: list[tuple[Condition, int]], default: int) -> RuleBase:
-    """Selection may have seen only a sample, so the figures on all rows have the last word."""
+    Selection may have seen only a sample, so the figures on all rows have the last word. A new
+    order may allow more simplifying, which changes the figures, so this repeats until it settles.
+    """
     codes = {name: code for code, name in enumerate(task.target.categories)}
     while True:
-        base = measured_on(numbered(simplified(numbered(assembled(task, rules, default)))), task)
+        base = number_rules(assemble_rules(task, rules, default))
+        base = number_rules(simplified(base))
+        base = measure_rules(base, task)
         final = tuple(
             rule
-            for rule in ordered_by_accuracy(base).rules
+            for rule in order_by_accuracy(base).rules
             if rule.measures and (rule.measures.matched or 0) >= task.options.min_matched
         )
         if final == base.rules:
             return base
         rules = [(rule.condition, codes[str(rule.outcome)]) for rule in final]
+
+
+def grow_and_select(
+    task: Task, bins: Bins, examples: Examples, each: Each
+) -> tuple[Forest, Selector, Solution]:
+    """The former entry to the first four steps, until its last callers have moved."""
+    random = np.random.default_rng(task.options.seed)
+    forest = grow_forest(task, bins, examples, random, each)
+    return forest, *select_rules(task, bins, examples, forest, forest.rules, random, each)
+
+
+# Former names, until their last callers have moved.
+finished = finish_rules

@@ -12,8 +12,8 @@ from rulegen.data.encoded import EncodedTable
 from rulegen.data.infer.training import training_table
 from rulegen.data.options import ReadOptions, Source
 from rulegen.data.tables import open_table
-from rulegen.learner.evidence.repeats import Repeats, find_repeats
 from rulegen.learner.options import LearnOptions
+from rulegen.learner.repeats import Repeats, find_repeats
 from rulegen.learner.steering.start import Start
 from rulegen.model.columns import Column
 from rulegen.model.rulebase import RuleBase

@@ -9,10 +9,9 @@ import numpy as np
 from rulegen.data.encoded import EncodedTable
 from rulegen.engine.metrics.brackets import with_accuracies, with_brackets, with_missing_rates
 from rulegen.engine.metrics.counts import OTHER_LABELS, Counts
-from rulegen.learner.assembly import numbered
+from rulegen.learner.assembly import number_rules, order_by_accuracy
 from rulegen.learner.objective import examples_of
 from rulegen.learner.options import LearnOptions
-from rulegen.learner.select.ordering import ordered_by_accuracy
 from rulegen.learner.task import Task
 from rulegen.model.columns import Column
 from rulegen.model.rulebase import RuleBase
@@ -30,8 +29,8 @@ def ordered_on(base: RuleBase, cells: Cells, options: LearnOptions) -> RuleBase:
     if options.min_recall or options.max_rate:  # the sample's order is part of what meets the aim
         brackets = (decider.measures for decider in base.lists[base.goal].deciders)
         return with_accuracies(measured, (m.weighted if m else None for m in brackets), "weighted")
-    ordered = ordered_by_accuracy(measured)
-    return measured if ordered == measured else _measured(numbered(ordered), cells, options)
+    ordered = order_by_accuracy(measured)
+    return measured if ordered == measured else _measured(number_rules(ordered), cells, options)
 
 
 def _measured(base: RuleBase, cells: Cells, options: LearnOptions) -> RuleBase:

@@ -1,4 +1,9 @@
-"""How every Numba kernel is compiled."""
+"""How every Numba kernel is compiled.
+
+This is the only module that uses private parts of Numba, which is why pyproject.toml bounds its
+version. They spare each command the import of Numba's compiler, and each kernel its reference
+counting. Run tests/learner/test_bits.py before raising the bound.
+"""
 
 import zlib
 from collections.abc import Callable

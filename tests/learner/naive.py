@@ -5,9 +5,9 @@ import math
 import numpy as np
 
 from rulegen.learner.objective import Examples, in_runs
-from rulegen.learner.select.candidates import COLUMN, TEST_WORDS, Candidates
-from rulegen.learner.select.covers import Covers
 from rulegen.learner.tree.binning import Bins
+from rulegen.learner.tree.candidates import COLUMN, TEST_WORDS, Candidates
+from rulegen.learner.tree.covers import Covers
 from rulegen.learner.tree.nodes import BEST_SIDE, LEAF, Growth
 
 BINARY = Growth(missing=BEST_SIDE, max_depth=40)

@@ -16,9 +16,8 @@ from rulegen.language.parser import parse_condition
 from rulegen.language.printing.printer import format_condition
 from rulegen.learner.options import LearnOptions
 from rulegen.learner.task import Task
-from rulegen.learner.tree.bin_conditions import conditions_of
+from rulegen.learner.tree.bin_conditions import conditions_of, shortest_between, threshold
 from rulegen.learner.tree.binning import byte_bins
-from rulegen.learner.tree.thresholds import shortest_between, threshold
 from rulegen.model.columns import Column
 from tests.learner import naive
 

@@ -12,7 +12,7 @@ import pytest
 
 import rulegen
 from rulegen.learner import bits
-from rulegen.learner.select.packing import packed
+from rulegen.learner.tree.covers import pack_rows
 from rulegen.learner.workers import workers
 from rulegen.support import jit
 from tests.learner import naive
@@ -81,7 +81,7 @@ def test_packing_keeps_every_row_in_order_with_its_class_and_weight(n_rows, n_ki
     random = np.random.default_rng(n_rows)
     labels, weights = np.divmod(np.sort(random.integers(n_kinds**2, size=n_rows)), n_kinds)
     rows, weights = random.permutation(n_rows), weights + 0.5
-    words = packed(rows, labels, weights)
+    words = pack_rows(rows, labels, weights)
     places = np.array(sorted(naive.members_of(words.used)), int)
     assert words.rows[places].tolist() == rows.tolist()
     assert words.labels[places // 64].tolist() == labels.tolist()

@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 
 import rulegen
-from rulegen.learner.evidence.repeats import find_repeats
+from rulegen.learner.repeats import find_repeats
 from tests.learner.tables import accuracy, fraud, from_counts, loans, summary_of
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")

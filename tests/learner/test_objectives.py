@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 
 import rulegen
-from rulegen.learner.objective import Examples, in_runs, thinned
+from rulegen.learner.objective import Examples, in_runs, thin_examples
 from rulegen.model.conditions import size
 from tests.learner.tables import (
     METHODS,
@@ -189,7 +189,7 @@ def test_thinning_keeps_the_classes_shares_and_a_rare_class_whole():
     labels = np.repeat([0, 2, 3], [70_000, 12, 30_000]).astype(np.int16)
     examples = in_runs(Examples(np.arange(len(labels)), labels, np.ones(len(labels))))
     for start in range(3):
-        sample = thinned(examples, 2000, start)
+        sample = thin_examples(examples, 2000, start)
         assert len(set(sample.rows)) == len(sample.rows) == pytest.approx(2000, rel=0.02)
         assert np.count_nonzero(sample.labels == 2) == 12
         shares = np.bincount(sample.labels, sample.weights) / sample.weights.sum()

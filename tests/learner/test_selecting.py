@@ -3,12 +3,11 @@
 import numpy as np
 import pytest
 
-from rulegen.learner.select import covers as covering
-from rulegen.learner.select.candidates import joined, traits
-from rulegen.learner.select.covers import covers_of, weigh_covers
-from rulegen.learner.select.packing import packed
 from rulegen.learner.select.recuts import variants
 from rulegen.learner.select.search import NO_LIMIT, Pool, select
+from rulegen.learner.tree import covers as covering
+from rulegen.learner.tree.candidates import join_candidates, traits
+from rulegen.learner.tree.covers import covers_of, pack_rows, weigh_covers
 from rulegen.learner.tuning import LISTED_BIT_SIZE, OR_MISSING_SIZE, RULE_SIZE
 from tests.learner import naive
 
@@ -20,7 +19,7 @@ def test_traits_of_joined_rules(seed):
     random = np.random.default_rng(seed)
     bins = naive.random_bins(random, 10)
     one, other = naive.random_rules(random, bins, 60), naive.random_rules(random, bins, 9)
-    rules = joined([one, other, one])
+    rules = join_candidates([one, other, one])
     plain = naive.unpacked(rules)
     bins.listed[1, 1 : bins.sizes[1]] = random.integers(1, 9, bins.sizes[1] - 1)
     assert plain == [*naive.unpacked(one), *naive.unpacked(other), *naive.unpacked(one)]
@@ -49,7 +48,7 @@ def test_covers_and_their_weights(seed, is_cramped, monkeypatch):
         monkeypatch.setattr(covering, "_FIRST_ROOM", 1)
     random, n_rows = np.random.default_rng(seed), [1, 64, 900][seed % 3]
     bins, examples = naive.random_bins(random, n_rows), naive.random_examples(random, n_rows)
-    words, rules = packed(*examples), naive.random_rules(random, bins, [0, 1, 3, 70][seed % 4])
+    words, rules = pack_rows(*examples), naive.random_rules(random, bins, [0, 1, 3, 70][seed % 4])
     covers = covers_of(rules, bins.cells.take(words.rows, axis=1), words.used)
     n_words, weighed = len(words.used) - seed % 2, np.empty((len(rules.labels), 3))
     weigh_covers(covers, rules.labels, words, n_words, weighed)
@@ -111,7 +110,7 @@ class Problem:
         self.matches = np.empty((n_rules, n_rows), bool)
         self.matches[:, self.examples.rows] = random.random(chances.shape) < chances
         self.prices = random.uniform(0.1, 1 + n_rows / 100, n_rules)
-        self.words = packed(*self.examples)
+        self.words = pack_rows(*self.examples)
         self.pool = Pool(naive.covers_from(self.matches, self.words), self.labels, self.prices)
 
     def cost(self, chosen, default):

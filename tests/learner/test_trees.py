@@ -6,14 +6,15 @@ from itertools import combinations, pairwise
 import numpy as np
 import pytest
 
-from rulegen.learner.prune.leaf_rules import MAX_DEPTH, Pruning, pruned_leaves
+from rulegen.learner.prune.leaf_rules import prune_leaves
 from rulegen.learner.prune.preconditions import new_path, prune_rule
-from rulegen.learner.select.packing import packed
-from rulegen.learner.select.synthetic import synthetic_rows
+from rulegen.learner.select.selection_rows import make_synthetic_rows
 from rulegen.learner.tree.binning import Bins
+from rulegen.learner.tree.covers import pack_rows
 from rulegen.learner.tree.forest import Forest, find_leaves
 from rulegen.learner.tree.grower import grow
-from rulegen.learner.tree.nodes import LEAF
+from rulegen.learner.tree.leaf_rules import convert_leaves
+from rulegen.learner.tree.nodes import LEAF, MAX_DEPTH
 from tests.learner import naive
 
 SEEDS = range(12)
@@ -105,7 +106,7 @@ def test_pruning_takes_the_best_drop_each_time(smoothing, n_rows):
     random = np.random.default_rng(n_rows)
     for _ in range(60):
         examples = naive.random_examples(random, n_rows)
-        is_right, words = examples.labels == 1, packed(*examples)
+        is_right, words = examples.labels == 1, pack_rows(*examples)
         chances = random.uniform(0.3, 1, (9, 2))[:, is_right * 1]
         holds = np.empty((9, n_rows), bool)
         holds[:, examples.rows] = random.random((9, n_rows)) < chances
@@ -135,22 +136,26 @@ def leaf_tests(nodes, bins, leaf):
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-@pytest.mark.parametrize("how", [Pruning(0.0, 40, 0), Pruning(4.0, 2, 0), Pruning(0.0, 4, 40)])
-def test_each_leaf_gives_its_pruned_rule(seed, how):
+@pytest.mark.parametrize(
+    ("min_leaf", "longest", "earlier"), [(0.0, 40, 0), (4.0, 2, 0), (0.0, 4, 40)]
+)
+def test_each_leaf_gives_its_pruned_rule(seed, min_leaf, longest, earlier):
     random = np.random.default_rng(seed)
     bins, examples = naive.random_bins(random, 150), naive.random_examples(random, 150)
     is_held = examples.rows < [0, 5, 90][seed % 3]
     held = examples.take(is_held)
     nodes = grow(bins, *examples.take(~is_held), 3, naive.BINARY)
     expected = []
-    for leaf in np.flatnonzero((nodes.column == LEAF) & (nodes.support >= how.min_leaf)):
+    for leaf in np.flatnonzero((nodes.column == LEAF) & (nodes.support >= min_leaf)):
         tests, label = leaf_tests(nodes, bins, leaf), nodes.label[leaf]
         holds = np.array([naive.passes([test], bins.cells[:, held.rows]) for test in tests])
-        dropped = naive.pruning_path(holds, held.labels == label, held.weights, 1, how.longest)
-        for step in range(max(len(dropped) - how.earlier, 0), len(dropped) + 1):
+        dropped = naive.pruning_path(holds, held.labels == label, held.weights, 1, longest)
+        for step in range(max(len(dropped) - earlier, 0), len(dropped) + 1):
             kept = [test for place, test in enumerate(tests) if place not in dropped[:step]]
-            expected += [(label, kept)] if len(kept) <= how.longest else []
-    found = pruned_leaves(bins, nodes, packed(*held), how)
+            expected += [(label, kept)] if len(kept) <= longest else []
+    found = prune_leaves(
+        bins, convert_leaves(bins, nodes, min_leaf), pack_rows(*held), longest, earlier
+    )
 
     def in_order(rules):
         return sorted((label, sorted((c, sorted(p)) for c, p in tests)) for label, tests in rules)
@@ -166,7 +171,7 @@ def test_synthetic_rows_mix_real_ones_and_take_the_trees_vote(seed):
     trees = [grow(bins, *examples, 3, growth, number) for number in range(5)]
     forest = Forest(*[None] * len(Forest._fields))
     forest = forest._replace(trees=trees, held_out=[np.ones(40, bool)] * 5)
-    words, cells = synthetic_rows(bins, forest, examples, 100.0, random)
+    words, cells = make_synthetic_rows(bins, forest, examples, 100.0, random)
     places = np.array(sorted(naive.members_of(words.used)))
     assert 0 < words.weights[places // 64].sum() <= 100 + 1e-9
     differing = (cells[:, places, None] != bins.cells[:, None, :]).sum(axis=0).min(axis=1)

@@ -8,7 +8,7 @@ import pytest
 import rulegen
 from rulegen.api import learning
 from rulegen.data.options import read_options
-from rulegen.learner.assembly import measured_on
+from rulegen.learner.assembly import measure_rules
 from rulegen.learner.options import learn_options
 from rulegen.learner.task import read_task
 
@@ -54,7 +54,7 @@ def test_learns_from_a_sample_and_counts_on_all_rows(to_spark, table, monkeypatc
     accuracies = [rule.measures.merit for rule in rules.base.rules]
     assert accuracies == sorted(accuracies, reverse=True)
     task, _ = read_task(table, "risk", learn_options(**options), read_options())
-    counted = rulegen.RuleSet(measured_on(rules.base, task))
+    counted = rulegen.RuleSet(measure_rules(rules.base, task))
     without_ranges = partial(re.sub, r"low \S+, high [^\]]+", "")  # which are the sample's
     assert without_ranges(str(rules)) == without_ranges(str(counted))
 
@@ -79,7 +79,7 @@ def test_learns_points_from_a_sample_and_counts_on_all_rows(to_spark, table, tar
     found = rules.evaluate(priced)
     assert found.r2 > 0.9 if target == "price" else found.ranking.auc > 0.9
     task, _ = read_task(priced, target, learn_options(method="points"), read_options())
-    counted = measured_on(rules.base, task)
+    counted = measure_rules(rules.base, task)
     assert [r.measures for r in rules.base.rules] == [r.measures for r in counted.rules]
 
 

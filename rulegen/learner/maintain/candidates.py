@@ -10,12 +10,12 @@ from rulegen.data.encoded import is_blank
 from rulegen.learner import tuning
 from rulegen.learner.objective import examples_of, in_runs
 from rulegen.learner.pooled import grow_and_select
-from rulegen.learner.select.candidates import joined
-from rulegen.learner.select.packing import Words, packed
 from rulegen.learner.steering.constraints import breach
 from rulegen.learner.task import Task
 from rulegen.learner.tree.bin_conditions import conditions_of
 from rulegen.learner.tree.binning import byte_bins
+from rulegen.learner.tree.candidates import join_candidates
+from rulegen.learner.tree.covers import Words, pack_rows
 from rulegen.learner.workers import workers
 from rulegen.model.conditions import (
     OPPOSITE,
@@ -58,14 +58,14 @@ def new_rules(whole: Task, rows: Array) -> NewRules:
     task = whole.take(rows)
     examples = in_runs(examples_of(task, {}))
     if not task.inputs or examples.labels[0] == examples.labels[-1]:
-        return NewRules([], packed(rows[examples.rows], *examples[1:]), price=1.0)
+        return NewRules([], pack_rows(rows[examples.rows], *examples[1:]), price=1.0)
     with workers(task.options.threads, task.table.height * len(task.inputs)) as each:
         bins, scales = byte_bins(task, each)
         forest, selector, solution = grow_and_select(task, bins, examples, each)
         n_chosen = len(solution.chosen.labels)
         # Without evidence for any rule, one for the commonest class may still correct an old one.
         offered = forest.rules.take((forest.rules.labels == solution.default) | bool(n_chosen))
-        ranked = selector.ranked(joined([solution.chosen, offered]))
+        ranked = selector.ranked(join_candidates([solution.chosen, offered]))
     outcomes = (task.target.categories[label] for label in ranked.rules.labels)
     rules = (Rule(c, task.target.name, next(outcomes)) for c in conditions_of(ranked.rules, scales))
     words, price = selector.rows.real_words, replace(selector, noise=forest.noise).price(n_chosen)

@@ -21,7 +21,7 @@ from rulegen.learner.maintain.refresh import refreshed, require_classes
 from rulegen.learner.maintain.splicing import with_names_kept
 from rulegen.learner.maintain.summary import RULES_LISTED, Maintenance, Shortening
 from rulegen.learner.objective import examples_of
-from rulegen.learner.prune.written_rules import Score, part_text, parts_to_drop, pruned_rules
+from rulegen.learner.prune.written_rules import Score, part_text, parts_to_drop, prune_written_rules
 from rulegen.learner.task import Task
 from rulegen.model.conditions import Condition
 from rulegen.model.rulebase import RuleBase
@@ -38,7 +38,7 @@ def pruned(
     free = {place: rule for place, rule in enumerate(rules) if not is_fixed(rule)}
     coded = [(rule.condition, class_code(rule, task)) for rule in free.values()]
     longest = task.options.max_conditions
-    found = pruned_rules(coded, was.table, examples_of(task, {}), longest, smoothed)
+    found = prune_written_rules(coded, was.table, examples_of(task, {}), longest, smoothed)
     guard, notices = _Guard(base, task, was), list(_on_what_is_left_out(base))
     shorter, shortened, scores = {}, [], {}
     for (place, rule), result in zip(free.items(), found, strict=True):

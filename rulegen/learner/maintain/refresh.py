@@ -7,7 +7,7 @@ from typing import Any
 
 from rulegen.engine.metrics.brackets import measured
 from rulegen.learner.aims.operating_point import operating_point
-from rulegen.learner.assembly import measured_on
+from rulegen.learner.assembly import measure_rules
 from rulegen.learner.maintain.comparison import compared, confusion_of
 from rulegen.learner.maintain.goal import classes_given, goal_statements, is_fixed
 from rulegen.learner.maintain.summary import Maintenance
@@ -70,7 +70,7 @@ def recounted(base: RuleBase, task: Task) -> RuleBase:
     if task.is_quantity or base.learned.get("method") == "points":  # the aim only sets a threshold
         new = measured(base, task.table, task.row_weights)
     else:
-        new = measured_on(base, task)
+        new = measure_rules(base, task)
     return new.with_statements(map(_with_validation, new.statements, base.statements, repeat(base)))
 
 

@@ -15,10 +15,9 @@ from rulegen.engine.table.coverage import Coverage
 from rulegen.learner import tuning
 from rulegen.learner.maintain.candidates import NewRules, guarded, size_of
 from rulegen.learner.maintain.goal import class_code, is_fixed
-from rulegen.learner.select.covers import Covers, weigh_covers
-from rulegen.learner.select.packing import Words
 from rulegen.learner.select.search import NO_LIMIT, Pool, Selection, select
 from rulegen.learner.task import Task
+from rulegen.learner.tree.covers import Covers, Words, weigh_covers
 from rulegen.model.measures import smoothed
 from rulegen.model.statements import Default, Rule
 from rulegen.plan.lowering import predicate

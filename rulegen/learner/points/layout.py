@@ -8,7 +8,7 @@ import numpy as np
 from rulegen.learner.points.search.problem import Card, Problem
 from rulegen.learner.points.search.rounds import Limits
 from rulegen.learner.points.search.sums import add_points
-from rulegen.learner.select.candidates import (
+from rulegen.learner.tree.candidates import (
     COLUMN,
     TEST_WORDS,
     Candidates,

@@ -15,11 +15,11 @@ from rulegen.learner.points.search.prices import Prices, design_effects
 from rulegen.learner.points.search.problem import Card, Problem
 from rulegen.learner.points.search.rounds import Limits
 from rulegen.learner.points.writing import pinned_totals
-from rulegen.learner.select.candidates import COLUMN, TEST_WORDS, joined, single_tests
 from rulegen.learner.select.search import NO_LIMIT
 from rulegen.learner.steering.constraints import Constraints, breach, constraints_of, effect_of
 from rulegen.learner.task import Task
 from rulegen.learner.tree.binning import Bins, Rounding, Scale, byte_bins
+from rulegen.learner.tree.candidates import COLUMN, TEST_WORDS, join_candidates, single_tests
 from rulegen.learner.tuning import FOLDS
 from rulegen.learner.workers import Each
 from rulegen.model.statements import Rule
@@ -123,7 +123,7 @@ def _card_of(blank: Card, columns: list[int]) -> Card:
     """A rule with no points yet for each of the columns that `_with_rules` added."""
     tests = np.zeros((len(columns), TEST_WORDS), np.int64)
     tests[:, 0], tests[:, COLUMN] = 0b100, columns
-    return Card(joined([blank.rules, single_tests(tests, 0)]), np.zeros(len(columns) + 1))
+    return Card(join_candidates([blank.rules, single_tests(tests, 0)]), np.zeros(len(columns) + 1))
 
 
 def groups_of(task: Task) -> Array | None:

@@ -11,10 +11,10 @@ from rulegen.data.cells import name_key
 from rulegen.data.encoded import EncodedTable
 from rulegen.engine.table.running import step_values
 from rulegen.learner.points import tuning
-from rulegen.learner.select.candidates import COLUMN, Candidates
 from rulegen.learner.task import Task, name_order
 from rulegen.learner.tree.bin_conditions import conditions_of
 from rulegen.learner.tree.binning import Scale
+from rulegen.learner.tree.candidates import COLUMN, Candidates
 from rulegen.model.columns import Column
 from rulegen.model.conditions import Compare, names_in
 from rulegen.model.formulas import Call, Formula, Name, names_used

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rulegen.learner.bits import at, popcount
-from rulegen.learner.select.packing import Words
+from rulegen.learner.tree.covers import Words
 from rulegen.support.arrays import Array
 from rulegen.support.jit import inner, kernel
 

@@ -10,9 +10,9 @@ from rulegen.engine.table.coverage import Coverage
 from rulegen.language.printing.printer import format_condition
 from rulegen.learner.objective import Examples, in_runs
 from rulegen.learner.prune.preconditions import new_path, prune_rule
-from rulegen.learner.select.packing import packed
 from rulegen.learner.task import name_order
-from rulegen.learner.textbook.drawing.outline import figure
+from rulegen.learner.tree.covers import pack_rows
+from rulegen.learner.tree.entropy import amount_text
 from rulegen.model import measures
 from rulegen.model.conditions import Between, Condition, Or, all_of, names_in, preconditions
 from rulegen.model.rulebase import Vocabulary
@@ -44,7 +44,8 @@ class Score(NamedTuple):
         if self.accuracy is None:
             return "no row"
         form = "({} + 1)/({} + 2)" if self.smoothed else "{}/{}"
-        return f"{form.format(figure(self.correct), figure(self.matched))} = {self.accuracy:.4f}"
+        fraction = form.format(amount_text(self.correct), amount_text(self.matched))
+        return f"{fraction} = {self.accuracy:.4f}"
 
 
 class Pruned(NamedTuple):
@@ -106,7 +107,7 @@ def _parts(precondition: Condition) -> Sequence[Condition]:
     return precondition.bounds() if isinstance(precondition, Between) else (precondition,)
 
 
-def pruned_rules(
+def prune_written_rules(
     rules: Sequence[tuple[Condition, int]],
     table: EncodedTable,
     validation: Examples,
@@ -117,7 +118,7 @@ def pruned_rules(
 
     Of equal drops, that of the first column by name is taken. `longest` forces further ones.
     """
-    words = packed(*(in_runs(validation, exact=True) if len(validation.rows) else validation))
+    words = pack_rows(*(in_runs(validation, exact=True) if len(validation.rows) else validation))
     parts = [parts_to_drop(condition) for condition, _ in rules]
     most = max(map(len, parts), default=1)
     path = new_path(most, len(words.used))

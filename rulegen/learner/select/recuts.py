@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from rulegen.learner.select.candidates import (
+from rulegen.learner.tree.binning import Bins
+from rulegen.learner.tree.candidates import (
     COLUMN,
     Candidates,
     passing_bins,
     single_tests,
     tests_passing,
 )
-from rulegen.learner.tree.binning import Bins
 from rulegen.support.arrays import Array
 
 _BINS = np.arange(256)

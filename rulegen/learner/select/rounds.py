@@ -1,20 +1,28 @@
 """Setting the price of a condition, and running the rounds of selection at that price."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
 
 from rulegen.learner import tuning
-from rulegen.learner.select.candidates import Candidates, joined
+from rulegen.learner.objective import Examples
 from rulegen.learner.select.recuts import variants
 from rulegen.learner.select.search import NO_LIMIT, Pool, Selection, select
-from rulegen.learner.select.selection_rows import Ranked, SelectionRows
+from rulegen.learner.select.selection_rows import (
+    Ranked,
+    SelectionRows,
+    make_synthetic_rows,
+    sample_selection_rows,
+)
+from rulegen.learner.select.significance import has_evidence
 from rulegen.learner.steering.constraints import constraints_of
 from rulegen.learner.task import Task
-from rulegen.learner.tree.forest import Noise
+from rulegen.learner.tree.binning import Bins
+from rulegen.learner.tree.candidates import Candidates, join_candidates
+from rulegen.learner.tree.forest import Forest, Noise
 from rulegen.learner.workers import Each
 from rulegen.support.arrays import Array
 
@@ -24,6 +32,48 @@ Start = tuple[int, Array]  # a default, and the rules to begin with
 class Solution(NamedTuple):
     chosen: Candidates  # the most accurate first
     default: int
+
+
+def select_rules(
+    task: Task,
+    bins: Bins,
+    examples: Examples,
+    forest: Forest,
+    candidates: Candidates,
+    random: np.random.Generator,
+    each: Each,
+) -> tuple["Selector", Solution]:
+    """Select among the candidates, and then refine their cuts. `examples` must be `in_runs`."""
+    task.progress("selecting rules")
+    n_rows, first_tree = len(examples.rows), forest.trees[0]
+    about = int(tuning.FIRST_ROWS * forest.rows_each)
+    sample = sample_selection_rows(bins, examples, about, first_tree)
+    selector = Selector(task, sample, forest.noise, each)
+    if tuning.FEW_ROWS <= n_rows < tuning.SYNTHETIC_BELOW:
+        # Synthetic rows stand for the rows that trees grew on, so not for a validation table.
+        given = 0.0 if task.for_validation is None else float(task.for_validation.mean())
+        weight = tuning.SYNTHETIC_WEIGHT * (1 - given)
+        rows = make_synthetic_rows(bins, forest, examples, weight * n_rows, random, each)
+        selector = Selector(task, sample.with_rows(*rows), forest.noise.scaled(1 + weight), each)
+    solution = selector.initial(candidates, _defaults_to_try(task, examples))
+
+    task.progress("refining the cuts")
+    if sample.share < 1:
+        about = min(int(tuning.REFINING_ROWS * forest.rows_each), tuning.MOST_REFINING_ROWS)
+        selector = replace(selector, rows=sample_selection_rows(bins, examples, about, first_tree))
+    for _ in range(1 if len(solution.chosen.labels) > tuning.MANY_RULES else tuning.REFINEMENTS):
+        solution = selector.refined(solution)
+    if not has_evidence(task, bins, forest, solution.chosen):
+        solution = solution._replace(chosen=solution.chosen.take(np.empty(0, int)))
+    return selector, solution
+
+
+def _defaults_to_try(task: Task, examples: Examples) -> list[int]:
+    if any(column.name in task.options.monotone for column in task.inputs):
+        return [1 - task.positive]
+    totals = np.bincount(examples.labels, examples.weights)
+    first, second = np.argsort(-totals, kind="stable")[:2].tolist()
+    return [first, second] if totals[second] >= tuning.RIVAL_DEFAULT * totals.sum() else [first]
 
 
 @dataclass(frozen=True)
@@ -85,7 +135,7 @@ class Selector:
         """Select again, among the chosen rules and further ones."""
         chosen, default = solution
         for batch in self.batches(further):
-            ranked = self.ranked(joined([chosen, batch]))
+            ranked = self.ranked(join_candidates([chosen, batch]))
             start = np.flatnonzero(ranked.places < len(chosen.labels))
             [found] = self._select(ranked, self.price(len(start)), [(default, start)])
             chosen = ranked.rules.take(found.chosen).compact()

@@ -9,8 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rulegen.learner.bits import at, integer, popcount
-from rulegen.learner.select.covers import Covers
-from rulegen.learner.select.packing import Words
+from rulegen.learner.tree.covers import Covers, Words
 from rulegen.support.arrays import Array
 from rulegen.support.jit import inner, kernel, outlined
 

@@ -1,4 +1,10 @@
-"""The rows on which candidate rules are ranked and compete for a place."""
+"""The rows on which candidate rules are ranked and compete for a place.
+
+They are real rows and, on a small table, synthetic ones near them that the trees label by vote.
+There, many rule lists fit equally well, and the trees' joint opinion of the space between the rows
+breaks those ties (Domingos, "Knowledge Acquisition from Examples via Multiple Models", 1997).
+Synthetic rows only help to select: they drop no precondition and enter no count.
+"""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -8,15 +14,16 @@ import numpy as np
 import polars as pl
 
 from rulegen.learner import tuning
-from rulegen.learner.objective import Examples, thinned
-from rulegen.learner.select.candidates import Candidates, traits
-from rulegen.learner.select.covers import Covers, covers_of, weigh_covers
-from rulegen.learner.select.packing import Words, packed
+from rulegen.learner.bits import at, integer, random_share
+from rulegen.learner.objective import Examples, thin_examples
 from rulegen.learner.tree.binning import Bins
-from rulegen.learner.tree.forest import find_leaves
+from rulegen.learner.tree.candidates import Candidates, traits
+from rulegen.learner.tree.covers import Covers, Words, covers_of, pack_rows, weigh_covers
+from rulegen.learner.tree.forest import Forest, find_leaves
 from rulegen.learner.tree.nodes import Nodes
 from rulegen.learner.workers import Each
 from rulegen.support.arrays import Array
+from rulegen.support.jit import kernel
 
 
 class Ranked(NamedTuple):
@@ -64,7 +71,9 @@ class SelectionRows:
 
         is_long = len(places) * len(self.words.used) >= tuning.LONG_WORK and each is not map
         halves = [slice(len(places) // 2), slice(len(places) // 2, None)]
-        covers = _joined(*each(weighed_covers, halves)) if is_long else weighed_covers(slice(None))
+        covers = (
+            _join_covers(*each(weighed_covers, halves)) if is_long else weighed_covers(slice(None))
+        )
         correct, matched, n_rows = weighed.T
         accuracies = (correct + self.share) / (matched + 2 * self.share)
         order = np.argsort(-accuracies, kind="stable")
@@ -88,7 +97,7 @@ class SelectionRows:
         return replace(self, words=both, cells=np.concatenate([self.cells, cells], axis=1))
 
 
-def _joined(first: Covers, second: Covers) -> Covers:
+def _join_covers(first: Covers, second: Covers) -> Covers:
     ends = [int(covers.spans.max(initial=0)) for covers in (first, second)]
     pairs = zip(first[1:], second[1:], strict=True)
     return Covers(
@@ -97,18 +106,75 @@ def _joined(first: Covers, second: Covers) -> Covers:
     )
 
 
-def selection_rows(bins: Bins, examples: Examples, about: int, tree: Nodes) -> SelectionRows:
+def sample_selection_rows(bins: Bins, examples: Examples, about: int, tree: Nodes) -> SelectionRows:
     """About so many of the examples.
 
     Those of one leaf stand together, so that a rule's rows fall into few words.
     """
-    sample = thinned(examples, about)
+    sample = thin_examples(examples, about)
     leaves = find_leaves(tree, bins.cells.take(sample.rows, axis=1))
     order = np.argsort(leaves.astype(np.uint16), kind="stable")  # NumPy sorts 16 bits by radix
     _, labels, weights = sample
     starts = (labels[1:] != labels[:-1]) | (weights[1:] != weights[:-1])
     runs = np.concatenate([[0], np.cumsum(starts)])
     order = order[np.argsort(runs.astype(np.min_scalar_type(runs[-1]))[order], kind="stable")]
-    words = packed(sample.rows[order], labels, weights)
+    words = pack_rows(sample.rows[order], labels, weights)
     share = float(weights.sum() / examples.weights.sum())
     return SelectionRows(bins, words, bins.cells.take(words.rows, axis=1), len(words.used), share)
+
+
+def make_synthetic_rows(
+    bins: Bins,
+    forest: Forest,
+    examples: Examples,
+    total_weight: float,
+    random: np.random.Generator,
+    each: Each = map,
+) -> tuple[Words, Array]:
+    """Packed rows and their bins. They would weigh `total_weight` if every vote were unanimous."""
+    reach, size = np.cumsum(examples.weights), tuning.SYNTHETIC_ROWS
+    rows = examples.rows[np.searchsorted(reach, (np.arange(size) + 0.5) * reach[-1] / size)]
+    cells = np.empty((len(bins.sizes), size), np.uint8)
+    _mix_rows(bins.cells, rows, random.permutation(rows), random.integers(1 << 62, size=1), cells)
+    trees = forest.trees
+    says = np.where([held[rows] for held in forest.held_out], 1.0, tuning.OWN_ROW_VOTE)
+    says /= says.sum(axis=0)
+    n_classes = int(examples.labels[-1]) + 1
+    votes = np.zeros((size, n_classes))
+    reached = list(each(lambda nodes: find_leaves(nodes, cells), trees))
+    for nodes, leaves, say in zip(trees, reached, says, strict=True):
+        leads = (nodes.support - nodes.errors / (n_classes - 1)) / (nodes.support + nodes.errors)
+        _add_votes(nodes.label, leads, leaves, say, votes)
+    labels, every = votes.argmax(axis=1), np.arange(size)
+    winning = votes[every, labels]
+    votes[every, labels] = 0
+    levels = np.rint((winning - votes.max(axis=1)) * tuning.VOTE_LEVELS)
+    order = np.lexsort((reached[0], levels, labels))
+    order = order[levels[order] > 0]
+    words = pack_rows(
+        order, labels[order], levels[order] * (total_weight / tuning.VOTE_LEVELS / size)
+    )
+    return words, cells.take(words.rows, axis=1)
+
+
+@kernel
+def _mix_rows(real: Array, rows: Array, donors: Array, random: Array, cells: Array) -> None:
+    """Fill `cells` with copies of `rows`, each cell being, by chance, its donor's instead."""
+    for column in range(len(cells)):
+        for index in range(len(rows)):
+            own, other = integer(real[column, rows[index]]), integer(real[column, donors[index]])
+            # Gaps stay where they are, or rules would allow for some that never occur.
+            swaps = (random_share(random) < tuning.SWAP_CHANCE) & (own != 0) & (other != 0)
+            cells[column, index] = own + (other - own) * swaps
+
+
+@kernel
+def _add_votes(labels: Array, leads: Array, leaves: Array, says: Array, votes: Array) -> None:
+    """Each row's leaf gives its class the tree's say, times that class's lead there."""
+    for row in range(len(leaves)):
+        leaf = at(leaves[row])
+        votes[row, at(labels[leaf])] += leads[leaf] * says[row]
+
+
+# Former names, until their last callers have moved.
+selection_rows = sample_selection_rows

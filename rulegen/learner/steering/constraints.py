@@ -6,10 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from rulegen.learner.options import Direction, LearnOptions
-from rulegen.learner.select.candidates import COLUMN, Candidates, without_tests
 from rulegen.learner.task import Task
-from rulegen.learner.tree.binning import Bins
-from rulegen.learner.tree.grids import floored
+from rulegen.learner.tree.binning import Bins, floor_to_grid
+from rulegen.learner.tree.candidates import COLUMN, Candidates, without_tests
 from rulegen.learner.tree.nodes import MASK_WORDS
 from rulegen.model.conditions import Condition
 from rulegen.model.statements import Rule
@@ -111,7 +110,7 @@ def breach(rule: Rule, task: Task) -> str | None:
         if (
             isinstance(atom, Bound)
             and (grid := options.grid(atom.name))
-            and floored(np.array([atom.limit]), grid)[0] != atom.limit
+            and floor_to_grid(np.array([atom.limit]), grid)[0] != atom.limit
         ):
             return f"cuts {atom.name!r} where cuts or step does not allow"
     return None

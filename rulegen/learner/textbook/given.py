@@ -1,25 +1,29 @@
-"""A tree written by hand, as nested mappings: `{column: {value: class or subtree}}`."""
+"""A tree written by hand, as `{column: {value: class or subtree}}`, and a table counted on it."""
 
 import os
 import re
 from collections import deque
 from collections.abc import Mapping
+from dataclasses import replace
 from datetime import date
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from rulegen.data.encoded import as_number
+from rulegen.data.encoded import EncodedTable, as_number
 from rulegen.data.yaml_files import load_yaml
 from rulegen.learner.textbook.model import UNKNOWN, TreeModel
-from rulegen.learner.tree.nodes import LEAF
+from rulegen.learner.textbook.routing import ending_counts
+from rulegen.learner.tree.nodes import LEAF, Growth
 from rulegen.model.columns import Column, Kind
 from rulegen.model.values import read_number, spelling
+from rulegen.support.arrays import Array
 from rulegen.support.diagnostics import RulegenError
 
 MAX_NODES = 200_000  # a mapping can hold itself, and YAML's aliases can double it at each level
 _A_NODE = "a node is one column with its branches, as {Wind: {Weak: Yes, Strong: No}}"
 _BOUND = re.compile(r"\s*(<=|>)\s*(\S+)\s*")
+_NO_VALUE = -1
 
 
 class _Draft(NamedTuple):
@@ -140,3 +144,47 @@ def _model(
         np.zeros((len(nodes), len(classes))),
         given=labels,
     )
+
+
+def count_on_tree(tree: TreeModel, table: EncodedTable) -> TreeModel:
+    """With the table's shares for missing values and, if it has the target, its class counts."""
+    tree = replace(tree, share=_shares(tree, table))
+    target = table.columns.get(tree.target.name)
+    if target is None:
+        return tree
+    tree = replace(tree, target=target, counts=np.zeros((len(tree), len(target.categories))))
+    counts = tree.summed(ending_counts(tree, table))
+    return replace(tree, counts=counts).with_majorities(counts)
+
+
+def _shares(tree: TreeModel, table: EncodedTable) -> Array:
+    """By the known values at each node, or at its nearest ancestor with enough, as in growing."""
+    share = tree.share.copy()
+    # Each node comes with the rows, and their parts, of itself and then of its ancestors.
+    pending = [(0, [(np.arange(table.height), np.ones(table.height))])]
+    while pending:
+        node, lineage = pending.pop()
+        if tree.column[node] == LEAF:
+            continue
+        children = tree.children(node)
+        for rows, parts in lineage:
+            taken = _branches(tree, node, table, rows)
+            known = np.array([parts[taken == tree.branch[child]].sum() for child in children])
+            if known.sum() >= Growth().min_known:
+                break
+        if known.any():
+            share[children] = known / known.sum()
+        rows, parts = lineage[0]
+        taken = _branches(tree, node, table, rows)
+        for child in children:
+            its = parts * np.where(taken == _NO_VALUE, share[child], taken == tree.branch[child])
+            pending.append((child, [(rows[its > 0], its[its > 0]), *lineage]))
+    return share
+
+
+def _branches(tree: TreeModel, node: int, table: EncodedTable, rows: Array) -> Array:
+    column = tree.inputs[tree.column[node]]
+    cells = table.values[column.name][rows]
+    if column.is_numeric:
+        return np.where(np.isnan(cells), _NO_VALUE, cells > tree.cut[node])
+    return np.where(cells < 0, _NO_VALUE, cells)

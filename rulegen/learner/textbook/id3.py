@@ -8,10 +8,10 @@ import numpy as np
 
 from rulegen.data.encoded import EncodedTable, as_number
 from rulegen.learner.textbook.model import TreeModel
+from rulegen.learner.tree.bin_conditions import threshold
 from rulegen.learner.tree.binning import Bins, Scale, exact_bins
 from rulegen.learner.tree.grower import TooManyParts, grow
 from rulegen.learner.tree.nodes import LEAF, RANDOM, Growth
-from rulegen.learner.tree.thresholds import threshold
 from rulegen.model.columns import Column
 from rulegen.support.arrays import Array
 
@@ -44,7 +44,7 @@ class TrainingSet:
         return exact_bins(self.table, self.inputs)
 
 
-def grown(training: TrainingSet, at_any_cost: bool = False) -> TreeModel:
+def grow_id3(training: TrainingSet, at_any_cost: bool = False) -> TreeModel:
     """Unless `at_any_cost`, a coin takes over where dividing rows would take too long."""
     (bins, scales), growth, n_rows = training.binned, training.growth, training.table.height
     n_classes = len(training.target.categories)

@@ -14,14 +14,14 @@ from rulegen.engine.metrics.brackets import measured, with_accuracies
 from rulegen.engine.table.running import branches_taken
 from rulegen.language.printing.printer import format_conclusion, format_condition
 from rulegen.learner import tuning
-from rulegen.learner.assembly import assembled, numbered, table_of
+from rulegen.learner.assembly import assemble_rules, number_rules, table_of
 from rulegen.learner.holdout import validation_rows
 from rulegen.learner.objective import Examples
-from rulegen.learner.prune.written_rules import Score, parts_to_drop, pruned_rules
+from rulegen.learner.prune.written_rules import Score, parts_to_drop, prune_written_rules
 from rulegen.learner.task import Task
-from rulegen.learner.textbook.drawing.outline import counts_text, tree_text
-from rulegen.learner.textbook.id3 import BY_COIN, TrainingSet, grown
+from rulegen.learner.textbook.id3 import BY_COIN, TrainingSet, grow_id3
 from rulegen.learner.textbook.model import majority
+from rulegen.learner.textbook.outline import counts_text, tree_text
 from rulegen.learner.textbook.paths import leaf_rules
 from rulegen.learner.textbook.reading import criterion_code
 from rulegen.learner.textbook.trace import passages
@@ -68,7 +68,7 @@ def learn_textbook(
         _say(trace, *_order_passages(task, rules, default, left_over))
     reaching = _decided(task, rules, validation)[-1]
     scores = [*(rule.score for rule in rules), Score(reaching[default], reaching.sum())]
-    base = measured(numbered(_base(task, rules, default)), task.table)
+    base = measured(number_rules(_base(task, rules, default)), task.table)
     return with_accuracies(base, (score.accuracy for score in scores))
 
 
@@ -87,7 +87,7 @@ def _leaves(
         growth,
         task.options.seed,
     )
-    tree = grown(training)
+    tree = grow_id3(training)
     if note and tree.coin_seed is not None:
         note(BY_COIN)
     if trace:
@@ -101,7 +101,7 @@ def _pruned(
     """Of rules that come out alike, the first is kept."""
     _say(trace, "3. Write a rule for each leaf, and prune it by its validation accuracy")
     distinct: dict[object, _Rule] = {}
-    found = pruned_rules(leaves, task.table, validation, task.options.max_conditions)
+    found = prune_written_rules(leaves, task.table, validation, task.options.max_conditions)
     for leaf, ((_, label), pruned) in enumerate(zip(leaves, found, strict=True), 1):
         if trace:
             working = pruned.working(_conclusion(task, label), _vocabulary(task))
@@ -177,7 +177,7 @@ def _without(rules: list[_Rule], leaves: set[int], why: str, trace: Trace | None
 
 
 def _base(task: Task, rules: Sequence[_Rule], default: int) -> RuleBase:
-    return assembled(task, ((rule.condition, rule.label) for rule in rules), default)
+    return assemble_rules(task, ((rule.condition, rule.label) for rule in rules), default)
 
 
 def _decided(task: Task, rules: Sequence[_Rule], examples: Examples) -> Array:

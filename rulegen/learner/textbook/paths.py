@@ -1,20 +1,25 @@
-"""The way to each leaf as a condition, and the way to each class."""
+"""A tree as logic: the way to each leaf and to each class, and whether other rules agree."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from datetime import date
+from typing import Any
 
 from rulegen.analysis.simplify.disjunctions import simplified_disjunction
+from rulegen.analysis.solver.equivalence import differing_record
+from rulegen.analysis.solver.search import Undecided
 from rulegen.data.encoded import EncodedTable
 from rulegen.engine.metrics.brackets import measured
 from rulegen.language.printing.printer import format_condition
-from rulegen.learner.assembly import assembled, numbered
+from rulegen.learner.assembly import assemble_rules, number_rules
 from rulegen.learner.options import LearnOptions
 from rulegen.learner.task import Task
 from rulegen.learner.textbook.model import TreeModel
 from rulegen.learner.tree.nodes import LEAF
 from rulegen.model.conditions import Between, Compare, Condition, Or, all_of, any_of, size
 from rulegen.model.rulebase import RuleBase, Vocabulary
-from rulegen.model.statements import Default
+from rulegen.model.statements import Declaration, Default
+from rulegen.support.diagnostics import RulegenError
 
 Path = Mapping[str, Compare | Between]  # one test for each column, in the order first asked
 
@@ -60,7 +65,7 @@ def leaf_rules(tree: TreeModel) -> list[tuple[Condition, int]]:
 def tree_rules(tree: TreeModel, table: EncodedTable | None = None) -> RuleBase:
     """The leaves' rules, measured if there is a table. Only a bare root gives a default."""
     task = Task(table or EncodedTable(0, {}, {}), tree.inputs, tree.target, LearnOptions())
-    base = numbered(assembled(task, leaf_rules(tree), int(tree.labels[0])))
+    base = number_rules(assemble_rules(task, leaf_rules(tree), int(tree.labels[0])))
     if len(tree) > 1:
         base = base.with_statements(s for s in base.statements if not isinstance(s, Default))
     return base if table is None else measured(base, table)
@@ -85,3 +90,27 @@ def condition_text(tree: TreeModel, condition: Condition) -> str:
 
 def path_text(tree: TreeModel, path: Path) -> str:
     return condition_text(tree, all_of(path.values())) if path else "the root"
+
+
+def difference(tree: TreeModel, other: RuleBase) -> dict[str, Any] | None:
+    """A record on which they differ, with values that one of them names; None if there is none."""
+    try:
+        return differing_record(tree_rules(tree), _with_closed_sets(other, tree), complete=True)
+    except Undecided:
+        raise RulegenError("these are too intricate to compare") from None
+
+
+def _with_closed_sets(base: RuleBase, tree: TreeModel) -> RuleBase:
+    """Free text has endless further values, about which no tree has anything to say."""
+    closed = {}
+    for own in tree.used:
+        theirs = base.inputs.get(own.name)
+        if theirs and theirs.kind == "text" and not own.is_numeric:
+            read = theirs.reader()
+            unnamed = (value for value in own.categories if read(value) not in theirs.categories)
+            categories = (*theirs.categories, *unnamed)
+            closed[own.name] = Declaration(replace(own, categories=categories))
+    kept = (
+        s for s in base.statements if not isinstance(s, Declaration) or s.column.name not in closed
+    )
+    return base.with_statements([*closed.values(), *kept])

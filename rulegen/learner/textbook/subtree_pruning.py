@@ -7,10 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from rulegen.data.encoded import EncodedTable
-from rulegen.learner.textbook.drawing.outline import figure, leaf_text
 from rulegen.learner.textbook.model import UNKNOWN, TreeModel
+from rulegen.learner.textbook.outline import leaf_text
 from rulegen.learner.textbook.paths import path_text, paths
 from rulegen.learner.textbook.routing import all_arrivals, ending_counts
+from rulegen.learner.tree.entropy import amount_text
 from rulegen.learner.tree.nodes import LEAF
 from rulegen.support.arrays import Array
 from rulegen.support.display import counted, text_table
@@ -48,10 +49,15 @@ def _error_passages(
     places, total = _inner_places(tree), right[0]
     yield (
         f"Reduced-error pruning on {counted(rows, 'validation row')}, of which the tree "
-        f"gets {figure(total)} right"
+        f"gets {amount_text(total)} right"
     )
     trials = (
-        (place, figure(right[node]), figure(right[node] + gain), "+" * (gain > 0) + figure(gain))
+        (
+            place,
+            amount_text(right[node]),
+            amount_text(right[node] + gain),
+            "+" * (gain > 0) + amount_text(gain),
+        )
         for (node, place), gain in zip(places.items(), gains[list(places)].tolist(), strict=True)
     )
     yield text_table([("node", "right now", "right as a leaf", "change"), *trials])
@@ -59,7 +65,7 @@ def _error_passages(
         total += gains[node]
         yield (
             f"Prune {places[node]}: {leaf_text(tree, node)}\n"
-            f"  validation accuracy {figure(total)}/{rows:,} = {total / rows:.4f}"
+            f"  validation accuracy {amount_text(total)}/{rows:,} = {total / rows:.4f}"
         )
     is_bare = not places or 0 in pruned
     yield "No inner node is left." if is_bare else "Any further pruning would do harm."

@@ -12,12 +12,13 @@ import numpy as np
 
 from rulegen.data.encoded import as_number
 from rulegen.language.spelling import format_category, format_name, format_value
-from rulegen.learner.textbook.drawing.outline import branch_text, counts_text, figure, leaf_text
 from rulegen.learner.textbook.id3 import TrainingSet
 from rulegen.learner.textbook.model import TreeModel
+from rulegen.learner.textbook.outline import branch_text, counts_text, leaf_text
 from rulegen.learner.textbook.paths import path_text, paths
 from rulegen.learner.textbook.routing import all_arrivals
-from rulegen.learner.tree.entropy import entropy, gini, ratio
+from rulegen.learner.tree.bin_conditions import threshold
+from rulegen.learner.tree.entropy import amount_text, entropy, gini, ratio
 from rulegen.learner.tree.nodes import LEAF, Growth
 from rulegen.learner.tree.splitter import (
     GAIN_RATIO,
@@ -28,7 +29,6 @@ from rulegen.learner.tree.splitter import (
     count_bins,
     new_tally,
 )
-from rulegen.learner.tree.thresholds import threshold
 from rulegen.support.arrays import Array
 from rulegen.support.display import printable_lines, text_table
 from rulegen.support.jit import kernel
@@ -101,7 +101,7 @@ def _why_stop(tree: TreeModel, training: TrainingSet, node: int) -> str | None:
     if np.count_nonzero(counts) == 1:
         return "pure"
     if counts.sum() - counts.max() < training.growth.min_errors:
-        return f"less than {figure(training.growth.min_errors)} of a row is of another class"
+        return f"less than {amount_text(training.growth.min_errors)} of a row is of another class"
     return "at the greatest depth" if tree.depths[node] >= training.growth.max_depth else None
 
 
@@ -165,7 +165,7 @@ def passages(tree: TreeModel, training: TrainingSet) -> Iterator[str]:
             yield printable_lines(f"{head}{why}\n  Leaf {leaf_text(tree, step.node)}")
             continue
         symbol = "Gini" if training.growth.criterion == GINI else "I"
-        counts = ", ".join(figure(count).replace(",", "") for count in step.counts)
+        counts = ", ".join(amount_text(count).replace(",", "") for count in step.counts)
         lines = [f"{symbol}({counts}) = {step.impurity:.4f}"]
         for candidate in step.candidates.values():
             lines += ["", *_candidate_lines(candidate, step, training, symbol)]
@@ -179,10 +179,10 @@ def _candidate_lines(found: Candidate, step: Step, training: TrainingSet, symbol
     rows = [[name, *(format_category(training.target.categories[c]) for c in present), symbol]]
     for value, counts in found.branches.items():
         impurity = _impurity(training)(counts)
-        rows.append([f"  {value}", *(figure(counts[c]) for c in present), f"{impurity:.4f}"])
+        rows.append([f"  {value}", *(amount_text(counts[c]) for c in present), f"{impurity:.4f}"])
     sum_up = f"{found.impurity:.4f} - {found.expected:.4f}"
     if any(found.missing):
-        rows.append(["  (missing)", *(figure(found.missing[c]) for c in present), ""])
+        rows.append(["  (missing)", *(amount_text(found.missing[c]) for c in present), ""])
         sum_up = f"{found.known_share:.4f} known × ({sum_up})"
     result = f"E({name}) = {found.expected:.4f}, gain = {sum_up} = {found.gain:.4f}"
     if not found.branches:

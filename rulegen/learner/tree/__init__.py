@@ -1,1 +1,1 @@
-"""Binning columns, and growing trees on the bins."""
+"""Binned columns, the trees that grow on them, and the rules that their leaves give."""

@@ -6,23 +6,25 @@ own unless there are many, and then `categories` groups them.
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from decimal import Decimal
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from rulegen.data.encoded import EncodedTable
 from rulegen.learner import tuning
 from rulegen.learner.bits import at
-from rulegen.learner.evidence.categories import grouping
 from rulegen.learner.holdout import fold_numbers
 from rulegen.learner.task import Task
-from rulegen.learner.tree.grids import floored, round_tops
+from rulegen.learner.tree.categories import grouping
 from rulegen.learner.workers import Each
 from rulegen.model.columns import Column
 from rulegen.support.arrays import Array
 from rulegen.support.jit import kernel
 
 _UNNAMED = 1 << 20  # more than could be listed
+Grid: TypeAlias = float | Sequence[float]  # the multiples of a step, or these cuts
+_DIGITS = 8  # of the largest value, beyond which no cut is any rounder than another
 
 
 @dataclass(frozen=True)
@@ -91,7 +93,7 @@ def byte_bins(
     def bin_column(column: Column, out: Array) -> Scale:
         values = table.values[column.name]
         if grid := task.options.grid(column.name):
-            values = floored(values, grid)
+            values = floor_to_grid(values, grid)
             return replace(_bin_numbers(column, values, values[rare], out), is_on_grid=True)
         if column.ranked:
             return _bin_numbers(column, np.where(values < 0, np.nan, values), np.empty(0), out)
@@ -204,3 +206,31 @@ def fill_bins(
                 lowest[found] = value
             if value > highest[found]:
                 highest[found] = value
+
+
+def floor_to_grid(values: Array, grid: Grid) -> Array:
+    """Each value as the highest allowed cut that it reaches, or one lower than all of those."""
+    if isinstance(grid, Sequence):
+        cuts = np.array([np.nextafter(min(grid), -np.inf), *sorted(grid)])
+        return np.where(np.isnan(values), np.nan, cuts[np.searchsorted(cuts[1:], values, "right")])
+    # As a fraction, since 3 * 0.1 is not the 0.3 that a file would give.
+    above, below = map(float, Decimal(repr(grid)).as_integer_ratio())
+    steps = np.floor(values / grid)
+    steps += (steps + 1) * above / below <= values
+    steps -= steps * above / below > values
+    found: Array = steps * above / below
+    return found
+
+
+def round_tops(values: Array, most: int) -> Array:
+    """Tops for so many bins, spaced as the rising values are, each the roundest near by."""
+    edges = values[np.linspace(0, len(values) - 1, most).round().astype(int)]
+    low, high = edges[:-1], edges[1:]
+    exponents = np.ceil(np.log10(np.abs(edges).max())) - np.arange(_DIGITS)
+    with np.errstate(all="ignore"):  # what overflows is not in a stretch
+        up, down = (np.repeat(10 ** np.maximum(e, 0), 2)[:, None] for e in (exponents, -exponents))
+        up = up * np.tile([5, 1], _DIGITS)[:, None]
+        offers = np.vstack([np.ceil(low * down / up - 1e-9) * up / down, low])
+    roundest = ((low <= offers) & (offers < high)).argmax(axis=0)
+    tops: Array = offers[roundest, np.arange(len(low))] + 0.0
+    return tops

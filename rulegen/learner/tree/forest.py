@@ -1,21 +1,18 @@
-"""Several binary trees, each grown on most of the rows and its rules pruned on the others."""
+"""Several binary trees, each grown on most of the rows and validated on the others."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from rulegen.learner import tuning
 from rulegen.learner.bits import at, integer
 from rulegen.learner.holdout import validation_rows
-from rulegen.learner.objective import Examples, thinned
-from rulegen.learner.prune.leaf_rules import MAX_DEPTH, Pruning, pruned_leaves
-from rulegen.learner.select.candidates import Candidates, joined
-from rulegen.learner.select.packing import packed
+from rulegen.learner.objective import Examples, thin_examples
 from rulegen.learner.task import Task
 from rulegen.learner.tree.binning import Bins
 from rulegen.learner.tree.grower import grow
-from rulegen.learner.tree.nodes import BEST_SIDE, LEAF, Growth, Nodes
+from rulegen.learner.tree.nodes import BEST_SIDE, LEAF, MAX_DEPTH, Growth, Nodes
 from rulegen.learner.workers import Each
 from rulegen.support.arrays import Array
 from rulegen.support.jit import kernel
@@ -35,10 +32,12 @@ class Noise(NamedTuple):
 class Forest(NamedTuple):
     trees: list[Nodes]
     held_out: list[Array]  # for each tree, whether each row was kept out of its growing
-    rules: Candidates
+    validation: list[Examples]  # for each tree, the held-out examples of its sample
     noise: Noise
     beats_a_default: bool  # by more than luck would
     rows_each: int  # how many examples one tree got, those held out included
+    min_leaf: float  # the weight under which a leaf could not stand out of the noise
+    rules: Any = None
 
 
 class _Tree(NamedTuple):
@@ -47,7 +46,7 @@ class _Tree(NamedTuple):
     noise: Noise  # for each unit of weight
 
 
-def grow_forest(
+def grow_trees(
     task: Task, bins: Bins, examples: Examples, random: np.random.Generator, each: Each
 ) -> Forest:
     """`examples` must be `in_runs`."""
@@ -61,11 +60,10 @@ def grow_forest(
     rows_each = min(rows_each, tuning.MOST_ROWS_EACH, n_rows)
     held = validation_rows(task, n_trees, n_folds, random)
     seeds = random.integers(1 << 62, size=n_trees).tolist()
-
     observations = task.repeats.observations
 
-    def tree(number: int, about: int, min_errors: float) -> _Tree:
-        own = sample = thinned(examples, about, number)
+    def grow_tree(number: int, about: int, min_errors: float) -> _Tree:
+        own = sample = thin_examples(examples, about, number)
         is_held = held[number][sample.rows]
         # A table of a few rows cannot spare any.
         if n_rows >= 2 * tuning.FOLDS and not is_held.all():
@@ -79,34 +77,46 @@ def grow_forest(
             choice_charge=tuning.CHOICE_CHARGE,
         )
         nodes = grow(bins, *own, task.n_classes, growth, seeds[number])
-        return _validated(bins, nodes, sample.take(np.flatnonzero(is_held)), observations)
+        validation = sample.take(np.flatnonzero(is_held))
+        return _Tree(nodes, validation, _measure_noise(bins, nodes, validation, observations))
 
     min_errors = 0.0
     if n_rows > 2 * tuning.PILOT_ROWS:
-        deviation = math.sqrt(tree(0, tuning.PILOT_ROWS, 0.0).noise.rate * rows_each)
+        deviation = math.sqrt(grow_tree(0, tuning.PILOT_ROWS, 0.0).noise.rate * rows_each)
         min_errors = tuning.NOISE_FLOOR * deviation / (task.n_classes - 1) / task.options.size
-    longest = min(task.options.max_conditions or MAX_DEPTH, MAX_DEPTH)
-    how = Pruning(min_errors, longest, MAX_DEPTH if is_few else tuning.EARLIER_STEPS)
 
-    def tree_with_rules(number: int) -> tuple[_Tree, Candidates]:
-        task.progress(f"growing and pruning tree {number + 1} of {n_trees}")
-        grown = tree(number, rows_each, min_errors)
-        return grown, pruned_leaves(bins, grown.nodes, packed(*grown.validation), how)
+    def grow_full_tree(number: int) -> _Tree:
+        task.progress(f"growing tree {number + 1} of {n_trees}")
+        return grow_tree(number, rows_each, min_errors)
 
-    trees, rules = zip(*each(tree_with_rules, range(n_trees)), strict=True)
-    noise = Noise(*np.mean([grown.noise for grown in trees], axis=0).tolist()).scaled(n_rows)
+    trees, validation, noises = map(list, zip(*each(grow_full_tree, range(n_trees)), strict=True))
+    noise = Noise(*np.mean(noises, axis=0).tolist()).scaled(n_rows)
     default_errors = n_rows - np.bincount(examples.labels, examples.weights).max()
     is_better = default_errors - noise.weight > tuning.TREE_EVIDENCE * math.sqrt(noise.variance)
-    return Forest([t.nodes for t in trees], held, joined(rules), noise, bool(is_better), rows_each)
+    return Forest(trees, held, validation, noise, bool(is_better), rows_each, min_errors)
 
 
-def _validated(bins: Bins, nodes: Nodes, validation: Examples, observations: Array | None) -> _Tree:
+def grow_forest(
+    task: Task, bins: Bins, examples: Examples, random: np.random.Generator, each: Each
+) -> Forest:
+    """The former entry to the first three steps, until its last callers have moved."""
+    from rulegen.learner.prune.leaf_rules import prune_forest
+    from rulegen.learner.tree.leaf_rules import convert_leaves
+
+    forest = grow_trees(task, bins, examples, random, each)
+    leaves = [convert_leaves(bins, tree, forest.min_leaf) for tree in forest.trees]
+    return forest._replace(rules=prune_forest(task, bins, forest, leaves, each))
+
+
+def _measure_noise(
+    bins: Bins, nodes: Nodes, validation: Examples, observations: Array | None
+) -> Noise:
     leaves = find_leaves(nodes, bins.cells.take(validation.rows, axis=1))
     is_wrong = nodes.label[leaves] != validation.labels
     wrong, total = validation.weights[is_wrong], validation.weights.sum() or 1.0
     each = wrong if observations is None else wrong / observations[validation.rows[is_wrong]]
     rate = wrong.sum() / total
-    return _Tree(nodes, validation, Noise(rate, (wrong * each).sum() / total, rate))
+    return Noise(rate, (wrong * each).sum() / total, rate)
 
 
 def find_leaves(nodes: Nodes, cells: Array) -> Array:

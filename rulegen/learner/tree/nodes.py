@@ -10,6 +10,7 @@ from rulegen.support.arrays import Array
 from rulegen.support.jit import inner
 
 LEAF = -1
+MAX_DEPTH = 40  # of a binary tree
 MASK_WORDS = 4  # a set of byte-sized bins is 256 bits
 
 # What happens to a row whose value is missing. BEST_SIDE also makes every split binary, with

@@ -7,7 +7,7 @@ import pytest
 
 from rulegen.learner.points.search.stepwise import Pool, stepwise
 from rulegen.learner.points.search.sums import add_points, sliced, sums_over
-from rulegen.learner.tree.grids import floored, round_tops
+from rulegen.learner.tree.binning import floor_to_grid, round_tops
 
 
 def as_words(holds):
@@ -52,8 +52,8 @@ def test_no_single_step_improves_on_the_stepwise_result(seed):
 
 def test_a_value_on_the_grid_is_its_own_floor():
     values = np.array([0.3, 0.29999999, 0.7, -0.3, -0.31, np.nan])
-    np.testing.assert_array_equal(floored(values, 0.1), [0.3, 0.2, 0.7, -0.3, -0.4, np.nan])
-    found = floored(np.array([99, 100, 125.9, 126, 500, np.nan]), (126.0, 100.0))
+    np.testing.assert_array_equal(floor_to_grid(values, 0.1), [0.3, 0.2, 0.7, -0.3, -0.4, np.nan])
+    found = floor_to_grid(np.array([99, 100, 125.9, 126, 500, np.nan]), (126.0, 100.0))
     assert found[0] < 100
     np.testing.assert_array_equal(found[1:], [100, 100, 126, 126, np.nan])
 

@@ -7,7 +7,7 @@ from itertools import pairwise
 
 import polars as pl
 
-from rulegen.learner.tree.thresholds import shortest_between
+from rulegen.learner.tree.bin_conditions import shortest_between
 
 CLASSES = ["a", "b", "c"]
 COLUMNS = {"w": "pqr", "n": range(8), "v": "st", "m": range(40), "u": "klmno"}

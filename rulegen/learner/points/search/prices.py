@@ -7,7 +7,7 @@ import numpy as np
 
 from rulegen.learner.points import tuning
 from rulegen.learner.points.search.problem import Problem
-from rulegen.learner.select.candidates import COLUMN, Candidates
+from rulegen.learner.tree.candidates import COLUMN, Candidates
 from rulegen.learner.tree.nodes import MASK_WORDS
 from rulegen.support.arrays import Array
 

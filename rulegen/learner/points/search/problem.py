@@ -9,8 +9,8 @@ import numpy as np
 from rulegen.learner.points import tuning
 from rulegen.learner.points.search.loss import Loss
 from rulegen.learner.points.search.sums import Sliced, add_points, dense_covers, sliced
-from rulegen.learner.select.candidates import TEST_WORDS, Candidates
 from rulegen.learner.tree.binning import Bins
+from rulegen.learner.tree.candidates import TEST_WORDS, Candidates
 from rulegen.support.arrays import Array
 
 

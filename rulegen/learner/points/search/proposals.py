@@ -8,11 +8,12 @@ import numpy as np
 from rulegen.learner.objective import Examples
 from rulegen.learner.points import tuning
 from rulegen.learner.points.search.problem import Problem
-from rulegen.learner.prune.leaf_rules import Pruning, pruned_leaves
-from rulegen.learner.select.candidates import Candidates
-from rulegen.learner.select.packing import packed
+from rulegen.learner.prune.leaf_rules import prune_leaves
 from rulegen.learner.tree.binning import Bins
+from rulegen.learner.tree.candidates import Candidates
+from rulegen.learner.tree.covers import pack_rows
 from rulegen.learner.tree.grower import grow
+from rulegen.learner.tree.leaf_rules import convert_leaves
 from rulegen.learner.tree.nodes import BEST_SIDE, Growth
 from rulegen.learner.tree.splitter import GINI
 from rulegen.support.arrays import Array
@@ -54,8 +55,8 @@ def leaf_rules(
         is_own = is_held if is_held.all() else ~is_held
         own = examples.take(is_own)
         nodes = grow(bins, *own, 2, growth, seed)
-        validation = packed(*examples.take(is_held))
-        found.append(pruned_leaves(bins, nodes, validation, Pruning(0.0, depth, 0)))
+        validation = pack_rows(*examples.take(is_held))
+        found.append(prune_leaves(bins, convert_leaves(bins, nodes), validation, depth))
     return found
 
 

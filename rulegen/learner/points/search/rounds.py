@@ -12,10 +12,16 @@ from rulegen.learner.points.search.problem import Card, Problem, Slopes
 from rulegen.learner.points.search.proposals import leaf_rules, with_shorter
 from rulegen.learner.points.search.stepwise import Pool, stepwise
 from rulegen.learner.points.search.sums import row_counts, sums_over
-from rulegen.learner.select.candidates import COLUMN, Candidates, joined, single_tests, traits
 from rulegen.learner.select.recuts import variants
 from rulegen.learner.steering.constraints import Constraints
 from rulegen.learner.tree.binning import Bins
+from rulegen.learner.tree.candidates import (
+    COLUMN,
+    Candidates,
+    join_candidates,
+    single_tests,
+    traits,
+)
 from rulegen.support.arrays import Array
 
 
@@ -157,9 +163,9 @@ class Search:
         leaves = leaf_rules(
             inputs, self.problem, slopes.residuals, effort.trees, depth, self.random
         )
-        rules = joined([chosen, *leaves])
+        rules = join_candidates([chosen, *leaves])
         if self.problem.has_missing.any():  # a few blanks are not worth `OR x IS MISSING`
-            rules = joined([rules, limits.constraints.without_missing(rules)])
+            rules = join_candidates([rules, limits.constraints.without_missing(rules)])
         rules = limits.constraints.for_points(with_shorter(rules))
         rules = rules.take(rules.lengths <= limits.most_conditions)
         _, distinct = np.unique(traits(rules, self.problem.bins).fingerprints, return_index=True)
@@ -185,7 +191,7 @@ class Search:
     ) -> _Step:
         limits, size = self.limits, len(card.points)
         rules, *others = zip(chosen, *offers, strict=True)
-        found = _Scored(joined(rules), *map(np.concatenate, others))
+        found = _Scored(join_candidates(rules), *map(np.concatenate, others))
         found = found.take(self._worth_offering(found, size))
         ridges = np.full(len(found.prices), self._ridge(slopes))
         ridges[:size] /= 1 + np.square(card.points / tuning.STRONG_EFFECT)

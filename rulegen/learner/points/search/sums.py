@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from rulegen.learner.bits import at, lowest_bit, popcount
-from rulegen.learner.select.candidates import Candidates
-from rulegen.learner.select.covers import narrow
+from rulegen.learner.tree.candidates import Candidates
+from rulegen.learner.tree.covers import narrow
 from rulegen.support.arrays import Array
 from rulegen.support.jit import inner, kernel
 

@@ -1,19 +1,149 @@
-"""A tree as SVG, laid out after Reingold and Tilford, "Tidier Drawings of Trees" (1981)."""
+"""Pictures of a tree: a card for each node, drawn in Graphviz's DOT language or as SVG.
+
+The SVG is laid out after Reingold and Tilford, "Tidier Drawings of Trees" (1981).
+"""
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
-from rulegen.learner.textbook.drawing.cards import Card, cards, shortened
+from rulegen.language.spelling import format_value
 from rulegen.learner.textbook.model import TreeModel
+from rulegen.learner.textbook.outline import (
+    NO_NODE,
+    Entry,
+    chance_text,
+    entries,
+    error_text,
+    named_counts,
+)
+from rulegen.learner.tree.entropy import amount_text
+from rulegen.learner.tree.nodes import LEAF
 from rulegen.support.arrays import Array
-from rulegen.support.svg import COLOURS, INK, LINE, SOFT_INK, as_xml, text_width
+from rulegen.support.display import counted, printable
+from rulegen.support.svg import COLOURS, INK, LINE, SOFT_INK, as_xml, text_width, tinted
 
+_LONGEST = 32
+_CLASSES_SHOWN = 4
+_ONE_LINE = 22
+_FONT = 'fontname="Helvetica"'
 _TITLE, _NOTE, _BRANCH = 16, 12, 13  # font sizes
 _NOTE_HEIGHT, _BAR_HEIGHT = 16, 11
 _PADDING, _GAP, _MARGIN = 12, 18, 20
 _STEM, _DROP, _CORNER = 18, 46, 8  # from a level down to the fork, and from there to the next
+
+
+class Card(NamedTuple):
+    above: int  # the parent's place among the cards
+    kind: Literal["question", "leaf", "unknown", "folded"]
+    branch: str  # the label of the line that leads here
+    title: str
+    notes: list[str]
+    colour: str
+    fill: str
+    bar: list[tuple[str, float]]  # each class's colour and share
+
+
+def cards(tree: TreeModel, levels: int | None = None) -> list[Card]:
+    """In reading order. What lies deeper than `levels` is folded into its top node."""
+    leaves = tree.summed(tree.is_leaf.astype(np.int64))
+    return [
+        _card(tree, entry, int(leaves[entry.node]) if entry.depth == levels else None)
+        for entry in entries(tree, levels)
+    ]
+
+
+def levels_within(tree: TreeModel, most: int) -> int:
+    """How many levels can be drawn in about this many nodes; at least one."""
+    return max(int(np.searchsorted(np.cumsum(np.bincount(tree.depths)), most, "right")) - 1, 1)
+
+
+def _card(tree: TreeModel, entry: Entry, leaves: int | None) -> Card:
+    node, above, branch = entry.node, entry.above, _branch(entry)
+    if node == NO_NODE:
+        return Card(above, "unknown", branch, "unknown", [chance_text(tree)], LINE, "#ffffff", [])
+    classes, counts = tree.target.categories, tree.counts[node]
+    notes = _counts(classes, counts.tolist()) if counts.any() else []
+    if tree.column[node] == LEAF:
+        colour, title = _colour(tree.labels[node]), classes[tree.labels[node]]
+        notes += [error_text(tree, node)] if counts.any() else []
+        return Card(above, "leaf", branch, title, notes, colour, tinted(colour), [])
+    title = tree.inputs[tree.column[node]].name
+    bar = [(_colour(c), counts[c] / counts.sum()) for c in np.flatnonzero(counts).tolist()]
+    if leaves is None:
+        return Card(above, "question", branch, title, notes, INK, "#ffffff", bar)
+    notes.append(f"{counted(leaves, 'leaf', 'leaves')} below")
+    return Card(above, "folded", branch, title, notes, LINE, "#f0f2f4", bar)
+
+
+def _branch(entry: Entry) -> str:
+    test = entry.test
+    if test is None:
+        return counted(entry.n_branches, "other value") if entry.depth else ""
+    if isinstance(test.value, str):
+        return test.value
+    return f"{test.op.replace('<=', '≤')} {format_value(test.value)}"
+
+
+def _counts(classes: tuple[str, ...], counts: list[float]) -> list[str]:
+    named = named_counts(classes, counts)
+    rest = []
+    if len(named) > _CLASSES_SHOWN:
+        named.sort(key=lambda pair: -pair[1])
+        named, others = named[: _CLASSES_SHOWN - 1], named[_CLASSES_SHOWN - 1 :]
+        rest = [f"{len(others)} others: {amount_text(sum(count for _, count in others))}"]
+    parts = [*(f"{shortened(name, 20)}: {amount_text(count)}" for name, count in named), *rest]
+    line = ", ".join(parts)
+    return [line] if len(line) <= _ONE_LINE else [p for p in parts if not p.endswith(": 0")]
+
+
+def _colour(label: int) -> str:
+    return COLOURS[label % len(COLOURS)]
+
+
+def shortened(text: str, longest: int = _LONGEST) -> str:
+    text = printable(text)
+    return text if len(text) <= longest else text[: longest - 1] + "…"
+
+
+def tree_dot(tree: TreeModel, levels: int | None = None) -> str:
+    lines = [
+        "digraph tree {",
+        f"  graph [label=<<B>{_dot_text(tree.target.name)}</B>>, labelloc=t, labeljust=l, {_FONT},",
+        f'         fontcolor="{SOFT_INK}", ordering=out, nodesep=0.3, ranksep=0.45, pad=0.2];',
+        f'  node [shape=box, style="rounded,filled", {_FONT}, fontsize=15, fontcolor="{INK}",',
+        '        margin="0.16,0.09", penwidth=1.4];',
+        f'  edge [{_FONT}, fontsize=13, fontcolor="{INK}", color="{LINE}", arrowsize=0.7];',
+    ]
+    for place, card in enumerate(cards(tree, levels)):
+        lines.append(f"  n{place} [{_looks(card)}];")
+        if place:
+            dashes = ", style=dashed" if card.kind == "unknown" else ""
+            lines.append(
+                f"  n{card.above} -> n{place} [label=<  {_dot_text(card.branch)}  >{dashes}];"
+            )
+    return "\n".join([*lines, "}\n"])
+
+
+def _looks(card: Card) -> str:
+    tag, dashes = ("I", ', style="rounded,dashed"') if card.kind == "unknown" else ("B", "")
+    corners = ', style="filled"' if card.kind in ("question", "folded") else ""
+    rows = [
+        f"<{tag}>{_dot_text(card.title)}</{tag}>",
+        *(
+            f'<FONT POINT-SIZE="12" COLOR="{SOFT_INK}">{_dot_text(note, 64)}</FONT>'
+            for note in card.notes
+        ),
+    ]
+    cells = "".join(f"<TR><TD>{row}</TD></TR>" for row in rows)
+    table = f'<TABLE BORDER="0" CELLSPACING="0" CELLPADDING="1">{cells}</TABLE>'
+    return f'label=<{table}>, color="{card.colour}", fillcolor="{card.fill}"{dashes}{corners}'
+
+
+def _dot_text(text: str, longest: int = 32) -> str:
+    # Graphviz would put a node's name for \N, and it refuses an empty element.
+    return as_xml(shortened(text, longest)).replace("\\", "\\\\") or " "
 
 
 class _Box(NamedTuple):

@@ -7,6 +7,7 @@ import numpy as np
 
 from rulegen.language.spelling import format_category, format_name, format_value
 from rulegen.learner.textbook.model import UNKNOWN, TreeModel
+from rulegen.learner.tree.entropy import amount_text
 from rulegen.learner.tree.nodes import LEAF
 from rulegen.model.conditions import Compare
 from rulegen.support.display import counted, printable
@@ -57,13 +58,6 @@ def _below(tree: TreeModel, entry: Entry, place: int) -> list[Entry]:
     return [*found, Entry(NO_NODE, place, depth, None, n_unknown)] if are_merged else found
 
 
-def figure(count: float) -> str:
-    """A number of rows, of which some may be parts: `14`, `2.36`, `0.0042`."""
-    if 1e-9 < abs(count) < 0.1:
-        return f"{count:.2g}"
-    return f"{round(count, 2) + 0.0:,.2f}".rstrip("0").removesuffix(".")
-
-
 def named_counts(classes: Sequence[str], counts: Iterable[float]) -> list[tuple[str, float]]:
     """Where there are many classes, those without rows are left out."""
     is_few = len(classes) <= _CLASSES_WITH_ZEROS
@@ -72,13 +66,13 @@ def named_counts(classes: Sequence[str], counts: Iterable[float]) -> list[tuple[
 
 def counts_text(classes: Sequence[str], counts: Iterable[float]) -> str:
     named = named_counts(classes, counts)
-    return "{" + ", ".join(f"{format_category(name)}: {figure(n)}" for name, n in named) + "}"
+    return "{" + ", ".join(f"{format_category(name)}: {amount_text(n)}" for name, n in named) + "}"
 
 
 def error_text(tree: TreeModel, node: int) -> str:
     counts = tree.counts[node].tolist()
     total = sum(counts)
-    return f"error {figure(total - counts[tree.labels[node]])}/{figure(total)}"
+    return f"error {amount_text(total - counts[tree.labels[node]])}/{amount_text(total)}"
 
 
 def leaf_text(tree: TreeModel, node: int) -> str:

@@ -1,0 +1,49 @@
+"""Whether the inputs say anything about the class. A search finds rules in pure noise too."""
+
+import math
+
+import numpy as np
+
+from rulegen.learner import tuning
+from rulegen.learner.task import Task
+from rulegen.learner.tree.binning import Bins
+from rulegen.learner.tree.candidates import COLUMN, Candidates, passing_bins
+from rulegen.learner.tree.forest import Forest
+from rulegen.support.arrays import Array
+
+
+def has_evidence(task: Task, bins: Bins, forest: Forest, rules: Candidates) -> bool:
+    """Either the trees beat a default on held-out rows, or one rule is too good to be luck.
+
+    The trees see a pattern of many small rules, and the test of a rule sees a weak or narrow one.
+    A table as small as a textbook's is taken at its word.
+    """
+    observations = task.repeats.observations
+    n_observed = task.table.height if observations is None else observations.sum()
+    if n_observed < tuning.FEWEST_TESTED or forest.beats_a_default:
+        return True
+    for members, label in zip(rules.members, rules.labels, strict=True):
+        tests = rules.tests[members[members >= 0]]
+        matches, search = np.ones(task.table.height, np.bool_), tuning.RULE_EVIDENCE
+        for column, passing in zip(tests[:, COLUMN], passing_bins(tests), strict=True):
+            matches &= passing[bins.cells[column]]
+            search += _log_choices(bins, column, int(passing[1:].sum()))
+        counts = np.bincount(2 * matches + (task.labels == label), observations, 4)
+        if _log_likelihood_ratio(counts.reshape(2, 2)) > search:
+            return True
+    return False
+
+
+def _log_choices(bins: Bins, column: int, n_passing: int) -> float:
+    """Of how many tests such a one was the best, which is Bonferroni's correction."""
+    n_values = int(bins.sizes[column]) - 1
+    if bins.ordered[column]:
+        return math.log(len(bins.sizes) * min(n_values, tuning.DISTINCT_CUTS))
+    return math.log(len(bins.sizes) * math.comb(n_values, n_passing))
+
+
+def _log_likelihood_ratio(counts: Array) -> float:
+    """Half the G statistic of a contingency table."""
+    expected = np.outer(counts.sum(axis=1), counts.sum(axis=0)) / counts.sum()
+    occurs = counts > 0
+    return float(counts[occurs] @ np.log(counts[occurs] / expected[occurs]))

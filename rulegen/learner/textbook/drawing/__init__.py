@@ -1,1 +1,0 @@
-"""A tree as text, DOT or SVG."""
