@@ -10,8 +10,7 @@ import polars as pl
 
 from rulegen.api.ruleset import RuleSet
 from rulegen.data.cells import find_columns
-from rulegen.data.formats.workbooks.shown import as_shown, percent_columns
-from rulegen.data.formats.writing import write_table
+from rulegen.data.formats.writing import as_shown, percent_columns, write_table
 from rulegen.data.options import Source, read_options
 from rulegen.data.tables import open_batches
 from rulegen.engine.table.prediction import Predictions, Predictor

@@ -13,8 +13,7 @@ from numpy.typing import NDArray
 
 from rulegen.data.cells import Cells, find_columns, name_key
 from rulegen.data.columns.distinct import Texts, code_type, each_column, texts_of
-from rulegen.data.columns.plain import integers
-from rulegen.data.columns.quantities import quantities
+from rulegen.data.columns.quantities import integers, quantities
 from rulegen.data.encoded import MISSING, OTHER, EncodedTable
 from rulegen.data.formats.frames import holds_single_values
 from rulegen.data.options import NO_OPTIONS, ReadOptions, Source

@@ -36,7 +36,7 @@ def read_text(path: str | os.PathLike[str]) -> str:
             raise RulegenError(f"{path}: {error.strerror or error}") from error
     if len(data) > MAX_TEXT_BYTES:
         raise RulegenError(f"{path} is over the limit of {MAX_TEXT_BYTES // 10**6} MB")
-    text, encoding = decoded(data)
+    text, encoding = decode(data)
     if "\0" in text:
         raise RulegenError(f"{path} is not a text file")
     if encoding is None:
@@ -44,16 +44,14 @@ def read_text(path: str | os.PathLike[str]) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
-def decoded(data: bytes) -> tuple[str, str | None]:
-    """The text, without a byte-order mark, and its encoding: None if letters were lost."""
-    import logging
-
+def decode(data: bytes) -> tuple[str, str | None]:
+    """The text, without a byte-order mark, and its encoding: None if it is none that we read."""
     from bs4.dammit import UnicodeDammit
 
-    logging.getLogger("bs4.dammit").setLevel(logging.ERROR)  # callers name the fault themselves
-    found = UnicodeDammit(data, user_encodings=["utf-8", "cp1252"])
-    is_whole = not (found.contains_replacement_characters and found.unicode_markup)
-    return found.unicode_markup or "", (found.original_encoding or "utf-8") if is_whole else None
+    # Any bytes are Latin-1, so with that last the library never goes on to guess.
+    found = UnicodeDammit(data, user_encodings=["utf-8", "cp1252", "latin-1"])
+    encoding = found.original_encoding or "utf-8"
+    return found.unicode_markup or "", None if encoding == "latin-1" else encoding
 
 
 @contextmanager

@@ -1,9 +1,7 @@
 """Refusing to read a table in a forked process where Polars would wait for ever."""
 
 import os
-import re
-import time
-from contextlib import suppress
+import threading
 from functools import cache
 from pathlib import Path
 
@@ -12,7 +10,7 @@ import polars as pl
 from rulegen.support.diagnostics import RulegenError
 
 _FORKED_WITHOUT_EXEC = 0x40  # PF_FORKNOEXEC, among the flags in proc_pid_stat(5)
-_PATIENCE = 1.0  # seconds for a new thread to name itself
+_SECONDS_TO_ANSWER = 3.0
 
 
 def refuse_dead_threads() -> None:
@@ -26,20 +24,18 @@ def refuse_dead_threads() -> None:
 
 @cache
 def _has_lost_threads(_pid: int) -> bool:
-    """Only Linux can tell, and only there is forking the default."""
-    process = Path("/proc/self")
+    """Whether a forked process gets no answer from Polars. Only on Linux is forking the default."""
     try:
-        flags = int((process / "stat").read_bytes().rpartition(b")")[2].split()[6])
+        flags = int(Path("/proc/self/stat").read_bytes().rpartition(b")")[2].split()[6])
     except (OSError, IndexError, ValueError):
         return False
     if not flags & _FORKED_WITHOUT_EXEC:
         return False
-    pl.thread_pool_size()  # starts the threads, unless the parent had
-    deadline = time.monotonic() + _PATIENCE
-    while time.monotonic() < deadline:
-        for name in process.glob("task/*/comm"):
-            with suppress(OSError):
-                if re.match(rb"polars-[0-9]", name.read_bytes()):
-                    return False
-        time.sleep(0.01)
-    return True
+    probe = threading.Thread(target=_run_small_query, daemon=True)
+    probe.start()
+    probe.join(_SECONDS_TO_ANSWER)
+    return probe.is_alive()
+
+
+def _run_small_query() -> None:
+    pl.LazyFrame({"x": [1, 2]}).group_by("x").len().collect()

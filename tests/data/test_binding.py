@@ -158,9 +158,7 @@ def test_many_texts_are_read_as_each_is_alone(numbers, dates):
 
 
 @pytest.mark.parametrize("longest", [12, 45, 100])
-def test_long_columns_tell_apart_strings_that_differ_in_any_one_byte(longest, monkeypatch):
-    """The longest give more strings than the compiled table holds."""
-    monkeypatch.setattr("rulegen.data.columns.distinct._ROWS_TO_COMPILE", 0)
+def test_long_columns_tell_apart_strings_that_differ_in_any_one_byte(longest):
     texts = ["x" * length for length in range(1, longest + 1)]
     texts += [f"{text[:at]}y{text[at + 1 :]}" for text in texts for at in range(len(text))]
     drawn = pl.Series([*texts, None, "", "é" * 6, "x\0"]).sample(

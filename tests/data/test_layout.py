@@ -127,3 +127,11 @@ def test_short_batches_keep_their_row_numbers_when_joined(saved, small_blocks):
     assert learned(saved("v,y\n" + body)).table.values["v"].sum() == 500_000
     with pytest.raises(DataError, match=r"row 1003.*'<5'"):
         learned(saved(f"v,y\n\n{body}<5,p\n"))
+
+
+def test_a_huge_cell_is_read_without_changing_the_hosts_settings(saved):
+    limit = csv.field_size_limit()
+    note = "a, b " * limit
+    frame = open_table(saved(f'x,note\n1,"{note}"\n2,c\n'))
+    assert frame.rows() == [("1", note), ("2", "c")]
+    assert csv.field_size_limit() == limit

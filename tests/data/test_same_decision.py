@@ -3,6 +3,7 @@
 from contextlib import suppress
 from datetime import time
 from decimal import Decimal
+from pathlib import Path
 
 import pandas as pd
 import polars as pl
@@ -53,14 +54,28 @@ def forms(rows, folder):
     frame = pl.DataFrame([(*row, "k") for row in rows], ["v", "unused", "kind"], orient="row")
     yield frame
     yield frame.to_pandas()
-    for separator in ",;\t":
-        (folder / "t.csv").write_text(as_csv([frame.columns, *frame.rows()], separator), "utf-8")
-        yield folder / "t.csv"
+    for name, separator in {"commas": ",", "semicolons": ";", "tabs": "\t"}.items():
+        path = folder / f"{name}.csv"
+        path.write_text(as_csv([frame.columns, *frame.rows()], separator), "utf-8")
+        yield path
     for ending in ("parquet", "ndjson", "xlsx"):
         getattr(frame, "write_excel" if ending == "xlsx" else f"write_{ending}")(
             folder / f"t.{ending}"
         )
         yield folder / f"t.{ending}"
+
+
+def is_in_doubt(error, rules, cells, source):
+    """Whether the error is one of the few that other cells, or the kind of file, can cause."""
+    if "'1.234' is ambiguous" in str(error) or "'1,234' is ambiguous" in str(error):
+        if 'decimal ","' in str(rules):
+            return isinstance(source, Path) or bool(cells & {"0.5", "1,234.5"})
+        has_semicolons = isinstance(source, Path) and source.name == "semicolons.csv"
+        return has_semicolons or bool(cells & {"2,5", "1.234,5"})
+    if "'01.02.2024' is ambiguous" in str(error):
+        return "02/13/2024" in cells
+    has_two_units = len(cells & {"$7", "¥7", "11%"}) > 1 or {"11%", "0.5"} <= cells
+    return has_two_units and "is not in" in str(error)
 
 
 @settings(derandomize=True, deadline=None, max_examples=60, suppress_health_check=list(HealthCheck))
@@ -78,9 +93,9 @@ def test_a_row_is_decided_alike_alone_among_others_and_in_any_format(tmp_path, t
     for source in forms(rows, tmp_path):
         try:
             assert rules.predict(source)["prediction"].to_list() == alone
-        except DataError:
+        except DataError as error:
             # Only a cell that is an error alone, or one in doubt, may stop a table.
-            assert None in alone or any(set(cell) & set(".,$¥%") for cell, _ in rows)
+            assert None in alone or is_in_doubt(error, rules, {cell for cell, _ in rows}, source)
 
 
 @pytest.mark.parametrize(("declaration", "tests", "cells"), CASES, ids=[case[0] for case in CASES])

@@ -18,7 +18,6 @@ from rulegen.model.values import shown
 from rulegen.support.diagnostics import DataError
 
 _FEW_ROWS = 1000  # for these a Python dictionary is fastest
-_ROWS_TO_COMPILE = 500_000  # loading a kernel takes a moment, which no batch of a file is worth
 _ROWS_FOR_THREADS = 20_000
 _SAMPLE, _SLOTS, _CACHED_ROWS = 1 << 12, 1 << 13, 1 << 15
 _SEED = int.from_bytes(os.urandom(7))  # so that no file can be made to collide
@@ -50,11 +49,6 @@ def factorize(cells: pl.Series) -> tuple[pl.Series, NDArray[Any]]:
         return pl.Series(texts, dtype=pl.String), index
     if cells.dtype == pl.Boolean and not cells.has_nulls() and cells.any() and not cells.all():
         return as_texts(pl.Series([False, True])), cells.to_numpy().view(np.int8)
-    if len(cells) >= _ROWS_TO_COMPILE and cells.dtype == pl.String:
-        from rulegen.data.columns.string_views import numbered
-
-        if found := numbered(cells):
-            return found[0], found[1].astype(code_type(len(found[0])), copy=False)
     if len(cells) > 4 * _SAMPLE and len(common := cells.head(_SAMPLE).unique()) <= _SAMPLE // 8:
         return _by_common_values(cells, common)
     return _by_cast(cells)

@@ -4,14 +4,14 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from itertools import chain, islice
-from typing import Any
 
 from rulegen.data.cells import MAX_COLUMNS, Cells, Origin
 from rulegen.data.formats import dialects
 from rulegen.data.formats.csv_rows import Body
 from rulegen.data.formats.header import HEAD_ROWS, Header, find_header
-from rulegen.data.formats.streams import MAX_LINE_BYTES, InputFile
+from rulegen.data.formats.streams import InputFile
 from rulegen.data.formats.tidying import tidy
 from rulegen.data.options import ReadOptions
 from rulegen.model.values import SPACES, number_readings
@@ -25,7 +25,6 @@ _NOT_TEXT = re.compile(rb"[\x00-\x08\x0e-\x19]")
 
 
 def delimited_batches(file: InputFile, options: ReadOptions) -> Iterator[Cells]:
-    csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_BYTES))
     origin, told = file.origin, options.header_row
     blocks = file.blocks(options.encoding)
     first = next(blocks)
@@ -51,8 +50,7 @@ def delimited_batches(file: InputFile, options: ReadOptions) -> Iterator[Cells]:
         lines = _head(first, told or 0)
     origin.separator = separator
     origin.is_localised = separator in ";\t" or bool(_QUOTED_DECIMAL_COMMA.search(start))
-    reader = _rows(lines, separator)
-    head = [(row, reader.line_num) for row in reader]
+    head = list(_numbered_rows(lines, separator))
     rows = [row for row, _ in head]
     if declared:
         rows[0] = []
@@ -87,8 +85,16 @@ def _head(block: bytes, least: int) -> list[str]:
     return lines
 
 
-def _rows(lines: Iterable[str], separator: str) -> Any:
-    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
+def _numbered_rows(lines: Iterable[str], separator: str) -> Iterator[tuple[list[str], int]]:
+    """Each row with the number of its last line, as far as `csv` reads: it refuses huge cells."""
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    with suppress(csv.Error):
+        for row in reader:
+            yield row, reader.line_num
+
+
+def _rows(lines: Iterable[str], separator: str) -> list[list[str]]:
+    return [row for row, _ in _numbered_rows(lines, separator)]
 
 
 def _separator(lines: list[str]) -> str:
@@ -117,7 +123,7 @@ def _separator(lines: list[str]) -> str:
 def _is_aligned(lines: list[str]) -> bool:
     """Whether spaces stand between columns, and not between the words of a single one."""
     lines = [line.strip() for line in lines if line.strip()]
-    header, *rows = _rows(lines, " ")
+    header, *rows = _rows(lines, " ") or [[]]
     widths = {len(row) for row in rows}
     if len(header) < 2 or len(widths) != 1 or widths.pop() - len(header) not in (0, 1):
         return False

@@ -12,12 +12,12 @@ from codecs import BOM_UTF8, iterdecode
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
-from itertools import chain, islice
+from itertools import chain
 from pathlib import Path
 from typing import IO
 
 from rulegen.data.cells import Origin
-from rulegen.data.files import decoded
+from rulegen.data.files import decode
 
 BLOCK_BYTES = 1 << 22
 MAX_LINE_BYTES = 1 << 26
@@ -66,8 +66,9 @@ class InputFile:
             line_bytes = len(start) // max(1, start.count(b"\n"), start.count(b"\r"))
             size = min(max(BLOCK_BYTES, _BLOCK_LINES * line_bytes), 8 * BLOCK_BYTES)
             stream.seek(0)
-            first = stream.read(min(2 * size, 2 * self.path.stat().st_size))
-            chunks = self._in_utf8(chain([first], iter(partial(stream.read, size), b"")), encoding)
+            first = _read_whole_letters(stream, min(2 * size, 2 * self.path.stat().st_size))
+            others = iter(partial(_read_whole_letters, stream, size), b"")
+            chunks = self._to_utf8(chain([first], others), encoding)
             block = next(chunks, b"").removeprefix(BOM_UTF8)
             for more in chunks:
                 # A last \r may be half of \r\n.
@@ -80,15 +81,13 @@ class InputFile:
                 block = block[end:] + more
             yield block
 
-    def _in_utf8(self, chunks: Iterator[bytes], encoding: str | None) -> Iterator[bytes]:
-        """ASCII says nothing of the encoding, which is told from the first chunk that has more."""
+    def _to_utf8(self, chunks: Iterator[bytes], encoding: str | None) -> Iterator[bytes]:
         for chunk in chunks:
-            if not encoding and chunk.isascii():
+            if not encoding and chunk.isascii():  # which is UTF-8 already
                 yield chunk
                 continue
-            ahead = [chunk, *islice(chunks, 1)]
-            encoding = encoding or self._encoding(*ahead)
-            rest = chain(ahead, chunks)
+            encoding = encoding or self._find_encoding(chunk)
+            rest = chain([chunk], chunks)
             try:
                 yield from (
                     rest if encoding == "utf-8" else map(str.encode, iterdecode(rest, encoding))
@@ -96,11 +95,8 @@ class InputFile:
             except UnicodeError:
                 raise self.encoding_error(encoding) from None
 
-    def _encoding(self, sample: bytes, more: bytes = b"") -> str:
-        # The sample must not end within a letter, of UTF-8 or of UTF-16.
-        step = 4 if b"\0" in sample else 1
-        ends = (n for n in range(step - len(sample) % step, len(more), step) if more[n - 1] < 128)
-        encoding = decoded(sample + more[: next(ends, None)])[1]
+    def _find_encoding(self, chunk: bytes) -> str:
+        _, encoding = decode(chunk)
         if encoding is None:
             raise self.encoding_error("UTF-8 or Windows-1252")
         if not encoding.startswith("utf"):
@@ -113,3 +109,11 @@ class InputFile:
     def encoding_error(self, encoding: str) -> Exception:
         problem = f"this is not a table in {encoding}, or it is truncated"
         return self.origin.error(f"{problem}; name its encoding, as in --encoding cp1252")
+
+
+def _read_whole_letters(stream: io.BufferedIOBase, size: int) -> bytes:
+    """At least `size` bytes, and then on to an ASCII one, so that no letter is cut in two."""
+    parts = [stream.read(size + -size % 4)]
+    while not parts[-1][-1:].isascii():
+        parts.append(stream.read(64))
+    return b"".join(parts)

@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 from rulegen.data.binding import options_for
 from rulegen.data.cells import Cells, cells_of, joined_rows
 from rulegen.data.columns.distinct import Texts, each_column, factorize
-from rulegen.data.columns.plain import kind_of, plain_values
+from rulegen.data.columns.quantities import kind_of, plain_values
 from rulegen.data.encoded import MISSING
 from rulegen.data.infer.lookalikes import has_code_name, has_leading_zero
 from rulegen.data.options import ReadOptions

@@ -1,19 +1,66 @@
-"""What fastexcel does not tell about a sheet of an `.xlsx` file, found in the file's own XML."""
+"""What fastexcel's table does not tell of a sheet: error cells, merged cells and number formats."""
 
 import html
 import io
 import re
 import zipfile
 from collections import defaultdict
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+import fastexcel
+import polars as pl
+
+from rulegen.data.cells import Origin
 from rulegen.model.values import unit_of
+
+_SPELLINGS = {"Div0": "#DIV/0!", "Name": "#NAME?"}  # the others are spelt like #REF!
+_EMPTY_RESULT = re.compile(rb' office:string-value=""(?=[^>]*><text:p>(?!#N/A))')
+
 
 _PERCENT_FORMATS = {"9": "%", "10": "%"}  # those that Excel has built in
 _CELL = rb'<(?:\w+:)?c (?=[^>]*?%s)[^>]*?\br="([A-Z]+)([0-9]+)"[^>]*(?<!/)>'
 _FORMULA = rb"<(?:\w+:)?f\b[^>]*?(?:/>|>([^<]*)</(?:\w+:)?f>)"
 _VALUE = rb"(?:<(?:\w+:)?v>([^<]*))?"
+
+
+def is_open_document(data: bytes) -> bool:
+    return b"opendocument.spreadsheet" in data[:200]
+
+
+def with_errors_as_texts(data: bytes) -> bytes:
+    """In `.ods`, such a cell has an empty result, which hides the text that it shows."""
+    with suppress(zipfile.BadZipFile, KeyError), zipfile.ZipFile(io.BytesIO(data)) as book:
+        cells, count = _EMPTY_RESULT.subn(b"", book.read("content.xml"))
+        if count:
+            with zipfile.ZipFile(buffer := io.BytesIO(), "w") as copy:
+                for name in book.namelist():
+                    copy.writestr(name, cells if name == "content.xml" else book.read(name))
+            return buffer.getvalue()
+    return data
+
+
+def error_cells(
+    sheet: fastexcel.ExcelSheet, texts: pl.DataFrame, first_column: int, origin: Origin
+) -> dict[tuple[int, int], str]:
+    """By row and column, for an `.xls` or `.xlsb` sheet that was loaded as `texts`."""
+    if not any(cells.has_nulls() for cells in texts):
+        return {}
+    try:
+        _, faults = sheet.to_arrow_with_errors()
+    except ImportError:
+        raise origin.error(
+            "in this kind of workbook, telling an empty cell from #DIV/0! needs pyarrow; "
+            "save it as .xlsx, or pip install pyarrow"
+        ) from None
+    found = {}
+    for fault in faults.errors if faults else ():
+        row, column = fault.offset_position
+        kind = re.search(r"Error\((\w+)\)", fault.detail)
+        if kind and kind[1] != "NA":  # which is how a sheet says "no value"
+            found[row, first_column + column] = _SPELLINGS.get(kind[1], f"#{kind[1].upper()}!")
+    return found
 
 
 class Merged(NamedTuple):

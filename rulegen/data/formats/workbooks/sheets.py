@@ -1,6 +1,5 @@
 """One sheet of a workbook."""
 
-import logging
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from datetime import date
@@ -15,20 +14,19 @@ from rulegen.data.formats.frames import beside_texts
 from rulegen.data.formats.header import HEAD_ROWS, Header, find_header
 from rulegen.data.formats.streams import InputFile
 from rulegen.data.formats.tidying import Part, tidy
-from rulegen.data.formats.workbooks.error_cells import (
+from rulegen.data.formats.workbooks.markup import (
+    Markup,
+    Merged,
     error_cells,
     is_open_document,
+    markup_of,
     with_errors_as_texts,
 )
-from rulegen.data.formats.workbooks.markup import Markup, Merged, markup_of
 from rulegen.data.options import ReadOptions
 from rulegen.model.values import EXACT_INTEGERS, number_readings
 from rulegen.support.diagnostics import DataError, did_you_mean
 
 _DAY_OF_TIMES = date(1899, 12, 31)  # fastexcel puts a time of day on this date
-
-# It logs a line for each empty column, which Python would otherwise print.
-logging.getLogger("fastexcel").addHandler(logging.NullHandler())
 
 
 def excel_batches(file: InputFile, options: ReadOptions) -> Iterator[Cells]:
@@ -138,7 +136,12 @@ class _Sheet:
         if texts.is_empty():
             texts.columns = header.names
             return texts
-        as_text = {texts.columns[column]: "string" for column in self._unreadable}
+        # fastexcel would log a warning for each empty column whose type it has to guess.
+        as_text = {
+            cells.name: "string"
+            for column, cells in enumerate(texts)
+            if column in self._unreadable or not cells.count()
+        }
         typed = self._load(skip_rows=header.row, schema_sample_rows=None, dtypes=as_text)
         numbers = self._load(skip_rows=header.row, dtypes="float")
         if any(a.dtype == pl.String and b.count() for a, b in zip(typed, numbers, strict=True)):
