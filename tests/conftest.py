@@ -37,7 +37,7 @@ def pytest_sessionfinish(session):
 def command(capsys, tmp_path, monkeypatch):
     """Runs rulegen in an empty folder, and gives the exit status, the output and the messages."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("rulegen.cli.progress._PATIENCE", 3600)
+    monkeypatch.setattr("rulegen.cli.output._PATIENCE", 3600)
 
     def run(*words):
         status = main(list(map(str, words)))

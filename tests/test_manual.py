@@ -27,7 +27,7 @@ def text_of(page):
 def test_commands_print_what_the_page_shows(page, tmp_path, monkeypatch):
     """A line of `...` stands for any lines."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("rulegen.cli.progress._PATIENCE", 3600)
+    monkeypatch.setattr("rulegen.cli.output._PATIENCE", 3600)
     for line, shown, printed in commands_of(page):
         is_true = doctest.OutputChecker().check_output(shown, printed, doctest.ELLIPSIS)
         assert is_true, f"{line}\n{printed}"

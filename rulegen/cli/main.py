@@ -12,7 +12,8 @@ from importlib import import_module
 from rulegen.cli.output import complain, prepare_streams, say
 from rulegen.support.diagnostics import RulegenError, did_you_mean
 
-# Each is a module in `commands`, imported on demand.
+# Each is a module in `commands`, imported on demand. These three share one.
+_MODULES = dict.fromkeys(("refresh", "prune", "revise"), "maintain")
 COMMANDS = {
     "learn": "learn rules from a table",
     "predict": "decide every row of a table",
@@ -55,9 +56,9 @@ def _arguments(words: list[str]) -> argparse.Namespace:
             name, help=summary, description=description, allow_abbrev=False
         )
         if words[:1] == [name]:
-            module = import_module(f"rulegen.cli.commands.{name}")
-            module.add_arguments(command)
+            module = import_module(f"rulegen.cli.commands.{_MODULES.get(name, name)}")
             command.set_defaults(run=module.run, command=name)
+            module.add_arguments(command)
             return command.parse_intermixed_args(words[1:])
     if words and not words[0].startswith("-"):
         hint = did_you_mean(words[0], COMMANDS) or f"; the commands are {', '.join(COMMANDS)}"

@@ -1,22 +1,22 @@
-"""Where results and messages go."""
+"""Where results, messages and progress go."""
 
 import argparse
 import io
 import json
 import re
+import shutil
 import sys
-from collections.abc import Callable, Sequence
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 from rulegen.data.files import GuardedPath, write_text
 from rulegen.support.diagnostics import RuleFileError, RulegenError
-from rulegen.support.display import printable_lines
+from rulegen.support.display import printable, printable_lines
 
 _STAMP_BYTES = 2000
-# How exports began before they had the stamp.
-_FIRST_EXPORTS = (
-    r'^-- Written by rulegen for |^"""Rules written by rulegen|<Application name="rulegen"'
-)
 
 
 def prepare_streams() -> None:
@@ -125,8 +125,59 @@ def _has_stamp(path: Path, command: str, sources: Sequence[Path]) -> bool:
     """`Written by rulegen export`, perhaps `from` a file, which must then be an input."""
     with path.open("rb") as file:
         start = file.read(_STAMP_BYTES).decode(errors="replace")
-    if command == "export" and re.search(_FIRST_EXPORTS, start):
-        return True
     stamp = re.search(rf"""(?i)(?:written by |content=")rulegen {command}\b( from )?""", start)
     rest = start[stamp.end() :] if stamp else ""
     return bool(stamp and (not stamp[1] or any(rest.startswith(s.name) for s in sources)))
+
+
+_PATIENCE = 1.5  # seconds before anything is shown
+_TICK = 0.2
+_LOG_INTERVAL = 5.0  # between lines, where a line cannot be redrawn
+
+
+@contextmanager
+def showing_progress() -> Iterator[Callable[[str], None]]:
+    """A function to call with each step. Numba's compiling is noticed without it."""
+    from numba.core import event
+
+    steps, done, compiling = ["starting"], threading.Event(), threading.Event()
+
+    class Compiling(event.Listener):
+        depth = 0
+
+        def on_start(self, _: object) -> None:
+            self.depth += 1
+            compiling.set()
+
+        def on_end(self, _: object) -> None:
+            self.depth -= 1
+            if not self.depth:
+                compiling.clear()
+
+    def current() -> str:
+        return "compiling (on the first run only)" if compiling.is_set() else printable(steps[-1])
+
+    watcher = threading.Thread(target=_watch, args=(current, done), daemon=True)
+    watcher.start()
+    try:
+        with event.install_listener("numba:compile", Compiling()):
+            yield steps.append
+    finally:
+        done.set()
+        watcher.join()
+
+
+def _watch(current: Callable[[], str], done: threading.Event) -> None:
+    start, stream = time.monotonic(), sys.stderr
+    if done.wait(_PATIENCE):
+        return
+    redraws = stream.isatty()
+    while True:
+        line = f"{time.monotonic() - start:3.0f} s  {current()}"
+        width = shutil.get_terminal_size().columns - 1
+        stream.write(f"\r{line[:width]:{width}}" if redraws else f"{line}\n")
+        stream.flush()
+        if done.wait(_TICK if redraws else _LOG_INTERVAL):
+            break
+    if redraws:
+        stream.write(f"\r{'':{width}}\r")

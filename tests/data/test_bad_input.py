@@ -13,7 +13,7 @@ import polars as pl
 import pytest
 
 from rulegen import DataError, RulegenError
-from rulegen.cli.options.reading import add_reading_arguments, reading_keywords
+from rulegen.cli.options import add_reading_arguments, reading_keywords
 from rulegen.data.files import read_text
 from rulegen.data.options import read_options
 from rulegen.data.yaml_files import load_yaml

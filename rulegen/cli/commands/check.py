@@ -7,8 +7,7 @@ from rulegen.analysis.check.checker import CheckReport
 from rulegen.analysis.check.findings import Finding
 from rulegen.analysis.solver.search import BUDGET
 from rulegen.api.checking import check
-from rulegen.cli.options.reading import add_reading_arguments, reading_keywords
-from rulegen.cli.options.rules import refuse_shared_input
+from rulegen.cli.options import add_reading_arguments, reading_keywords, refuse_shared_input
 from rulegen.cli.output import add_json_argument, say, show, show_json
 from rulegen.support.diagnostics import RulegenError
 

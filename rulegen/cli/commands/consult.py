@@ -6,7 +6,7 @@ import sys
 from rulegen.analysis.consult.answers import UNKNOWN, AskBack
 from rulegen.analysis.consult.consultation import Consultation, Question
 from rulegen.api.consulting import consult
-from rulegen.cli.options.rules import add_rules_argument, load_rules
+from rulegen.cli.options import add_rules_argument, load_rules
 from rulegen.cli.output import add_json_argument, say, show, show_json
 from rulegen.model.values import spelling
 from rulegen.support.diagnostics import RulegenError

@@ -4,7 +4,7 @@ import argparse
 
 from rulegen.api.checking import diff
 from rulegen.cli.commands.check import add_analysis_arguments, analysis_keywords
-from rulegen.cli.options.rules import refuse_shared_input
+from rulegen.cli.options import refuse_shared_input
 from rulegen.cli.output import say, show, show_json
 
 

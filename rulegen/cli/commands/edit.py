@@ -7,8 +7,7 @@ from pathlib import Path
 from threading import Thread
 
 from rulegen.cli.commands.report import add_table_arguments
-from rulegen.cli.options.reading import reading_keywords
-from rulegen.cli.options.rules import add_rules_argument
+from rulegen.cli.options import add_rules_argument, reading_keywords
 from rulegen.cli.output import say, show
 from rulegen.support.diagnostics import RulegenError
 

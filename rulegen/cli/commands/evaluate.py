@@ -2,12 +2,13 @@
 
 import argparse
 
-from rulegen.cli.options.learning import add_learning_argument
-from rulegen.cli.options.reading import add_reading_arguments, reading_keywords
-from rulegen.cli.options.rules import (
+from rulegen.cli.options import (
+    add_learning_argument,
     add_on_missing_argument,
+    add_reading_arguments,
     add_rules_argument,
     load_rules,
+    reading_keywords,
 )
 from rulegen.cli.output import add_json_argument, say, show, show_json
 from rulegen.learner.options import learn_options

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 
-from rulegen.cli.options.rules import add_on_missing_argument, add_rules_argument, load_rules
+from rulegen.cli.options import add_on_missing_argument, add_rules_argument, load_rules
 from rulegen.cli.output import add_json_argument, show, show_json
 from rulegen.engine.record.explanation import explain
 from rulegen.language.spelling import unquoted

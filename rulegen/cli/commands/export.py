@@ -6,8 +6,12 @@ from typing import Any
 
 from rulegen.api.exporting import export, verify
 from rulegen.api.ruleset import RuleSet
-from rulegen.cli.options.reading import add_reading_arguments, reading_keywords
-from rulegen.cli.options.rules import add_rules_argument, load_rules
+from rulegen.cli.options import (
+    add_reading_arguments,
+    add_rules_argument,
+    load_rules,
+    reading_keywords,
+)
 from rulegen.cli.output import (
     add_json_argument,
     add_output_arguments,

@@ -2,14 +2,22 @@
 
 import argparse
 
-from rulegen.cli.options.learning import (
+from rulegen.cli.options import (
     add_config_argument,
     add_learning_arguments,
+    add_reading_arguments,
     learning_keywords,
+    reading_keywords,
 )
-from rulegen.cli.options.reading import add_reading_arguments, reading_keywords
-from rulegen.cli.output import add_output_arguments, emit, guard_output, say, show, show_json
-from rulegen.cli.progress import showing_progress
+from rulegen.cli.output import (
+    add_output_arguments,
+    emit,
+    guard_output,
+    say,
+    show,
+    show_json,
+    showing_progress,
+)
 from rulegen.support.diagnostics import RulegenError
 
 

@@ -10,8 +10,13 @@ from contextlib import ExitStack, contextmanager
 from functools import partial
 from typing import IO, Any
 
-from rulegen.cli.options.reading import add_reading_arguments, reading_keywords
-from rulegen.cli.options.rules import add_on_missing_argument, add_rules_argument, load_rules
+from rulegen.cli.options import (
+    add_on_missing_argument,
+    add_reading_arguments,
+    add_rules_argument,
+    load_rules,
+    reading_keywords,
+)
 from rulegen.cli.output import add_output_arguments, guard_output, say
 from rulegen.data.files import replacing
 from rulegen.support.diagnostics import RulegenError

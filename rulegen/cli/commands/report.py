@@ -2,8 +2,12 @@
 
 import argparse
 
-from rulegen.cli.options.reading import add_reading_arguments, reading_keywords
-from rulegen.cli.options.rules import add_rules_argument, refuse_shared_input
+from rulegen.cli.options import (
+    add_reading_arguments,
+    add_rules_argument,
+    reading_keywords,
+    refuse_shared_input,
+)
 from rulegen.cli.output import add_output_arguments, emit, guard_output, say
 
 

@@ -3,7 +3,7 @@
 import argparse
 
 from rulegen.api.cases import run_cases
-from rulegen.cli.options.rules import (
+from rulegen.cli.options import (
     add_on_missing_argument,
     add_rules_argument,
     load_rules,

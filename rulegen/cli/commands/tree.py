@@ -8,10 +8,16 @@ from typing import TYPE_CHECKING, Any, get_args
 from rulegen.api.ruleset import load
 from rulegen.api.tables import ReadingNotice
 from rulegen.cli.commands.explain import facts_of
-from rulegen.cli.options.reading import add_reading_arguments, reading_keywords
-from rulegen.cli.options.rules import refuse_shared_input
-from rulegen.cli.output import add_output_arguments, emit, guard_output, json_text, say, show
-from rulegen.cli.progress import showing_progress
+from rulegen.cli.options import add_reading_arguments, reading_keywords, refuse_shared_input
+from rulegen.cli.output import (
+    add_output_arguments,
+    emit,
+    guard_output,
+    json_text,
+    say,
+    show,
+    showing_progress,
+)
 from rulegen.data.options import read_options
 from rulegen.engine.record.facts import fact_text
 from rulegen.engine.table.unseen import UnseenCategoryWarning
