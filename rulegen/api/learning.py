@@ -21,7 +21,6 @@ from rulegen.support.diagnostics import RulegenError, did_you_mean
 
 if TYPE_CHECKING:
     from rulegen.learner.summary import Summary
-    from rulegen.learner.task import Task
 
 
 class LearningWarning(UserWarning):
@@ -50,7 +49,7 @@ def learn(table: Source, target: str | None = None, **options: Any) -> RuleSet:
 
 def learn_with_summary(
     table: Source, target: str | None = None, **options: Any
-) -> tuple[RuleSet, "Summary[Any]"]:
+) -> tuple[RuleSet, "Summary"]:
     """As `learn`, with the command's summary and its estimate of accuracy on new rows.
 
     That is measured on the table `test`, or by `cv`-fold cross-validation, or else as suits the
@@ -77,11 +76,12 @@ def learn_quietly(
     trace: Callable[[str], None] | None = None,
     progress: Callable[[str], None] | None = None,
     **keywords: Any,
-) -> tuple[RuleSet, "Summary[Any]"]:
+) -> tuple[RuleSet, "Summary"]:
     """As `learn_with_summary`, for a caller that shows the summary and its notices itself."""
     from rulegen.learner.pipeline import Estimate, estimated, learn_rules, recorded
     from rulegen.learner.steering.inputs import steered
     from rulegen.learner.steering.stability import resampled
+    from rulegen.learner.summary import Summary
     from rulegen.learner.task import no_progress, read_task
 
     if test is not None and cv is not None:
@@ -114,8 +114,7 @@ def learn_quietly(
     stable = stability and resampled(task, rules.base, stability, learn_rules)
     if stability and not stable:
         notices.append("there are too few rows, groups or times to check stability")
-    summary = _summary_type(task)
-    return rules, summary(task, rules.base, found, tuple(notices), stable or None, tuple(notes))
+    return rules, Summary(task, rules.base, found, tuple(notices), stable or None, tuple(notes))
 
 
 def _start(start: RuleSet | str | os.PathLike[str] | None) -> RuleBase:
@@ -130,16 +129,6 @@ def _start(start: RuleSet | str | os.PathLike[str] | None) -> RuleBase:
     if not base.statements:
         raise RulegenError(f"{origin_of(start)} has no declaration, formula or rule to start from")
     return base
-
-
-def _summary_type(task: "Task") -> "type[Summary[Any]]":
-    if task.options.method != "points":
-        from rulegen.learner.class_summary import ClassSummary
-
-        return ClassSummary
-    from rulegen.learner.points.summary import QuantitySummary, ScoreSummary
-
-    return QuantitySummary if task.is_quantity else ScoreSummary
 
 
 def with_config(

@@ -6,8 +6,7 @@ except ImportError as error:
     message = "rulegen.sklearn needs scikit-learn: pip install scikit-learn"
     raise ImportError(message) from error
 
-from rulegen.sklearn.classifier import RuleClassifier
-from rulegen.sklearn.regressor import RuleRegressor
+from rulegen.sklearn.estimators import RuleClassifier, RuleRegressor
 from rulegen.sklearn.trees import from_sklearn
 
 __all__ = ["RuleClassifier", "RuleRegressor", "from_sklearn"]

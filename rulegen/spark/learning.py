@@ -1,20 +1,30 @@
 """Learning from a sample that Spark draws, then measuring and ordering on all the rows."""
 
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 from pyspark.sql import DataFrame, types
 
 from rulegen.api import learning
 from rulegen.api.ruleset import RuleSet
+from rulegen.data.encoded import EncodedTable
+from rulegen.engine.metrics.brackets import with_accuracies, with_brackets, with_missing_rates
+from rulegen.engine.metrics.counts import OTHER_LABELS, Counts
 from rulegen.exports.common import unused_name
+from rulegen.learner.assembly import number_rules, order_by_accuracy
+from rulegen.learner.objective import examples_of
 from rulegen.learner.options import LearnOptions, whole_number
+from rulegen.learner.task import Task
+from rulegen.model.columns import Column
+from rulegen.model.rulebase import RuleBase
 from rulegen.model.statements import Learned, Statement
-from rulegen.plan.steps import Plan
-from rulegen.spark.counting import by_label, data_errors, grouped, weight_of
+from rulegen.plan.lowering import lowered
+from rulegen.plan.steps import Branch, Computed, FirstMatch, Plan
+from rulegen.spark.counting import ByLabel, by_label, data_errors, grouped, tally, weight_of
 from rulegen.spark.frames import Cells, literal
-from rulegen.spark.measuring import ordered_on
 
 # However rare a class is, it gets this part of an equal share of the sample, or all its rows.
 _RARE_SHARE = 0.1
@@ -44,7 +54,7 @@ def learn(
     shares = _shares(rows, size)
     pairs = ", ".join(f"{literal(name)}, {value!r}D" for name, value in shares.items())
     share = f"TRY_ELEMENT_AT(MAP({pairs}), {stratum})"
-    columns = {name: _sampled(cells, name) for name in cells.names if name not in ignored}
+    columns = {name: _sample_sql(cells, name) for name in cells.names if name not in ignored}
     sql = cells.translation(Plan({}, {}, {}, None))  # with no steps: it only cleans the weights
     if len(set(shares.values())) > 1:  # weights give the classes their true proportions back
         given["weight"] = chosen.weight or unused_name("weight", cells.names)
@@ -56,7 +66,7 @@ def learn(
     given["ignore"] = [name for name in chosen.ignore if name in columns]
     base = learning.learn(sample, target, **given).base
     if min(shares.values()) < 1:
-        base = ordered_on(base, cells, chosen)
+        base = _measure_and_order(base, cells, chosen)
     return RuleSet(
         base.with_statements(_as_asked(s, chosen, rows, shares) for s in base.statements)
     )
@@ -97,8 +107,69 @@ def _shares(rows: Mapping[str, int], size: int) -> dict[str, float]:
     }
 
 
-def _sampled(cells: Cells, name: str) -> str:
+def _sample_sql(cells: Cells, name: str) -> str:
     """A timestamp is read in the session's time zone, which Arrow would not keep."""
     cell = cells.cell(name)
     is_zoned = isinstance(cells.types[cell], types.TimestampType)
     return f"CAST({cell} AS TIMESTAMP_NTZ)" if is_zoned else cell
+
+
+def _measure_and_order(base: RuleBase, cells: Cells, options: LearnOptions) -> RuleBase:
+    """The rules measured and, if they are one list with no aim to meet, ordered by accuracy."""
+    measured = _measure(base, cells, options)
+    if len(base.chain) > 1 or base.chain[0].adds or any(rule.pinned for rule in base.rules):
+        return measured
+    if options.min_recall or options.max_rate:  # the sample's order is part of what meets the aim
+        brackets = (decider.measures for decider in base.lists[base.goal].deciders)
+        return with_accuracies(measured, (m.weighted if m else None for m in brackets), "weighted")
+    ordered = order_by_accuracy(measured)
+    return measured if ordered == measured else _measure(number_rules(ordered), cells, options)
+
+
+def _measure(base: RuleBase, cells: Cells, options: LearnOptions) -> RuleBase:
+    """In a pass for each step that has rules."""
+    plan, target = lowered(base), base.columns[base.goal]
+    is_weighted = bool(options.weight or options.balance or options.cost)
+    for name, step in plan.steps.items():
+        if isinstance(step, Computed):
+            continue
+        sql = cells.translation(plan)
+        weight, label = weight_of(cells, options.weight, sql), cells.read(target, sql)
+        has_classes = name == base.goal and not target.is_numeric
+        # As in learning, a row with no label or no weight takes no part.
+        counts = sql.stages.add("counts", f"{weight} > 0 AND {label} IS NOT NULL")
+        label = f"IF({counts}, {label if has_classes else literal(OTHER_LABELS)}, NULL)"
+        blanks = {used: f"{counts} AND {sql.values[used]} IS NULL" for used in plan.inputs}
+        rows, weights, missing = tally(cells, sql, step, target, label, weight, blanks)
+        # In a sum, every row is counted last, under "no decision".
+        every = rows.decided if isinstance(step, FirstMatch) else rows.decided[-1:]
+        total = sum(found.total() - found[None] for found in every)
+        for found in (*rows.decided, *weights.decided):
+            del found[None]
+        scaled = {}
+        if has_classes and is_weighted:
+            scaled[name] = _scale_weights(target, step.branches, rows, weights, options)
+        base = with_brackets(base, {name: rows.counts(step)}, scaled)
+    return with_missing_rates(base, missing, total)
+
+
+def _scale_weights(
+    target: Column,
+    branches: Sequence[Branch],
+    rows: ByLabel,
+    weights: ByLabel,
+    options: LearnOptions,
+) -> Counts:
+    """The weights under balance and costs: the learner's objective, on one row for each class."""
+    class_rows, class_weight = (sum(found.decided, Counter()) for found in (rows, weights))
+    classes = [name for name in target.categories if class_weight[name]]
+    totals = np.array([class_weight[name] for name in classes])
+    codes = np.array([target.categories.index(name) for name in classes])
+    table = EncodedTable(len(codes), {target.name: target}, {target.name: codes, "": totals})
+    examples = examples_of(Task(table, (), target, replace(options, weight="")), {})
+    worth = np.zeros((len(codes), len(target.categories)))  # of a class's weight to each outcome
+    worth[examples.rows, examples.labels] = examples.weights / totals[examples.rows]
+    worth *= sum(class_rows[classes[row]] for row in examples.rows) / examples.weights.sum()
+    matched = np.array([[found[name] for name in classes] for found in weights.matched]) @ worth
+    outcomes = [target.categories.index(str(branch.value)) for branch in branches]
+    return Counts(matched.sum(axis=1).tolist(), matched[range(len(branches)), outcomes].tolist())
