@@ -22,14 +22,18 @@ from rulegen.engine.table.unseen import Unseen, UnseenCategoryWarning, listed
 from rulegen.learner.options import learn_options, whole_number
 from rulegen.learner.textbook import trace
 from rulegen.learner.textbook.given import count_on_tree, read_given_tree
-from rulegen.learner.textbook.id3 import BY_COIN, TrainingSet, grow_id3
+from rulegen.learner.textbook.id3 import BY_COIN, TrainingSet, grow_id3, growth_of
 from rulegen.learner.textbook.model import UNKNOWN, TreeModel
 from rulegen.learner.textbook.outline import node_records, tree_text
 from rulegen.learner.textbook.paths import class_conditions, condition_text, difference, tree_rules
 from rulegen.learner.textbook.pictures import levels_within, tree_dot, tree_svg
-from rulegen.learner.textbook.reading import growth_of, marked_rows, one_row
-from rulegen.learner.textbook.routing import answers
-from rulegen.learner.textbook.subtree_pruning import Pruning, noise_pruning, reduced_error_pruning
+from rulegen.learner.textbook.routing import answers, encode_record
+from rulegen.learner.textbook.subtree_pruning import (
+    Pruning,
+    mark_rows,
+    noise_pruning,
+    reduced_error_pruning,
+)
 from rulegen.support.diagnostics import DataError, RulegenError
 from rulegen.support.display import counted
 
@@ -91,7 +95,7 @@ class Tree:
         growth = growth_of(criterion, missing_values, max_depth)
         aside = () if noisy is None else options.ignore
         read = training_table(table, target, how, ignore=options.ignore, aside=aside)
-        is_noisy = None if noisy is None else marked_rows(read.table, noisy)
+        is_noisy = None if noisy is None else mark_rows(read.table, noisy)
         weights = np.ones(read.table.height)
         training = TrainingSet(read.table, read.inputs, read.target, weights, growth, options.seed)
         tree = cls(grow_id3(training, missing_values is not None), read.table, training)
@@ -165,7 +169,7 @@ class Tree:
 
         With `missing_values="random"`, each call flips new coins.
         """
-        row = one_row(self.model, record)
+        row = encode_record(self.model, record)
         self._warn_of_unseen(row)
         labels, shares, questions = answers(self.model, row, self._classified)
         self._classified += 1

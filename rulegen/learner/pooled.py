@@ -6,13 +6,13 @@ from rulegen.analysis.simplify.rules import simplified
 from rulegen.learner.assembly import assemble_rules, measure_rules, number_rules, order_by_accuracy
 from rulegen.learner.objective import Examples, in_runs
 from rulegen.learner.prune.leaf_rules import prune_forest
-from rulegen.learner.select.rounds import Selector, Solution, select_rules
+from rulegen.learner.select.rounds import select_rules
 from rulegen.learner.task import Task
 from rulegen.learner.tree.bin_conditions import conditions_of
-from rulegen.learner.tree.binning import Bins, byte_bins
-from rulegen.learner.tree.forest import Forest, grow_forest, grow_trees
+from rulegen.learner.tree.binning import byte_bins
+from rulegen.learner.tree.forest import grow_trees
 from rulegen.learner.tree.leaf_rules import convert_leaves
-from rulegen.learner.workers import Each, workers
+from rulegen.learner.workers import workers
 from rulegen.model.conditions import Condition
 from rulegen.model.rulebase import RuleBase
 
@@ -60,16 +60,3 @@ def finish_rules(task: Task, rules: list[tuple[Condition, int]], default: int) -
         if final == base.rules:
             return base
         rules = [(rule.condition, codes[str(rule.outcome)]) for rule in final]
-
-
-def grow_and_select(
-    task: Task, bins: Bins, examples: Examples, each: Each
-) -> tuple[Forest, Selector, Solution]:
-    """The former entry to the first four steps, until its last callers have moved."""
-    random = np.random.default_rng(task.options.seed)
-    forest = grow_forest(task, bins, examples, random, each)
-    return forest, *select_rules(task, bins, examples, forest, forest.rules, random, each)
-
-
-# Former names, until their last callers have moved.
-finished = finish_rules

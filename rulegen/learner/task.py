@@ -14,7 +14,7 @@ from rulegen.data.options import ReadOptions, Source
 from rulegen.data.tables import open_table
 from rulegen.learner.options import LearnOptions
 from rulegen.learner.repeats import Repeats, find_repeats
-from rulegen.learner.steering.start import Start
+from rulegen.learner.start import Start
 from rulegen.model.columns import Column
 from rulegen.model.rulebase import RuleBase
 from rulegen.support.arrays import Array

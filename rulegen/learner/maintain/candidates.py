@@ -9,13 +9,16 @@ import numpy as np
 from rulegen.data.encoded import is_blank
 from rulegen.learner import tuning
 from rulegen.learner.objective import examples_of, in_runs
-from rulegen.learner.pooled import grow_and_select
+from rulegen.learner.prune.leaf_rules import prune_forest
+from rulegen.learner.select.rounds import select_rules
 from rulegen.learner.steering.constraints import breach
 from rulegen.learner.task import Task
 from rulegen.learner.tree.bin_conditions import conditions_of
 from rulegen.learner.tree.binning import byte_bins
 from rulegen.learner.tree.candidates import join_candidates
 from rulegen.learner.tree.covers import Words, pack_rows
+from rulegen.learner.tree.forest import grow_trees
+from rulegen.learner.tree.leaf_rules import convert_leaves
 from rulegen.learner.workers import workers
 from rulegen.model.conditions import (
     OPPOSITE,
@@ -61,10 +64,14 @@ def new_rules(whole: Task, rows: Array) -> NewRules:
         return NewRules([], pack_rows(rows[examples.rows], *examples[1:]), price=1.0)
     with workers(task.options.threads, task.table.height * len(task.inputs)) as each:
         bins, scales = byte_bins(task, each)
-        forest, selector, solution = grow_and_select(task, bins, examples, each)
+        random = np.random.default_rng(task.options.seed)
+        forest = grow_trees(task, bins, examples, random, each)
+        leaves = [convert_leaves(bins, tree, forest.min_leaf) for tree in forest.trees]
+        pruned = prune_forest(task, bins, forest, leaves, each)
+        selector, solution = select_rules(task, bins, examples, forest, pruned, random, each)
         n_chosen = len(solution.chosen.labels)
         # Without evidence for any rule, one for the commonest class may still correct an old one.
-        offered = forest.rules.take((forest.rules.labels == solution.default) | bool(n_chosen))
+        offered = pruned.take((pruned.labels == solution.default) | bool(n_chosen))
         ranked = selector.ranked(join_candidates([solution.chosen, offered]))
     outcomes = (task.target.categories[label] for label in ranked.rules.labels)
     rules = (Rule(c, task.target.name, next(outcomes)) for c in conditions_of(ranked.rules, scales))

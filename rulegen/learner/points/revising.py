@@ -3,8 +3,8 @@
 from dataclasses import replace
 
 from rulegen.learner.points.method import learn_points
+from rulegen.learner.start import Start, defined_by, renamed
 from rulegen.learner.steering.inputs import steered
-from rulegen.learner.steering.start import Start, defined_by, renamed
 from rulegen.learner.steering.wrapping import left_by_pinned
 from rulegen.learner.task import Task
 from rulegen.model.rulebase import RuleBase

@@ -8,8 +8,8 @@ from rulegen.data.cells import name_key
 from rulegen.data.encoded import OTHER
 from rulegen.engine.table.running import step_values
 from rulegen.learner.options import OPTIONS, check_method, options_naming
+from rulegen.learner.start import Start
 from rulegen.learner.steering.constraints import breach
-from rulegen.learner.steering.start import Start
 from rulegen.learner.task import Task, by_name
 from rulegen.model.conditions import names_in
 from rulegen.plan.lowering import lowered

@@ -9,7 +9,7 @@ from rulegen.data.encoded import EncodedTable
 from rulegen.engine.table.bitsets import first_holding
 from rulegen.engine.table.coverage import Coverage
 from rulegen.learner import tuning
-from rulegen.learner.steering.start import Start
+from rulegen.learner.start import Start
 from rulegen.learner.task import NO_START, Task
 from rulegen.model.conditions import names_in
 from rulegen.model.rulebase import RuleBase

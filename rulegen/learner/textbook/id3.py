@@ -1,19 +1,24 @@
 """Growing an ID3 tree with the learner's grower (Quinlan, "Induction of Decision Trees", 1986)."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property, partial
 
 import numpy as np
 
 from rulegen.data.encoded import EncodedTable, as_number
+from rulegen.learner.options import Check, whole_number
 from rulegen.learner.textbook.model import TreeModel
 from rulegen.learner.tree.bin_conditions import threshold
 from rulegen.learner.tree.binning import Bins, Scale, exact_bins
 from rulegen.learner.tree.grower import TooManyParts, grow
-from rulegen.learner.tree.nodes import LEAF, RANDOM, Growth
+from rulegen.learner.tree.nodes import LEAF, RANDOM, WEIGHTED, Growth
+from rulegen.learner.tree.splitter import GAIN, GAIN_RATIO, GINI
 from rulegen.model.columns import Column
 from rulegen.support.arrays import Array
+
+_CRITERIA = {"gain": GAIN, "gain-ratio": GAIN_RATIO, "gini": GINI}
+_MISSING_VALUES = {"weighted": WEIGHTED, "random": RANDOM}
 
 # Where most values are missing nearly every row reaches every node, so the parts of rows grow
 # with the square of the table. With a tenth of the values missing they stay well within this.
@@ -77,3 +82,22 @@ def grow_id3(training: TrainingSet, at_any_cost: bool = False) -> TreeModel:
         nodes.counts,
         coin_seed=training.seed if growth.missing == RANDOM else None,
     )
+
+
+def growth_of(criterion: str, missing_values: str | None, max_depth: int | None) -> Growth:
+    depth = Growth().max_depth if max_depth is None else max_depth
+    return Growth(
+        criterion_code(criterion),
+        _chosen("missing_values", missing_values or "weighted", _MISSING_VALUES),
+        max_depth=whole_number(0)("max_depth", depth),
+    )
+
+
+def criterion_code(name: str) -> int:
+    return _chosen("criterion", name, _CRITERIA)
+
+
+def _chosen(name: str, value: str, choices: Mapping[str, int]) -> int:
+    expected = " or ".join(choices)
+    code: int = Check(lambda text: choices[text.replace("_", "-")], expected)(name, value)
+    return code

@@ -19,11 +19,10 @@ from rulegen.learner.holdout import validation_rows
 from rulegen.learner.objective import Examples
 from rulegen.learner.prune.written_rules import Score, parts_to_drop, prune_written_rules
 from rulegen.learner.task import Task
-from rulegen.learner.textbook.id3 import BY_COIN, TrainingSet, grow_id3
+from rulegen.learner.textbook.id3 import BY_COIN, TrainingSet, criterion_code, grow_id3
 from rulegen.learner.textbook.model import majority
 from rulegen.learner.textbook.outline import counts_text, tree_text
 from rulegen.learner.textbook.paths import leaf_rules
-from rulegen.learner.textbook.reading import criterion_code
 from rulegen.learner.textbook.trace import passages
 from rulegen.learner.tree.nodes import Growth
 from rulegen.model.conditions import Condition

@@ -4,17 +4,19 @@ A missing value, or a category that the tree does not know, sends a row down eve
 proportion (Quinlan, C4.5, 1993) or down one that a biased coin picks.
 """
 
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from rulegen.data.encoded import EncodedTable
+from rulegen.data.encoded import MISSING, OTHER, EncodedTable, as_number
+from rulegen.engine.record.runtime import Input, refusal
 from rulegen.learner.bits import at
 from rulegen.learner.textbook.model import UNKNOWN, Routes, TreeModel, majority
 from rulegen.learner.tree.multiway import coin
 from rulegen.learner.tree.nodes import LEAF
 from rulegen.support.arrays import Array
+from rulegen.support.diagnostics import DataError, did_you_mean
 from rulegen.support.jit import kernel
 
 _ROWS_AT_ONCE = 1 << 13
@@ -145,3 +147,26 @@ def all_arrivals(tree: TreeModel, table: EncodedTable) -> Arrivals:
     rows, nodes, parts = map(np.concatenate, zip(*batches, strict=True))
     order = np.argsort(tree.places[nodes], kind="stable")
     return Arrivals(rows[order], nodes[order], parts[order])
+
+
+def encode_record(tree: TreeModel, record: Mapping[str, Any]) -> EncodedTable:
+    """A strange name is a mistake, unless the record has every column that the tree tests."""
+    columns = {column.name: column for column in tree.used}
+    if not hasattr(record, "keys"):
+        raise refusal(record, columns)
+    facts, known = dict(record), [column.name for column in (*tree.inputs, tree.target)]
+    for name in () if facts.keys() >= columns.keys() else facts:
+        if name not in known:
+            raise DataError(f"the tree has no column {name!r}{did_you_mean(str(name), known)}")
+    values, unseen = {}, {}
+    for name, column in columns.items():
+        value = Input(name, column.reader()).typed(facts.get(name))
+        if column.is_numeric:
+            values[name] = np.array([np.nan if value is None else as_number(value)])
+        elif value in column.categories:
+            values[name] = np.array([column.categories.index(value)])
+        elif value is None:
+            values[name] = np.array([MISSING])
+        else:
+            values[name], unseen[name] = np.array([OTHER]), {value: 1}
+    return EncodedTable(1, columns, values, unseen)

@@ -7,6 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from rulegen.data.encoded import EncodedTable
+from rulegen.engine.table.bitsets import unpacked
+from rulegen.engine.table.coverage import Coverage
+from rulegen.language.parser import parse_condition
 from rulegen.learner.textbook.model import UNKNOWN, TreeModel
 from rulegen.learner.textbook.outline import leaf_text
 from rulegen.learner.textbook.paths import path_text, paths
@@ -14,6 +17,7 @@ from rulegen.learner.textbook.routing import all_arrivals, ending_counts
 from rulegen.learner.tree.entropy import amount_text
 from rulegen.learner.tree.nodes import LEAF
 from rulegen.support.arrays import Array
+from rulegen.support.diagnostics import RulegenError
 from rulegen.support.display import counted, text_table
 
 _PLACES = 9  # sums of parts of rows that agree this far are equal
@@ -103,3 +107,11 @@ def _noise_passages(tree: TreeModel, pruned: Array, rows: int) -> Iterator[str]:
     yield from (f"Prune {places[node]}: {leaf_text(tree, node)}" for node in pruned.tolist())
     if not len(pruned):
         yield "No subtree arose from those rows alone."
+
+
+def mark_rows(table: EncodedTable, condition: str) -> Array:
+    """Whether the condition, written as in a rule, is true of each row."""
+    if not isinstance(condition, str):
+        raise RulegenError(f"noisy is a condition such as 'Source = guess', not {condition!r}")
+    parsed = parse_condition(condition, table.columns, "<noisy>")
+    return unpacked(Coverage(table).rows(parsed), table.height)
