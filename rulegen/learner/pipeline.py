@@ -17,8 +17,8 @@ from rulegen.engine.metrics.evaluation import Evaluator, evaluate
 from rulegen.engine.metrics.figures import Evaluation
 from rulegen.engine.metrics.quantities import QuantityEvaluation
 from rulegen.learner import tuning
-from rulegen.learner.aims.one_class import learn_one_class
-from rulegen.learner.aims.operating_point import by_weighting, operating_point, with_margin
+from rulegen.learner.aims.one_class import learn_by_weighting, learn_one_class
+from rulegen.learner.aims.operating_point import operating_point
 from rulegen.learner.assembly import measure_rules, table_of
 from rulegen.learner.holdout import held_out_parts
 from rulegen.learner.objective import examples_of, is_weighted
@@ -59,7 +59,7 @@ def _learn_list(task: Task, trace: Listener, note: Listener) -> RuleBase:
     if (point := operating_point(task)) is None:
         return _fit(task, {}, trace, note)
     if task.options.method == "textbook":
-        return with_margin(task, point, partial(by_weighting, fit=_fit))
+        return learn_by_weighting(task, point, _fit)
     return learn_one_class(task, point)
 
 

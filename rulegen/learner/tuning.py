@@ -92,7 +92,7 @@ REMOVAL_HARM = 2.0  # at which an old rule goes: people have read it, so it gets
 NEW_DEFAULT_PRICE = 5.0  # a new default changes what every rule is an exception to
 PROMOTION_PRICE = 0.1  # for standing above more accurate old rules; it only breaks ties
 LONGEST_GUARD = 6  # conditions that keep a new rule off PINNED ones; more would bury the rule
-REVISING_BISECTIONS = 9  # of a class's weight under a bound; each is only a selection
+REVISING_BISECTIONS = 5  # of a class's weight under a bound; each is only a selection
 # A class counts as lost if rules found it so many standard deviations more often than chance
 # would, and less than this share of that is left.
 FOUND_DEVIATIONS, LEAST_KEPT = 2.0, 0.5
@@ -110,9 +110,9 @@ MOST_DOUBLINGS = 24  # of that weight, by when one miss outweighs any table's fa
 BISECTIONS = 2  # between the last two weights; adjusting does the rest
 ADJUSTMENTS, ADJUSTED_RULES = 6, 8  # single changes, and the rules whose cuts may move for each
 WEIGHT_BISECTIONS = 5  # where each weight is a whole fit, and nothing is adjusted
-MARGIN_FOLDS = 3  # to see how much less recall new rows get; each costs a whole search
-AMPLE_CLASS = 3000  # rows, of which one fold shows that well enough
-MOST_MARGIN = 0.6  # of the way to a recall of 1, where the last few rows cost the most alarms
+MARGIN = 1.1  # standard errors by which a bound is beaten, times the root of the conditions fitted
+MARGIN_WORTH = 0.3  # of the other rows: the most false alarms that a standard error of it may cost
+LINE_FIT = 0.25  # of a condition, for a line of a score: it is fitted to all rows, not to the bound
 
 # Threads
 MOST_THREADS = 8  # there are no more trees than this on a large table

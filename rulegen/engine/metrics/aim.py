@@ -9,14 +9,58 @@ from rulegen.model.rulebase import RuleBase
 from rulegen.plan.scorecard import scorecard
 from rulegen.support.diagnostics import RulegenError
 
+_Confusion = Mapping[tuple[str, str | None], float]  # by actual and predicted class
+_OPTIONS = {True: "min_recall", False: "max_rate"}  # by whether the bound is on the recall
+
+
+@dataclass(frozen=True)
+class OperatingPoint:
+    """A least recall of one class, or a greatest share of the rows that are given it."""
+
+    label: str
+    bound: float
+    is_recall: bool
+
+    def __str__(self) -> str:
+        if self.is_recall:
+            return f"recall of {self.label} at least {100 * self.bound:g}%"
+        return f"at most {100 * self.bound:g}% given {self.label}"
+
+    def as_options(self) -> dict[str, Any]:
+        return {_OPTIONS[self.is_recall]: {self.label: self.bound}}
+
+    def figure(self, confusion: _Confusion) -> float:
+        return self.recall(confusion) if self.is_recall else self.rate(confusion)
+
+    def recall(self, confusion: _Confusion) -> float:
+        rows = sum(n for (actual, _), n in confusion.items() if actual == self.label)
+        return confusion.get((self.label, self.label), 0) / rows if rows else 1.0
+
+    def rate(self, confusion: _Confusion) -> float:
+        given = sum(n for (_, outcome), n in confusion.items() if outcome == self.label)
+        return given / (sum(confusion.values()) or 1)
+
+    def slack(self, confusion: _Confusion) -> float:
+        """By how much the bound is met; negative if it is missed."""
+        return round(self.figure(confusion) - self.bound, 12) * (1 if self.is_recall else -1)
+
+
+def operating_points(settings: Mapping[str, Any]) -> list[OperatingPoint]:
+    """Those among a learner's options, or in a LEARNED statement."""
+    return [
+        OperatingPoint(label, _figure(option, bound), is_recall)
+        for is_recall, option in _OPTIONS.items()
+        if isinstance(bounds := settings.get(option), Mapping)
+        for label, bound in bounds.items()
+    ]
+
 
 @dataclass(frozen=True)
 class Aim:
     positive: str | None = None  # the class to be found
     favourable: str | None = None  # the class whose rate is compared between groups
     costs: Mapping[tuple[str, str], float] = field(default_factory=dict)  # by actual and predicted
-    min_recall: tuple[str, float] | None = None
-    max_rate: tuple[str, float] | None = None
+    point: OperatingPoint | None = None
     balance: bool = False
 
     def cost(self, actual: str, predicted: str | None) -> float:
@@ -29,16 +73,10 @@ def aim_of(
 ) -> Aim:
     """What the caller asks for, and otherwise what the file records of its learning."""
     learned, classes = base.learned, base.columns[base.goal].categories
-
-    def recorded(word: str) -> tuple[str, float] | None:
-        setting = learned.get(word)
-        pairs = setting.items() if isinstance(setting, Mapping) else ()
-        return next(((name, _figure(word, s)) for name, s in pairs if name in classes), None)
-
-    min_recall, max_rate = recorded("min_recall"), recorded("max_rate")
+    point = next((found for found in operating_points(learned) if found.label in classes), None)
     if positive is None:
-        point, card = min_recall or max_rate, scorecard(base)
-        named = (point and point[0], learned.get("positive"), card and card.positive)
+        card = scorecard(base)
+        named = (point and point.label, learned.get("positive"), card and card.positive)
         positive = next((name for name in named if name in classes), None)
     found = None if positive is None else class_named(base, positive)
     if favourable is None and found is not None and len(classes) == 2:
@@ -51,7 +89,7 @@ def aim_of(
     }
     favoured = None if favourable is None else class_named(base, favourable)
     balance = str(learned.get("balance")).lower() == "true"
-    return Aim(found, favoured, costs, min_recall, max_rate, balance)
+    return Aim(found, favoured, costs, point, balance)
 
 
 def _mapping(costs: Any) -> Mapping[Any, Any]:

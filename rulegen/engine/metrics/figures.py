@@ -229,15 +229,12 @@ class Evaluation(Result):
 
     def aims(self) -> Iterator[tuple[str, Share, bool | None]]:
         """Each limit that the rules were learned to keep, the figure here, and whether it does."""
-        if self.aim.min_recall:
-            name, least = self.aim.min_recall
+        if point := self.aim.point:
+            name = point.label
             recall = Share(self.confusion[name, name], self.per_class[name].rows)
-            is_met = None if recall.value is None else recall.value >= least
-            yield f"recall of {name} at least {100 * least:g}%", recall, is_met
-        if self.aim.max_rate:
-            name, most = self.aim.max_rate
-            rate = self.rate(name)
-            yield f"at most {100 * most:g}% given {name}", rate, (rate.value or 0) <= most
+            share = recall if point.is_recall else self.rate(name)
+            is_met = None if share.value is None else point.slack(self.confusion) >= 0
+            yield str(point), share, is_met
 
     def _summary(self) -> str:
         low, high = map(percent, self.interval)

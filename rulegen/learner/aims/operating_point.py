@@ -1,111 +1,135 @@
-"""Meeting `min_recall` or `max_rate`, with a margin for new rows."""
+"""The search for a least recall or a greatest rate, which lists, scores and revising share.
 
-from collections.abc import Callable, Mapping
+Each offers ways to flag the class: lists selected under some class weights, or thresholds on a
+score. `Tradeoff.cost` chooses among them, and holds the safety margin for new rows.
+"""
+
+import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from itertools import islice
+from typing import Any
 
 import numpy as np
 
-from rulegen.analysis.simplify.rules import simplified
-from rulegen.engine.metrics.evaluation import evaluate
+from rulegen.engine.metrics.aim import OperatingPoint as OperatingPoint
+from rulegen.engine.metrics.aim import operating_points
 from rulegen.engine.metrics.figures import Confusion
 from rulegen.learner import tuning
-from rulegen.learner.assembly import assembled, measured_on, numbered
-from rulegen.learner.holdout import held_out_parts
-from rulegen.learner.objective import examples_of
 from rulegen.learner.task import Task
-from rulegen.model.rulebase import RuleBase
+from rulegen.support.arrays import Array
 
-
-@dataclass(frozen=True)
-class OperatingPoint:
-    label: str
-    bound: float
-    is_recall: bool  # a least recall, else a greatest share of rows given the class
-
-    def figure(self, confusion: Confusion) -> float:
-        if not self.is_recall:
-            given = sum(n for (_, outcome), n in confusion.items() if outcome == self.label)
-            return given / confusion.total()
-        return self.recall(confusion)
-
-    def recall(self, confusion: Confusion) -> float:
-        rows = sum(n for (actual, _), n in confusion.items() if actual == self.label)
-        return confusion[self.label, self.label] / rows if rows else 1.0
-
-    def slack(self, confusion: Confusion) -> float:
-        """By how much the bound is met."""
-        return round(self.figure(confusion) - self.bound, 12) * (1 if self.is_recall else -1)
+_TIE = 1e-9
+_JUST = 1e-6  # far less than the step between two scores
 
 
 def operating_point(task: Task) -> OperatingPoint | None:
-    options = task.options
-    for label, bound in {**options.min_recall, **options.max_rate}.items():
-        return OperatingPoint(task.class_name(label), bound, bool(options.min_recall))
+    """With the class as the table spells it."""
+    for point in operating_points(vars(task.options)):
+        return replace(point, label=task.class_name(point.label))
     return None
 
 
-def with_margin(
-    task: Task, point: OperatingPoint, search: Callable[[Task, OperatingPoint], RuleBase]
-) -> RuleBase:
-    """Search for a recall that is higher by as much as such rules lose on held-out rows."""
-    if point.is_recall and 0 < point.bound < 1:
-        on_own, on_held = Confusion(), Confusion()
-        n_rows = np.count_nonzero(task.labels == task.class_code(point.label))
-        parts = held_out_parts(task, tuning.MARGIN_FOLDS)
-        for own, held in islice(parts, 1 if n_rows >= tuning.AMPLE_CLASS else None):
-            base = search(own, point)
-            on_own.update(confusion_on(base, own))
-            on_held.update(confusion_on(base, held))
-        loss = point.recall(on_own) - point.recall(on_held)
-        bound = point.bound + min(loss, tuning.MOST_MARGIN * (1 - point.bound))
-        if loss > 0 and (base := search(task, replace(point, bound=bound))).rules:
-            return base
-    return search(task, point)
+@dataclass(frozen=True)
+class Tradeoff:
+    """Judges a way to flag the class by its recall and its alarm rate, the share of the other rows
+    that it flags. The methods take arrays as well as numbers.
+    """
+
+    point: OperatingPoint
+    prevalence: float  # the class's share of the rows
+    standard_error: float  # of the bounded figure, near the bound
+
+    def shares_in(self, confusion: Confusion) -> tuple[float, float]:
+        """The recall and the alarm rate."""
+        recall = self.point.recall(confusion)
+        alarms = self.point.rate(confusion) - recall * self.prevalence
+        return recall, alarms / max(1 - self.prevalence, _TIE)
+
+    def slack(self, recall: Any, alarm_rate: Any) -> Any:
+        if self.point.is_recall:
+            return recall - self.point.bound
+        return self.point.bound - recall * self.prevalence - alarm_rate * (1 - self.prevalence)
+
+    def shortfall(self, recall: Any, alarm_rate: Any, n_fitted: Any) -> Any:
+        """How many standard errors of the safety margin are lacking.
+
+        Each condition that was fitted to these rows flatters the recall, since its cut lies just
+        beyond some row of the class. Nothing pulls the rate down in that way.
+        """
+        margin = tuning.MARGIN * np.sqrt(n_fitted if self.point.is_recall else np.sign(n_fitted))
+        spare = (self.slack(recall, alarm_rate) + _TIE) / max(self.standard_error, _TIE**2)
+        return np.maximum(margin - spare, 0)
+
+    def flags_enough(self, recall: float, alarm_rate: float, n_fitted: float) -> bool:
+        """Whether a recall is reached, or a rate is used up."""
+        return bool(self.shortfall(recall, alarm_rate, n_fitted) == 0) == self.point.is_recall
+
+    def cost(self, recall: Any, alarm_rate: Any, n_fitted: Any) -> Any:
+        """The figure that is not bounded, plus a charge for any lack of margin.
+
+        The margin has a price, so that it is given up where it would mean flagging nearly everyone.
+        The cost is infinite if the bound itself is missed, or if a default would do as well.
+        """
+        cost = alarm_rate if self.point.is_recall else 1 - recall + _JUST * alarm_rate
+        cost = cost + tuning.MARGIN_WORTH * self.shortfall(recall, alarm_rate, n_fitted)
+        is_useful = (recall > 0) & (alarm_rate < 1 - _JUST)
+        return np.where(is_useful & (self.slack(recall, alarm_rate) >= -_TIE), cost, np.inf)
 
 
-def by_weighting(
-    task: Task, point: OperatingPoint, fit: Callable[[Task, Mapping[int, float]], RuleBase]
-) -> RuleBase:
-    """Learn with the class weighted up or down, and bisect for the weight at the bound."""
-    label, found, short = task.class_code(point.label), [], []
-
-    def is_met(base: RuleBase) -> bool:
-        confusion = confusion_on(base, task)
-        if point.slack(confusion) >= 0:
-            right = sum(n for (actual, outcome), n in confusion.items() if actual == outcome)
-            found.append(((0 if point.is_recall else point.recall(confusion), right), base))
-        return point.slack(confusion) >= 0
-
-    def is_past(doublings: float) -> bool:
-        if not (met := is_met(base := fit(task, {label: 2.0**doublings} if doublings else {}))):
-            short.append(base)
-        return met == point.is_recall
-
-    side, near = is_past(0), 0.0
-    if not (side and point.is_recall):
-        far = step = -2.0 if side else 2.0
-        while is_past(far) == side and abs(far) < tuning.MOST_DOUBLINGS:
-            near, far = far, far + step
-        for _ in range(tuning.WEIGHT_BISECTIONS):
-            middle = (near + far) / 2
-            near, far = (middle, far) if is_past(middle) == side else (near, middle)
-    for base in short[-1:]:  # rules of equal accuracy come at one weight, which may overshoot
-        for rule in [r for r in base.rules[::-1] if (r.outcome == point.label) != point.is_recall]:
-            base = base.with_statements(s for s in base.statements if s is not rule)
-            if is_met(measured_on(numbered(simplified(base)), task)):
-                break
-    return max(found, key=lambda pair: pair[0])[1] if found else only_a_default(task, point)
+def tradeoff_of(task: Task, point: OperatingPoint) -> Tradeoff:
+    is_own = task.labels == task.class_code(point.label)
+    weights = np.ones(len(is_own)) if task.row_weights is None else task.row_weights
+    counted = is_own if point.is_recall else np.ones_like(is_own)
+    # Unequal weights tell as much as fewer plain rows would (Kish, 1965).
+    n_rows = weights[counted].sum() ** 2 / (np.square(weights[counted]).sum() or 1)
+    if (observations := task.repeats.observations) is not None:
+        total = observations[counted].sum()
+        n_rows = total if task.repeats.are_counts else min(n_rows, total)
+    error = math.sqrt(point.bound * (1 - point.bound) / max(n_rows, 1))
+    return Tradeoff(point, float(np.average(is_own, weights=weights)), error)
 
 
-def only_a_default(task: Task, point: OperatingPoint) -> RuleBase:
-    examples = examples_of(task, {})
-    totals = np.bincount(examples.labels, examples.weights, task.n_classes)
-    if point.bound != (0 if point.is_recall else 1):
-        totals[task.class_code(point.label)] = np.inf if point.is_recall else -np.inf
-    return measured_on(assembled(task, [], int(totals.argmax())), task)
+def search_weights(
+    flags_enough: Callable[[float], bool], first: float, bisections: int, may_fall: bool = False
+) -> float:
+    """The least weight of the class at which enough rows are flagged, or near it.
+
+    The weight doubles from the first until that is so, and the last step is then bisected. The
+    caller keeps whatever it learns under each weight.
+    """
+    is_enough, previous = flags_enough(first), first
+    if is_enough and not may_fall:
+        return first
+    for _ in range(tuning.MOST_DOUBLINGS):
+        weight = previous / 2 if is_enough else previous * 2
+        if flags_enough(weight) != is_enough:
+            break
+        previous = weight
+    else:
+        return weight
+    low, high = sorted((previous, weight))
+    for _ in range(bisections):
+        middle = math.sqrt(low * high)
+        low, high = (low, middle) if flags_enough(middle) else (middle, high)
+    return high
 
 
-def confusion_on(base: RuleBase, task: Task) -> Confusion:
-    evaluation = evaluate(base, task.table, task.row_weights)
-    return evaluation.weights or evaluation.confusion
+def best_threshold(task: Task, point: OperatingPoint, scores: Array, n_lines: int) -> float:
+    """Rows that score more than this are given the class. It is infinite if all or none are.
+
+    The scores rise towards the class, and come from so many lines that were fitted to these rows.
+    """
+    is_own = task.labels == task.class_code(point.label)
+    weights = np.ones(len(is_own)) if task.row_weights is None else task.row_weights
+    levels, places = np.unique(scores, return_inverse=True)
+
+    def shares_from_each_level(is_counted: Array) -> Array:
+        totals = np.bincount(places, weights * is_counted)[::-1].cumsum()[::-1]
+        return np.asarray(totals / (totals[0] or 1))
+
+    recalls, alarm_rates = shares_from_each_level(is_own), shares_from_each_level(~is_own)
+    costs = tradeoff_of(task, point).cost(recalls, alarm_rates, 1 + tuning.LINE_FIT * n_lines)
+    if point.bound == (0 if point.is_recall else 1) or costs.min() == np.inf:
+        flags_all = point.bound > 0 if point.is_recall else point.bound == 1
+        return -math.inf if flags_all else math.inf
+    return float(levels[costs.argmin()]) - _JUST

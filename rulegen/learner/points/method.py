@@ -35,7 +35,9 @@ def learn_points(task: Task) -> RuleBase:
     found = _best_sum(task)
     if task.is_quantity:
         return as_file(task, found)
-    cut = least_log_odds(task, _scored(found, task), partial(_held_out, task, found))
+    cut = least_log_odds(
+        task, _scored(found, task), len(found.rules), partial(_held_out, task, found)
+    )
     return as_file(task, found, cut * tuning.POINTS_PER_LOGIT)
 
 
