@@ -1,7 +1,7 @@
 """What went wrong, where, and how to mend it."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from rulegen.support.display import printable, width
@@ -24,6 +24,7 @@ class Diagnostic:
     span: Span | None = None
     help: str | None = None
     severity: Literal["error", "warning", "note"] = "error"
+    fix: str | None = field(default=None, kw_only=True)  # the text to put in place of the span
 
     def render(self, origin: str, lines: Sequence[str] = ()) -> str:
         """The message with its place and, given the file's lines, an excerpt with a caret."""

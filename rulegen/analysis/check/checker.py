@@ -38,7 +38,10 @@ class CheckReport:
     @classmethod
     def of_error(cls, error: RuleFileError) -> "CheckReport":
         """The report on text that does not load."""
-        found = (Finding(d.code, d.message, d.span, d.help, d.severity) for d in error.diagnostics)
+        found = (
+            Finding(d.code, d.message, d.span, d.help, d.severity, fix=d.fix)
+            for d in error.diagnostics
+        )
         return cls(tuple(found), None, error.origin, error.text, loads=False)
 
     @property

@@ -31,7 +31,6 @@ class Finding(Diagnostic):
     related: tuple[str, ...] = ()  # the other rules that bring it about
     example: Mapping[str, Value | None] | None = None  # every input, with None for missing
     rows: int | None = None  # with data: the rows that it concerns
-    fix: str | None = None  # the text to put in place of the span
 
     def render(self, origin: str, lines: Sequence[str] = ()) -> str:
         parts = [Diagnostic.render(self, origin, lines)]
