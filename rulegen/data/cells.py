@@ -28,6 +28,7 @@ class Origin:
     batches: Callable[[], Iterator["Cells"]] = field(default=lambda: iter(()))  # from the start
     is_localised: bool = False  # saved as spreadsheets save, perhaps with 1.234 for 1234
     is_workbook: bool = False
+    sheets: Sequence[str] = ()  # of a workbook, the one that was read first
     keeps_every_record: bool = False
     # What the file itself says about its columns.
     fields: dict[str, tuple[str, ...]] = field(default_factory=dict)  # in records, by dotted name

@@ -8,7 +8,8 @@ import polars as pl
 import pyarrow as pa
 import pytest
 
-from rulegen import DataError, read_table
+from rulegen import DataError, learn, read_table
+from rulegen.api.tables import read_for_learning
 from rulegen.model.columns import Column, Reading
 from tests.data.helpers import as_csv, bound, decoded, learned, with_class
 
@@ -471,3 +472,19 @@ def test_a_name_is_never_a_pattern(name, rows, saved):
         if name:
             path = saved(as_csv([frame.columns, *frame.rows(), []], ";"))
             assert decoded(learned(path).table) == decoded(table)
+
+
+@pytest.mark.parametrize(
+    ("name", "cell", "reason", "kind"),
+    [
+        ("note", "rang about the bill for {} pounds", "looks like free text", "category"),
+        ("customer", "C{:04}", "looks like a row id", "category"),
+        ("customer_id", "7{}", "looks like a row id", "number"),
+        ("customer", "{}", "looks like a row id", "number"),
+    ],
+)
+def test_an_id_or_free_text_is_the_target_only_on_request(name, cell, reason, kind):
+    table = pl.DataFrame({"x": [1, 2, 3] * 100, name: [cell.format(n) for n in range(300)]})
+    with pytest.raises(DataError, match=f"{name}' {reason}.*--type {name}={kind}"):
+        learn(table)
+    assert read_for_learning(table, name, (), types={name: kind}).target.kind == kind

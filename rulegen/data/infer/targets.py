@@ -12,7 +12,7 @@ from rulegen.data.columns.notation import readings_of
 from rulegen.data.encoded import MISSING
 from rulegen.data.infer.categories import categories_of
 from rulegen.data.infer.kinds import Typed, typed_column
-from rulegen.data.infer.screening import MAX_CATEGORIES
+from rulegen.data.infer.screening import MAX_CATEGORIES, why_not_categories, why_not_numbers
 from rulegen.data.options import ReadOptions, flag
 from rulegen.model.columns import Column
 from rulegen.support.display import counted
@@ -31,7 +31,10 @@ def typed_target(
     notices: list[str],
     quantities: Quantities,
 ) -> tuple[Typed, NDArray[Any] | None]:
-    """The target of every row; and the rows that have one, unless all do."""
+    """The target of every row; and the rows that have one, unless all do.
+
+    The target's `left_out` says why it looks like an id or free text, if it does.
+    """
     assert isinstance(labels, Texts)
     name, told, error = labels.name, options.types.get(labels.name), labels.origin.error
     if told not in (None, "category", "number"):
@@ -50,16 +53,20 @@ def typed_target(
         is_blank = np.isnan(values)
         if is_blank.all() or np.nanmin(values) == np.nanmax(values):
             raise error(f"the target {name!r} does not vary, so there is nothing to learn")
+        # Toy tables count 1, 2, 3 too, so that alone is no fault where a quantity was asked for.
+        objection = why_not_numbers(name, values, quantities == "preferred")
     else:
         column, values = _classes(labels, options, notices)
         is_blank = values == MISSING
+        objection = why_not_categories(labels)
     if rows := int(np.count_nonzero(is_blank)):
         first = labels.row_numbers[int(is_blank.argmax())]
         notices.append(
             f"left out {counted(rows, 'row')} with no value for the target {name!r} "
             f"({'the first is ' if rows > 1 else ''}row {first})"
         )
-    return Typed(column, values), np.flatnonzero(~is_blank) if rows else None
+    typed = Typed(column, values, None if told else objection)
+    return typed, np.flatnonzero(~is_blank) if rows else None
 
 
 def _classes(

@@ -40,12 +40,14 @@ def training_table(
     declared: Sequence[Column] = (),
     prefer_quantity: bool = False,
     classes_only: bool = True,
+    screen_target: bool = True,
 ) -> TrainingTable:
     """The rows that have a target, which is the last column unless it or the file names another.
 
     Columns `aside` (weights, groups, times) are encoded under the names given, but are not inputs.
     `declared` inputs are read as declared, and never left out. A target of many different numbers
     is a quantity, which `classes_only` refuses; with `prefer_quantity`, so is one of a few.
+    `screen_target` refuses an id or free text as the target.
     """
     options, notices = options.expecting([target] if target else ()), list[str]()
     head, batches, options = peek(open_batches(source, options), options)
@@ -62,6 +64,12 @@ def training_table(
         "preferred" if prefer_quantity else "refused" if classes_only else "evident"
     )
     settled[target], kept = typed_target(cells.pop(target), head, options, notices, quantities)
+    if screen_target and (objection := settled[target].left_out):
+        override = flag("type", target, settled[target].column.kind)
+        raise head.origin.error(
+            f"the target {target!r} {objection}, so no rule could predict it; name another with "
+            f"--target, or give {override} if it is the right one"
+        )
 
     def typed(name: str) -> Typed:
         if name in settled:

@@ -99,6 +99,7 @@ def task_to_revise(
         ignore=ignore,
         aside=options.aside,
         prefer_quantity=is_quantity,
+        screen_target=False,  # the rules name it, and a small table may have each class once
     )
     barred = {*ignored, *find_columns(options.aside, frame.columns, frame.origin).values()}
     inputs = [typed[h] for h in settled if h not in barred and typed[h].name not in base.lists]
