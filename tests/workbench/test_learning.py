@@ -37,7 +37,7 @@ def test_a_column_that_cannot_be_read_is_named_and_left_out(connect, files):
     assert "some cells cannot be read: dose" in answer["html"]
 
 
-def test_a_target_that_cannot_be_learned_is_refuse_at_once(connect, files):
+def test_a_target_that_cannot_be_learned_is_refused_at_once(connect, files):
     post = connect("new.rules", files(rows="x,y\n1,a\n2,a\n")[1])
     assert "only one class" in post("choices", target="y")["html"]
     assert "only one class" in post("learn", 422, target="y")["error"]

@@ -82,7 +82,7 @@ def test_only_its_own_assets_are_served_and_under_a_strict_policy(launch, files)
 
 
 @pytest.mark.parametrize("body", [[], {}, {"text": 1}, {"text": LOANS, "rows_from": "x"}])
-def test_a_malformed_request_is_refuse(launch, files, body):
+def test_a_malformed_request_is_refused(launch, files, body):
     url = launch(*files()).url
     assert request(f"{url}figures", body, Origin=origin_of(url)).status == 400
 
@@ -101,7 +101,7 @@ def test_a_malformed_request_is_refuse(launch, files, body):
         (["loans.rules", "--port", "70000"], "up to 65535"),
     ],
 )
-def test_bad_input_is_refuse_before_it_serves(launch, files, capsys, arguments, message):
+def test_bad_input_is_refused_before_it_serves(launch, files, capsys, arguments, message):
     files()
     assert main(["edit", *arguments]) == 2
     assert message in capsys.readouterr().err
