@@ -45,6 +45,7 @@ _BY_COLUMN = (
     ("decimal", "--decimal", "[COL=]MARK", "the decimal mark: . or ,"),
     ("dates", "--dates", "[COL=]ORDER", "how to read 01/02/2024: day-first or month-first"),
     ("case", "--case", "[COL=]HOW", "categories that differ only in letter case: exact or merge"),
+    ("recode", "--recode", "COL=TEXT:VALUE", "read a spelling as a value, as in sex=1:male"),
 )
 
 
@@ -69,7 +70,19 @@ def reading_keywords(args: argparse.Namespace) -> dict[str, Any]:
         for column, marker in map(_column_and_value, keywords["missing"]):
             markers.setdefault(column, []).append(marker)
         keywords["missing"] = markers
+    if "recode" in keywords:
+        recodes: dict[str | None, dict[str, str]] = {}
+        for column, text in map(_column_and_value, keywords["recode"]):
+            recodes.setdefault(column, {}).update(_split_recodes(text))
+        keywords["recode"] = recodes
     return keywords
+
+
+def _split_recodes(text: str) -> list[tuple[str, str]]:
+    """`1:male,2:female` is two pairs, but `<0,5:0.4` is one."""
+    parts = text.split(",")
+    pairs = (part.rpartition(":") for part in (parts if all(":" in p for p in parts) else [text]))
+    return [(spelt, value) for spelt, colon, value in pairs if colon]
 
 
 def _column_and_value(word: str) -> tuple[str | None, str]:

@@ -14,11 +14,12 @@ from numpy.typing import NDArray
 from rulegen.data.cells import Cells, find_columns, name_key
 from rulegen.data.columns.distinct import Texts, code_type, each_column, texts_of
 from rulegen.data.columns.quantities import integers, quantities
+from rulegen.data.columns.recoding import recode_column
 from rulegen.data.encoded import MISSING, OTHER, EncodedTable
 from rulegen.data.formats.frames import holds_single_values
 from rulegen.data.options import NO_OPTIONS, ReadOptions, Source
 from rulegen.data.tables import open_batches
-from rulegen.model.columns import Column
+from rulegen.model.columns import Column, find_recoding_fault
 from rulegen.model.values import SPACES
 
 _MANY_TEXTS = 2000
@@ -77,8 +78,11 @@ def encode(
 ) -> tuple[NDArray[Any], dict[str, int]]:
     """A column's values and, for a closed set, the number of rows with each value outside it."""
     _check_type(batch, column, options.types.get(column.name))
+    if fault := find_recoding_fault(column):
+        raise batch.origin.error(f"it cannot be recoded so: {fault}", column=column.name)
     if not column.is_numeric:
         return _coded(batch, column)
+    batch = recode_column(batch, column.name, column.reading, is_number=True)
     if keep_integers and not (column.reading.missing or column.reading.unit or batch.origin.units):
         whole = integers(batch.column(column.name), column.kind)
         if whole is not None:
@@ -126,6 +130,7 @@ def _coded(batch: Cells, column: Column) -> tuple[NDArray[Any], dict[str, int]]:
     code_of: dict[Any, int] = {None: MISSING} | {c: n for n, c in enumerate(column.categories)}
     codes = np.full(len(texts.texts), OTHER, code_type(len(column.categories)))
     is_free = column.kind == "text" and not column.is_boolean
+    is_free = is_free and not column.reading.recodes
     if is_free and len(codes) > _MANY_TEXTS and batch.column(column.name).dtype == pl.String:
         near, read = _could_match(texts.texts, column), column.reader()
         codes[near] = [code_of.get(read(text), OTHER) for text in texts.texts.filter(near)]

@@ -8,6 +8,7 @@ from functools import partial
 from typing import Any, TypeAlias
 
 from rulegen.model.columns import Reading
+from rulegen.model.values import spelling
 from rulegen.support.diagnostics import RulegenError, did_you_mean
 
 # A path, or a Polars, pandas or Arrow table.
@@ -23,6 +24,11 @@ CHOICES = {
     "dates": ("day-first", "month-first"),
     "case": ("exact", "merge"),
 }
+_BY_COLUMN = (*CHOICES, "missing", "recode")
+_RECODE_FORM = (
+    "recode takes a column, a spelling and its value, as in --recode 'sex=1:male' "
+    'or recode={"sex": {1: "male"}}'
+)
 
 
 @dataclass(frozen=True)
@@ -38,6 +44,7 @@ class ReadOptions:
     decimal: ByColumn = field(default_factory=dict)
     dates: ByColumn = field(default_factory=dict)
     case: ByColumn = field(default_factory=dict)
+    recode: ByColumn = field(default_factory=dict)
     # Not the user's to set:
     expected: tuple[str, ...] = ()  # columns by which to know the right sheet
     keeps_every_record: bool = False  # and so a row that may be one, such as a blank row
@@ -46,13 +53,13 @@ class ReadOptions:
         return replace(self, expected=tuple(names))
 
     def named_columns(self) -> set[str]:
-        settings = (self.types, self.missing, self.decimal, self.dates, self.case)
+        settings = (getattr(self, option) for option in _BY_COLUMN)
         return {name for setting in settings for name in setting if name is not EVERY_COLUMN}
 
     def renamed(self, names: Mapping[str, str]) -> "ReadOptions":
         settings: dict[str, Any] = {
             option: {names.get(key, key): value for key, value in getattr(self, option).items()}
-            for option in (*CHOICES, "missing")
+            for option in _BY_COLUMN
         }
         return replace(self, **settings)
 
@@ -63,13 +70,14 @@ class ReadOptions:
     def reading(self, column: str, stored: Reading | None = None) -> Reading:
         """What a rule file has stored about a column, with these options laid over it."""
         stored = stored or Reading()
-        if not (self.missing or self.decimal or self.dates or self.case):
+        if not (self.missing or self.decimal or self.dates or self.case or self.recode):
             return stored
         markers = (*self.missing.get(EVERY_COLUMN, ()), *self.missing.get(column, ()))
         case = self.setting("case", column)
         return replace(
             stored,
             missing=tuple(dict.fromkeys((*stored.missing, *markers))),
+            recodes=tuple((dict(stored.recodes) | self.recode.get(column, {})).items()),
             decimal=self.setting("decimal", column) or stored.decimal,
             dates=self.setting("dates", column) or stored.dates,
             exact_case=stored.exact_case if case is None else case == "exact",
@@ -99,7 +107,9 @@ def read_options(**keywords: Any) -> ReadOptions:
             checked[name] = _PLAIN[name](value)
         elif value is not None:
             given = value if isinstance(value, Mapping) else {EVERY_COLUMN: value}
-            check = _markers if name == "missing" else partial(_choice, name)
+            if name == "recode" and EVERY_COLUMN in given:
+                raise RulegenError(_RECODE_FORM)
+            check = {"missing": _markers, "recode": _recodes}.get(name, partial(_choice, name))
             checked[name] = {c if c is None else str(c): check(v) for c, v in given.items()}
     return ReadOptions(**checked)
 
@@ -111,6 +121,14 @@ def _markers(value: object) -> tuple[str, ...]:
         if marker is None or isinstance(marker, Mapping | list):
             raise RulegenError(f"missing takes texts or numbers, such as -999, not {marker!r}")
     return tuple(str(marker).strip() for marker in markers)
+
+
+def _recodes(value: object) -> dict[str, str]:
+    is_single = str | int | float
+    pairs = value.items() if isinstance(value, Mapping) else ()
+    if not pairs or not all(isinstance(part, is_single) for pair in pairs for part in pair):
+        raise RulegenError(_RECODE_FORM)
+    return {spelling(spelt).strip(): spelling(meant).strip() for spelt, meant in pairs}
 
 
 def _choice(option: str, value: object) -> str:

@@ -93,6 +93,8 @@ class _Writer:
         for name, column in plan.inputs.items():
             self._node("inputData", name, _type(column), ())
         for name, column in plan.inputs.items():
+            if column.reading.recodes:
+                raise ExportError(f"DMN has no form of READ values, which {name!r} uses")
             if markers := missing_values(column) if column.is_numeric else column.reading.missing:
                 rows = [Row({name: listed(markers)}, Feel("null")), Row({}, _named(name))]
                 self._read_as[name] = self._table(self._fresh(f"{name} known"), _type(column), rows)

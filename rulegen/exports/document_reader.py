@@ -316,5 +316,6 @@ _BY_KEY: dict[str, Callable[[_Node], Any]] = {
     "formula": _formula,
     "settings": lambda node: _setting(node) if node.keys() else node.fail_expecting("a setting"),
     "text": _Node.line,
+    "recodes": lambda node: tuple((spelt, node[spelt].text()) for spelt in node.keys()),  # noqa: SIM118
     "classes": lambda node: tuple((name, node[name].count()) for name in node.keys()),  # noqa: SIM118
 }

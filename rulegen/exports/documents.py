@@ -13,7 +13,7 @@ from functools import cache
 from typing import Any, assert_never
 
 from rulegen.exports.common import ExportError
-from rulegen.model.columns import type_word
+from rulegen.model.columns import Reading, type_word
 from rulegen.model.conditions import (
     And,
     Between,
@@ -82,6 +82,8 @@ def _plain(part: Any) -> Any:
             return {key: _plain(value) for key, value in part.items()}
         case Measures(classes=classes) if classes:
             return _fields(part) | {"classes": dict(classes)}
+        case Reading(recodes=recodes) if recodes:
+            return _fields(part) | {"recodes": dict(recodes)}
         case tuple():
             return list(map(_plain, part))
         case date() | time():

@@ -9,7 +9,7 @@ from itertools import islice
 from rulegen.language.limits import MAX_DEPTH, MAX_ERRORS, too_deep
 from rulegen.language.spelling import format_name
 from rulegen.language.typecheck import Locate, TypeChecker, suggestion
-from rulegen.model.columns import Column
+from rulegen.model.columns import Column, find_recoding_fault
 from rulegen.model.conditions import (
     And,
     Condition,
@@ -185,6 +185,9 @@ def _declaration_faults(declared: Declaration, locate: Locate) -> Iterator[Diagn
         if is_given and not fits:
             message = f"READ {setting} does not apply to {column.name!r}"
             yield Diagnostic("bad-setting", message, span, f"it is only for {what}")
+    if fault := find_recoding_fault(column):
+        hint = 'write each spelling with its value, as in READ values {"<5": 4.9}'
+        yield Diagnostic("bad-setting", f"READ values of {column.name!r}: {fault}", span, hint)
     if not 0 <= (declared.missing_rate or 0) <= 1:
         hint = "write 2% as 0.02"
         yield Diagnostic("bad-measure", "missing is a share between 0 and 1", span, hint)

@@ -6,7 +6,15 @@ from datetime import date, time
 from functools import partial
 from typing import Any, Literal, TypeAlias
 
-from rulegen.model.values import Spellings, read_boolean, read_date, read_number, read_time
+from rulegen.model.values import (
+    Recoding,
+    Spellings,
+    is_plain_number,
+    read_boolean,
+    read_date,
+    read_number,
+    read_time,
+)
 
 Kind: TypeAlias = Literal["number", "date", "time", "text", "category", "list"]
 TRUE, FALSE = "True", "False"  # the categories of a boolean
@@ -21,6 +29,7 @@ class Reading:
     dates: Literal["day-first", "month-first"] | None = None
     exact_case: bool = False  # `aa` is not read as `AA`
     unit: str | None = None  # `%` or a currency, which a cell may show but must not contradict
+    recodes: tuple[tuple[str, str], ...] = ()  # `READ values`: a spelling, and its value
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,6 +75,12 @@ class Column:
 
     def reader(self) -> Callable[[Any], float | date | time | str | None]:
         """A function that types one value, gives None if it is missing, or raises ValueError."""
+        reading = self.reading
+        recoding = Recoding(reading.recodes, reading.decimal, reading.exact_case)
+        return recoding.wrap(self.type_reader(), self.kind == "number")
+
+    def type_reader(self) -> Callable[[Any], float | date | time | str | None]:
+        """As `reader`, without `READ values`."""
         missing = self.reading.missing
         if self.kind == "number":
             decimal, unit = self.reading.decimal, self.reading.unit
@@ -80,6 +95,30 @@ class Column:
             spellings = {category.lower(): category for category in self.categories}
             return partial(read_boolean, missing=missing, **spellings)
         return Spellings(self.categories, missing, self.reading.exact_case, self.is_verbatim).read
+
+
+def find_recoding_fault(column: Column) -> str | None:
+    """What is wrong with the column's `READ values`, if anything."""
+    recodes, reading = column.reading.recodes, column.reading
+    if recodes and column.kind not in ("number", "category", "text"):
+        return "only numbers, categories and text can be recoded"
+    recoding, read = Recoding(recodes, exact_case=reading.exact_case), column.type_reader()
+    for spelt, value in recodes:
+        if not spelt.strip():
+            return "an empty cell is always missing, and cannot be recoded"
+        if recoding.find(spelt) != value:
+            return f"{spelt!r} is given two values"
+        if recoding.find(value) not in (None, value):
+            return f"{spelt!r} becomes {value!r}, which is itself recoded"
+        if column.kind == "number" and not is_plain_number(value):
+            return f"{value!r} is not a plain number"
+        try:
+            typed = read(float(value) if column.kind == "number" else value)
+        except ValueError as error:
+            return str(error)
+        if column.kind == "category" and typed not in (None, *column.categories):
+            return f"{value!r} is not one of its categories"
+    return None
 
 
 # What each word for a type stands for.

@@ -7,7 +7,7 @@ Exported Python modules embed this source, so it imports only the standard libra
 import math
 import re
 import unicodedata
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
 from datetime import date, datetime, time, timedelta
 from typing import Any
@@ -43,7 +43,7 @@ _DIGITS = (
 _DIGITS_BY_MARK = {
     mark: _DIGITS.replace("GAP", gap).replace("MARK", mark) for mark, gap in (".,", ",.")
 }
-_is_plain_number = re.compile(r"-?[0-9]{1,20}(?:\.[0-9]+)?").fullmatch
+is_plain_number = re.compile(r"-?[0-9]{1,20}(?:\.[0-9]+)?").fullmatch
 _is_iso_date = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}").fullmatch
 _is_iso_time = re.compile(r"(?:[01][0-9]|2[0-3])(?::[0-5][0-9]){1,2}").fullmatch
 _NUMBER_SIGNS = str.maketrans(
@@ -96,6 +96,8 @@ def _unwrap_numpy(value: Any) -> Any:
     """A NumPy scalar as a Python value; anything else as it is."""
     if getattr(value, "shape", None) != ():
         return value
+    if value.dtype.name in ("float16", "float32"):  # the 0.1 that it prints, not 0.10000000149
+        return float(str(value))
     # At a finer unit, times and durations would turn into plain integers.
     unit = {"M": "datetime64[us]", "m": "timedelta64[us]"}.get(value.dtype.kind)
     return (value.astype(unit) if unit else value).item()
@@ -211,7 +213,7 @@ def read_number(
     A text may show the `unit`, but no other. True is 1, and a duration is counted in the unit.
     """
     if isinstance(value, str):
-        if not missing and not whole and decimal != "," and _is_plain_number(value):
+        if not missing and not whole and decimal != "," and is_plain_number(value):
             return float(value)
         if is_marker(value, missing):
             return None
@@ -414,3 +416,48 @@ class Spellings:
             padded = re.escape(text) + ("0+" if "." in text else r"\.0+")
             alike = [known for known in self.known if re.fullmatch(padded, known)]
         return alike[0] if len(alike) == 1 else text
+
+
+class Recoding:
+    """`READ values`: the value that each of some spellings stands for.
+
+    A spelling that is a number stands for that number however it is written, so `1` is also `1.0`.
+    """
+
+    def __init__(
+        self,
+        recodes: Iterable[tuple[str, str]],
+        decimal: str | None = None,
+        exact_case: bool = False,
+    ) -> None:
+        self._decimal, self._exact_case = decimal or ".", exact_case
+        self.by_number: dict[float, str] = {}
+        self.by_text: dict[str, str] = {}
+        for spelt, value in recodes:
+            if is_plain_number(trimmed(spelt)):
+                self.by_number[float(spelt)] = value
+            else:
+                self.by_text[folded(spelt, exact_case)] = value
+
+    def find(self, cell: Any) -> str | None:
+        """The value that the cell stands for, if it is one of the spellings."""
+        if is_absent(cell):
+            return None
+        text = spelling(cell)
+        found = self.by_text.get(folded(text, self._exact_case))
+        if found is not None or not self.by_number:
+            return found
+        readings = number_readings(text)
+        mark = self._decimal if isinstance(cell, str) and self._decimal in readings else "."
+        return self.by_number.get(readings[mark]) if mark in readings else None
+
+    def wrap(self, read: Callable[[Any], Any], is_number: bool) -> Callable[[Any], Any]:
+        """A reader that recodes a cell before it reads it."""
+        if not (self.by_text or self.by_number):
+            return read
+
+        def read_recoded(cell: Any) -> Any:
+            value = self.find(cell)
+            return read(cell if value is None else float(value) if is_number else value)
+
+        return read_recoded

@@ -259,7 +259,7 @@ def test_the_sheet_that_has_the_wanted_columns_is_read(tmp_path):
 
 
 def test_each_column_is_described(saved):
-    rows = "".join(f"k{n},{n / 2},{n / 2 if n else '<1'},,{n % 2}\n" for n in range(20))
+    rows = "".join(f"k{n},{n / 2},{n / 2 if n else 'n.d.'},,{n % 2}\n" for n in range(20))
     found = describe_columns(saved("key,x,dose,blank,y\n" + rows))
     assert [(kind, reason and reason[:14]) for _, kind, reason in found] == [
         ("category", "looks like a r"),

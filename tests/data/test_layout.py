@@ -125,8 +125,8 @@ def test_any_cells_survive_any_cut_into_blocks(saved, monkeypatch, cells, quotin
 def test_short_batches_keep_their_row_numbers_when_joined(saved, small_blocks):
     body = "".join(f"{n}.5,{'pq'[n % 2]}\n" for n in range(1000))
     assert learned(saved("v,y\n" + body)).table.values["v"].sum() == 500_000
-    with pytest.raises(DataError, match=r"row 1003.*'<5'"):
-        learned(saved(f"v,y\n\n{body}<5,p\n"))
+    with pytest.raises(DataError, match=r"row 1003.*'n.d.'"):
+        learned(saved(f"v,y\n\n{body}n.d.,p\n"))
 
 
 def test_a_huge_cell_is_read_without_changing_the_hosts_settings(saved):

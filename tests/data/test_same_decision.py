@@ -161,13 +161,16 @@ def test_a_bare_number_among_a_sheets_percentages_is_not_scaled(tmp_path):
         rules_for('number READ unit "%"', ["> 15"]).predict(path)
     with pytest.raises(DataError, match=r"row 5, column 'v'.*not formatted as percent"):
         learned(path)
-    assert bound(path, Column("v", "number"))["v"] == [0.11, 0.2, 0, 15]
+    assert bound(path, Column("v", "number"), types="number")["v"] == [0.11, 0.2, 0, 15]
 
 
-def test_rules_with_no_unit_keep_their_meaning(saved, tmp_path):
+def test_a_sheets_percentages_are_refused_where_the_rules_have_no_unit(saved, tmp_path):
     column = Column("v", "number")
     assert bound(saved(with_class(["11%"])), column)["v"] == [11]
-    assert bound(formatted(tmp_path / "t.xlsx", [0.11] * 32, "0%"), column)["v"] == [0.11] * 32
+    sheet = formatted(tmp_path / "t.xlsx", [0.11] * 32, "0%")
+    with pytest.raises(DataError, match=r"whether 11% is 11 or 0.11.*--type v=number"):
+        bound(sheet, column)
+    assert bound(sheet, column, types={"v": "number"})["v"] == [0.11] * 32
 
 
 def test_another_currency_is_an_error(saved, tmp_path):

@@ -118,7 +118,7 @@ def test_a_late_cell_decides_for_the_earlier_batches_too(late, value, read, smal
     assert (values[0], values[-1]) == ("1" if late == "007" else 1, value)
 
 
-@pytest.mark.parametrize("stray", ["<5", "n.d.", "#DIV/0!", "approx. 12", "inf", "1e999"])
+@pytest.mark.parametrize("stray", ["<5 mg", "n.d.", "#DIV/0!", "approx. 12", "inf", "1e999"])
 @pytest.mark.parametrize("rows", [13, 3000])
 def test_a_stray_cell_is_named_with_its_row(stray, rows, read, small_blocks):
     cells = [n % 50 * 1.5 for n in range(rows)]

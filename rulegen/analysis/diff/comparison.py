@@ -141,7 +141,12 @@ def _other_difference(old: Plan, new: Plan) -> str | None:
         was, now = old.inputs[name].reading, new.inputs[name].reading
         pairs = (was.decimal, now.decimal), (was.dates, now.dates), (was.unit, now.unit)
         is_retyped = _strictness(old.inputs[name]) != _strictness(new.inputs[name])
-        if is_retyped or any(before and after and before != after for before, after in pairs):
+        is_recoded = set(was.recodes) != set(now.recodes)
+        if (
+            is_retyped
+            or is_recoded
+            or any(before and after and before != after for before, after in pairs)
+        ):
             return f"the rules agree, but {name!r} is read differently"
     return None
 

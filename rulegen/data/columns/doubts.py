@@ -4,6 +4,7 @@ Learning and scoring refuse the same cells. A doubt is always an error, never an
 """
 
 import re
+from collections.abc import Collection
 from datetime import date
 from typing import Any
 
@@ -27,7 +28,11 @@ from rulegen.model.values import (
 from rulegen.support.diagnostics import DataError
 
 AS_DATES = "if they are a spreadsheet's day numbers, format them as dates"
+DASHES = ["-", "–", "—"]
 _FEW_VALUES = 5
+# A spreadsheet's accounting format writes zero as a dash, with spaces or a currency sign.
+_DASH = r"^\s*\p{Sc}?\s*[-–—]\s*\p{Sc}?\s*$"
+_AS_IN_ACCOUNTS = r"\p{Sc}|^\s*\([0-9.,]+\)\s*$|[0-9][.,][0-9]{3}[.,][0-9]{2}\s*$|[-–—]\s\s+$"
 _SIGN = r"(?:US|[ACR])?[%％\p{Sc}]|[A-Z]{3}"
 _SHORT_YEAR = r"^\s*([0-9]{1,2})[-/.](\w+)[-/.]([0-9]{2})(?:\s|$)"
 
@@ -45,6 +50,8 @@ def stray_error(cells: Texts, readings: Readings, may_retype: bool = False) -> D
         return cells.error(readings.is_stray, f"{problem}; {AS_DATES}")
     problem += f"; correct it, or give {flag('missing', cells.name, text.strip()[:60])}"
     problem += " if it means no value"
+    if readings.kind == "number":
+        problem += f", {flag('recode', cells.name, f'{text.strip()[:60]}:NUMBER')} if it has one"
     if may_retype:
         problem += f", or {flag('type', cells.name, 'category')}"
     return cells.error(readings.is_stray, problem)
@@ -140,6 +147,26 @@ def refuse_fractions(values: NDArray[Any], name: str, origin: Origin) -> None:
         problem = "the rules' numbers are in %, but these are all fractions of 1; multiply them by "
         problem += f"100, or give {flag('type', name, 'number')} if they are in % already"
         raise origin.error(problem, column=name)
+
+
+def find_dashes(cells: Texts, readings: Readings, missing: Collection[str]) -> NDArray[Any]:
+    """The dashes among amounts written as in accounts, unless they are declared to be missing."""
+    is_dash = cells.having(_DASH) & (readings.kind == "number")
+    if is_dash.any() and cells.having(_AS_IN_ACCOUNTS).any():
+        declared = set(map(folded, missing))
+        is_dash[is_dash] = [folded(text) not in declared for text in cells.texts.filter(is_dash)]
+        return np.asarray(is_dash)
+    return np.zeros(len(is_dash), bool)
+
+
+def refuse_dashes(cells: Texts, readings: Readings, missing: Collection[str]) -> None:
+    if (is_dash := find_dashes(cells, readings, missing)).any():
+        dash = cells.first(is_dash)[1].strip()
+        as_zero, as_blank = (
+            flag("recode", cells.name, f"{dash}:0"),
+            flag("missing", cells.name, dash),
+        )
+        raise cells.error(is_dash, f"may be zero ({as_zero}) or no value ({as_blank})")
 
 
 def refuse_short_years(cells: Texts, readings: Readings, has_order: bool) -> None:

@@ -13,6 +13,7 @@ from rulegen.data.columns import doubts
 from rulegen.data.columns.distinct import Texts, texts_of
 from rulegen.data.columns.notation import NOTATIONS, OPTIONS, Readings, readings_of
 from rulegen.data.encoded import as_number
+from rulegen.data.formats.frames import widen_floats
 from rulegen.data.options import ReadOptions, flag
 from rulegen.model.columns import Column, Reading
 from rulegen.model.values import (
@@ -88,7 +89,7 @@ def _typed(batch: Cells, name: str, reading: Reading) -> NDArray[Any]:
         return without_markers(values, "date", reading)
     if cells.dtype.is_decimal():  # through text, which rounds as a rule file's numbers do
         cells = cells.cast(pl.String)
-    values = without_markers(cells.cast(pl.Float64).to_numpy(), "number", reading)
+    values = without_markers(widen_floats(cells).cast(pl.Float64).to_numpy(), "number", reading)
     if not cells.dtype.is_integer() and np.isinf(values).any():
         row = int(np.isinf(values).argmax())
         problem = f"{values[row]} is not a finite number; correct it, or give "
@@ -111,6 +112,8 @@ def _cast(cells: pl.Series, reading: Reading, trust_points: bool) -> NDArray[Any
             numbers = cells.cast(pl.Float64, strict=False)
             unread = cells.filter(numbers.is_null()).drop_nulls().unique()
             if not all(is_marker(text, reading.missing) for text in unread):
+                return None
+            if unread.is_in(doubts.DASHES).any():  # which may be an accountant's zero
                 return None
         if not trust_points and cells.str.contains(_THOUSANDS).any():
             return None
@@ -145,6 +148,7 @@ def quantities(batch: Cells, column: Column, options: ReadOptions) -> NDArray[An
     if values is None:
         texts = texts_of(batch, name)
         readings = readings_of(texts.texts, kind, reading.missing)
+        doubts.refuse_dashes(texts, readings, reading.missing)
         if readings.is_stray.any():
             _read_strays(texts, readings, column)
         if kind in OPTIONS and not options.setting(OPTIONS[kind], name):
@@ -198,11 +202,13 @@ def in_sheet_units(
     declared one is an error, unless it `is_accepted`.
     """
     name, unit = column.name, column.reading.unit
-    if unit is None and "%" in origin.units[name]:
-        origin.notice(
-            f"{name!r} is formatted as percent and was read as fractions, 0.11 for 11%; "
-            'if the rules mean 11, declare it with READ unit "%"'
+    if unit is None and "%" in origin.units[name] and not is_accepted:
+        problem = (
+            "its cells are formatted as percent, and the rules do not say whether 11% is 11 or "
+            f'0.11; declare it with READ unit "%" for 11, or give {flag("type", name, "number")} '
+            "for 0.11"
         )
+        raise origin.error(problem, column=name)
     if unit and not is_accepted and (others := origin.units[name] - {unit_of(unit)}):
         problem = f"its cells are formatted in {min(others)}, not in {unit}; convert them, or give "
         raise origin.error(problem + flag("type", name, "number"), column=name)

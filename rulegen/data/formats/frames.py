@@ -126,9 +126,16 @@ def as_texts(values: pl.Series) -> pl.Series:
         return values
     if values.dtype in (pl.Categorical, pl.Enum, pl.Null) or values.dtype.is_integer():
         return values.cast(pl.String)
+    values = widen_floats(values)
     distinct = values.drop_nulls().unique().sort()
     texts = _spelt(values.name, [*distinct, None]).fill_null("")
     return texts.gather(distinct.search_sorted(values)).set(values.is_null(), None)
+
+
+def widen_floats(cells: pl.Series) -> pl.Series:
+    """Short floats as the numbers that they print: a plain cast makes 0.1 into 0.10000000149."""
+    is_short = cells.dtype.is_float() and cells.dtype != pl.Float64
+    return cells.cast(pl.String).cast(pl.Float64) if is_short else cells
 
 
 def holds_single_values(dtype: pl.DataType) -> bool:

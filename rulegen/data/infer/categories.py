@@ -63,7 +63,11 @@ def categories_of(
     ]
     code_of = {text: code for code, group in enumerate(named.values()) for text in group}
     by_text = np.array([code_of.get(text, MISSING) for text in texts], code_type(len(named)))
-    typed = Column(name, "category", tuple(named), Reading(missing, exact_case=is_exact))
+    # A value that no row has is no category, so its spelling would be unknown in any case.
+    present = set(map(folded, named))
+    recodes = tuple(pair for pair in options.reading(name).recodes if folded(pair[1]) in present)
+    reading = Reading(missing, exact_case=is_exact, recodes=recodes)
+    typed = Column(name, "category", tuple(named), reading)
     return replace(typed, ranked=bool(ranks) and len(named) > 2), column.spread(by_text, MISSING)
 
 

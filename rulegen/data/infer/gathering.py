@@ -19,6 +19,7 @@ from rulegen.data.binding import options_for
 from rulegen.data.cells import Cells, cells_of, joined_rows
 from rulegen.data.columns.distinct import Texts, each_column, factorize
 from rulegen.data.columns.quantities import kind_of, plain_values
+from rulegen.data.columns.recoding import gives_numbers, recode_column
 from rulegen.data.encoded import MISSING
 from rulegen.data.infer.lookalikes import has_code_name, has_leading_zero
 from rulegen.data.options import ReadOptions
@@ -56,6 +57,8 @@ def gather(
     texts, late = set(as_text), set[str]()
 
     def add(batch: Cells, name: str) -> None:
+        reading = options.reading(name)
+        batch = recode_column(batch, name, reading, gives_numbers(reading))
         numbers = None if name in texts else _numbers(batch, name, options)
         if numbers is None and name not in texts:
             (late if parts[name] else texts).add(name)

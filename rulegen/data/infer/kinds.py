@@ -18,8 +18,9 @@ from rulegen.data.columns.quantities import in_sheet_units, kind_of, ordered_val
 from rulegen.data.infer.categories import SHEET_ERRORS, categories_of
 from rulegen.data.infer.lookalikes import MANY_VALUES, why_codes
 from rulegen.data.infer.screening import has_id_name, why_not_categories, why_not_numbers
+from rulegen.data.infer.shorthands import recode_shorthands
 from rulegen.data.options import ReadOptions, flag
-from rulegen.model.columns import Column, Reading
+from rulegen.model.columns import Column, Reading, find_recoding_fault
 from rulegen.model.values import INFINITIES, SECONDS_IN, folded, is_marker, shown, time_of
 
 _WAYS = {".": "with a decimal point", ",": "with a decimal comma"}
@@ -86,12 +87,27 @@ def typed_column(
     keep: bool,
 ) -> Typed:
     """With `keep`, it is typed in full even if it is an id."""
+    typed = _type_cells(name, cells, head, options, notices, keep)
+    if fault := find_recoding_fault(typed.column):
+        raise head.origin.error(f"it cannot be recoded so: {fault}", column=name)
+    return typed
+
+
+def _type_cells(
+    name: str,
+    cells: NDArray[Any] | Texts,
+    head: Cells,
+    options: ReadOptions,
+    notices: list[str],
+    keep: bool,
+) -> Typed:
     dtype = head.column(name).dtype
     if not isinstance(cells, Texts):
         kind = options.setting("types", name) or kind_of(dtype) or "number"
         found = _plain(name, "duration" if dtype == pl.Duration else kind, cells, options)
-    elif readings := _readings(cells, head, options, notices):
-        found = _spelt(cells, readings, head, options)
+    elif read := _read_quantities(cells, head, options, notices):
+        readings, options = read
+        found = _type_spelt(cells, readings, head, options)
     elif not keep and (reason := why_not_categories(cells)):
         return Typed(Column(name, "category"), cells.index, reason)
     else:
@@ -118,7 +134,7 @@ def _plain(name: str, kind: Any, values: NDArray[Any], options: ReadOptions) -> 
     return Typed(_declared(name, "number", options, unit=unit), values / SECONDS_IN[unit])
 
 
-def _spelt(cells: Texts, readings: Readings, head: Cells, options: ReadOptions) -> Typed:
+def _type_spelt(cells: Texts, readings: Readings, head: Cells, options: ReadOptions) -> Typed:
     name, kind = cells.name, readings.kind
     if kind not in OPTIONS:
         return _plain(name, kind, cells.spread(readings.values[0], np.nan), options)
@@ -160,10 +176,10 @@ def _with_time_of_day(
     return found
 
 
-def _readings(
+def _read_quantities(
     cells: Texts, head: Cells, options: ReadOptions, notices: list[str]
-) -> Readings | None:
-    """The texts as numbers or dates, unless they are categories."""
+) -> tuple[Readings, ReadOptions] | None:
+    """The texts as numbers or dates, with the options that read them so; None for categories."""
     name, dtype = cells.name, head.column(cells.name).dtype
     told, markers = options.setting("types", name), options.reading(name).missing
     is_open = dtype in (pl.String, pl.Datetime) or dtype.is_numeric()
@@ -174,10 +190,12 @@ def _readings(
     if not is_settled and (reason := why_codes(cells, readings)):
         override = flag("type", name, kind)
         notices.append(f"{name!r} is read as categories, since {reason} ({override} overrides it)")
-    elif not readings.is_stray.any():
-        return readings
-    elif told or (_are_strays(cells, readings) and not has_id_name(name)):
-        raise stray_error(cells, readings, may_retype=not told)
+    elif told or not readings.is_stray.any() or _are_quantities(cells, readings):
+        if kind == "number":
+            options = recode_shorthands(cells, readings, options, notices)
+        if readings.is_stray.any():
+            raise stray_error(cells, readings, may_retype=not told)
+        return readings, options
     elif 4 * cells.counts[readings.is_stray].sum() < cells.counts.sum():
         row, text = cells.first(readings.is_stray)
         notices.append(
@@ -218,7 +236,9 @@ def _declared(
     """With what the user said about reading it, and the notation that scoring will need."""
     option = OPTIONS.get(kind)
     settings = {option: options.setting(option, name) or notation} if option else {}
-    return Column(name, kind, reading=Reading(options.reading(name).missing, unit=unit, **settings))
+    told = options.reading(name)
+    reading = Reading(told.missing, unit=unit, recodes=told.recodes, **settings)
+    return Column(name, kind, reading=reading)
 
 
 def _refuse_units(cells: Texts, sample: list[str]) -> None:
@@ -230,8 +250,10 @@ def _refuse_units(cells: Texts, sample: list[str]) -> None:
         raise cells.error(cells.having("[0-9]"), problem + flag("type", cells.name, "category"))
 
 
-def _are_strays(cells: Texts, readings: Readings) -> bool:
+def _are_quantities(cells: Texts, readings: Readings) -> bool:
     """Whether the unreadable texts are slips among quantities, as `5more` beside 2, 3, 4 is not."""
+    if has_id_name(cells.name):
+        return False
     is_stray, is_readable = readings.is_stray, readings.is_readable
     strays, values = int(is_stray.sum()), int(is_readable.sum())
     stray_rows, value_rows = cells.counts[is_stray].sum(), cells.counts[is_readable].sum()

@@ -11,13 +11,13 @@ from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 from rulegen.model.arithmetic import as_float
-from rulegen.model.values import Spellings, marker_numbers, read_number
+from rulegen.model.values import Recoding, Spellings, marker_numbers, read_number
 from rulegen.support.diagnostics import DataError, RulegenError, did_you_mean
 
 ON_MISSING = ("default", "abstain")
 # Types by name, since NumPy's cannot be imported here. They only choose a quicker path.
 _WHOLE_TYPES = [f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)]
-_NUMBER_TYPES = frozenset(["float", "float32", "float64", *_WHOLE_TYPES])
+_NUMBER_TYPES = frozenset(["float", "float64", *_WHOLE_TYPES])
 _REMEMBERED_TYPES = frozenset(["str", "str_", "bool", "int", "date", "time", *_WHOLE_TYPES])
 
 # The names that comparisons cannot be sure of, each with the inputs that would settle it.
@@ -74,14 +74,17 @@ class NumberInput(Input):
     """Gives a float, and NaN for missing: no comparison with that is true."""
 
     def __init__(self, name: str, read: Callable[..., Any], **reading: Any) -> None:
-        super().__init__(name, lambda value: _float_or_none(read(value, **reading)))
-        self._markers = marker_numbers(reading.get("missing", ()), reading.get("decimal"))
+        recoding = Recoding(reading.pop("recodes", ()), reading.get("decimal"))
+        read_cell = recoding.wrap(partial(read, **reading), is_number=True)
+        super().__init__(name, lambda value: _float_or_none(read_cell(value)))
+        markers = marker_numbers(reading.get("missing", ()), reading.get("decimal"))
+        self._codes = markers | recoding.by_number.keys()
         self._plain_types = _NUMBER_TYPES if read is read_number and "whole" not in reading else ()
 
     def read(self, value: Any, unknown: Unknown) -> float:
         if type(value).__name__ in self._plain_types:
             plain = float(value)
-            if math.isfinite(plain) and plain not in self._markers:
+            if math.isfinite(plain) and plain not in self._codes:
                 return plain
         number: float | None = None if value is None else self.typed(value)
         if number is None:
@@ -100,7 +103,9 @@ class CategoryInput(Input):
     def __init__(
         self, name: str, known: list[str], closed: bool = True, read: Any = None, **reading: Any
     ) -> None:
+        recoding = Recoding(reading.pop("recodes", ()), None, reading.get("exact_case", False))
         read = partial(read, **reading) if read else Spellings(known, **reading).read
+        read = recoding.wrap(read, is_number=False)
         super().__init__(name, read)
         self.known, self._closed = frozenset(text for text in known if read(text) == text), closed
 

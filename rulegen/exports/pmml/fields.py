@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from xml.etree.ElementTree import Element, SubElement
 
-from rulegen.exports.common import blank_texts, missing_values, spellings_of
+from rulegen.exports.common import ExportError, blank_texts, missing_values, spellings_of
 from rulegen.model.columns import Column
 
 TYPES = {
@@ -83,6 +83,8 @@ def map_values(key: str, pairs: Iterable[tuple[str, str]]) -> Element:
 
 
 def declare(dictionary: Element, column: Column) -> None:
+    if column.reading.recodes:
+        raise ExportError(f"PMML has no form of READ values, which {column.name!r} uses")
     declared = SubElement(dictionary, "DataField", TYPES[column.kind], name=column.name)
     if column.is_numeric:
         texts = [*blank_texts(column), " ", *column.reading.missing, "NaN"]

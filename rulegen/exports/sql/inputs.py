@@ -1,13 +1,15 @@
 """Reading a table's column as the engine does, whatever type it is stored as."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
-from rulegen.exports.common import blank_texts, missing_values, spellings_of
+from rulegen.exports.common import blank_texts, lowered_forms, missing_values, spellings_of
 from rulegen.exports.sql.dialects import Dialect
 from rulegen.exports.sql.stages import Stages
 from rulegen.exports.sql.syntax import among, case, concatenated, literal, nested
 from rulegen.model.columns import Column
+from rulegen.model.values import is_plain_number, trimmed
 
 _FEW_CATEGORIES = 12  # with more, one test first lets the well-spelt cells through
 
@@ -16,6 +18,8 @@ class Cell:
     """One input as it is stored. Making it adds a column for its text, if every row needs that."""
 
     def __init__(self, column: Column, sql: str, stages: Stages) -> None:
+        self._recoded_column = column
+        column = replace(column, reading=replace(column.reading, recodes=()))
         self._column, self._sql, self._stages = column, sql, stages
         self._dialect: Dialect = stages.dialect
         as_text = (column.is_boolean and self._dialect.as_word) or self._dialect.as_text
@@ -29,6 +33,24 @@ class Cell:
 
     def cleaned(self) -> str:
         """The value, or NULL if it is missing. What cannot be read stops the query."""
+        return case(self._recodes(), self._typed())
+
+    def _recodes(self) -> Iterator[tuple[str, str]]:
+        """For each spelling in `READ values`, the test for it and its value."""
+        dialect, text, column = self._dialect, self._text, self._recoded_column
+        read = column.reader()
+        for spelt, _ in column.reading.recodes:
+            if is_plain_number(spelt := trimmed(spelt)):
+                is_number = dialect.is_number.format(text, text)
+                number = case([(is_number, dialect.as_number.format(text))])
+                test = f"{nested(number)} = {literal(float(spelt), dialect)}"
+            elif column.reading.exact_case:
+                test = f"{text} = {literal(spelt, dialect)}"
+            else:
+                test = among(f"LOWER({text})", self._literals(lowered_forms(spelt)))
+            yield test, literal(read(spelt), dialect)
+
+    def _typed(self) -> str:
         if self._column.is_boolean:
             return self._boolean()
         readers = {"number": self._number, "date": self._date, "time": self._time}

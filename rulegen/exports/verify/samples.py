@@ -84,6 +84,7 @@ def _untidy(column: Column, values: Sequence[Any]) -> pl.Series:
     if column.reading.decimal == ",":  # SQL refuses text in that notation
         return _typed(column, values)
     blanks = ["", None, " ", *column.reading.missing]
+    blanks += [spelt for spelt, _ in column.reading.recodes]  # some rows must have these too
     blanks += ["NA", "?", "null"] * (column.is_numeric or column.is_boolean)
     ways: dict[Any, Iterator[str | None]]
     ways = {value: cycle(_texts(column, value)) for value in set(values) - {None}}

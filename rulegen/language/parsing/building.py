@@ -201,8 +201,10 @@ class Builder:
 
 
 def _build_reading(entries: Iterable[Entry], literals: Literals) -> Reading:
-    given = _by_word(entries, ("missing", *_SETTINGS), "setting", literals)
+    given = _by_word(entries, ("missing", "values", *_SETTINGS), "setting", literals)
     chosen: dict[str, Any] = {}
+    if "values" in given:
+        chosen["recodes"] = _build_recodes(given.pop("values"), literals)
     for word, entry in given.items():
         texts = tuple(map(literals.text, _values(entry)))
         choices = _SETTINGS.get(word, ())
@@ -215,6 +217,15 @@ def _build_reading(entries: Iterable[Entry], literals: Literals) -> Reading:
             literals.fault("bad-setting", f"{word} cannot be set to this", _place(entry), hint)
     exact_case = chosen.pop("case", None) is not None
     return Reading(exact_case=exact_case, **chosen)
+
+
+def _build_recodes(entry: Entry, literals: Literals) -> tuple[tuple[str, str], ...]:
+    pairs = entry.setting if isinstance(entry.setting, tuple) else ()
+    if not pairs or not all(isinstance(pair.setting, Token) for pair in pairs):
+        hint = 'write values {"<5": 4.9} or values {1: male, 2: female}'
+        literals.fault("bad-setting", "values takes a value for each spelling", entry.key, hint)
+        return ()
+    return tuple((literals.label(pair.key), literals.label(_place(pair))) for pair in pairs)
 
 
 def _build_input_measures(clause: Clause | None, literals: Literals) -> dict[str, Any]:

@@ -198,6 +198,9 @@ def _reading(column: Column) -> Iterator[str]:
     reading = column.reading
     if reading.missing:
         yield f"missing ({_COMMA.join(map(format_string, reading.missing))})"
+    if reading.recodes:
+        pairs = (f"{format_string(k)}: {format_category(value)}" for k, value in reading.recodes)
+        yield f"values {{{_COMMA.join(pairs)}}}"
     if reading.decimal:
         yield f'decimal "{reading.decimal}"'
     if reading.dates:

@@ -1,0 +1,48 @@
+"""`READ values` on a whole column: putting a value in place of each spelling that stands for it."""
+
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from rulegen.data.cells import Cells, cells_of
+from rulegen.data.columns.distinct import factorize
+from rulegen.data.formats.frames import beside_texts, widen_floats
+from rulegen.model.columns import Reading
+from rulegen.model.values import Recoding, is_plain_number
+
+
+def recode_column(batch: Cells, name: str, reading: Reading, is_number: bool) -> Cells:
+    """A batch with that column alone, which can then be read as any other."""
+    if not reading.recodes:
+        return batch
+    cells = widen_floats(batch.column(name))
+    recoding = Recoding(reading.recodes, reading.decimal, reading.exact_case)
+    if is_number and cells.dtype.is_numeric():
+        numbers = {code: float(value) for code, value in recoding.by_number.items()}
+        recoded = cells.cast(pl.Float64).replace(numbers)
+    else:
+        recoded = _recode_texts(cells, recoding, reading if is_number else None)
+    origin = batch.origin
+    if name in origin.fields:  # a field of a record is now a column of its own
+        origin = replace(origin, fields={})
+    return cells_of(pl.DataFrame({name: recoded}), origin, batch.row_numbers)
+
+
+def gives_numbers(reading: Reading) -> bool:
+    return all(is_plain_number(value) for _, value in reading.recodes)
+
+
+def _recode_texts(cells: pl.Series, recoding: Recoding, numbers: Reading | None) -> pl.Series:
+    """With the reading of a column of `numbers`, values are spelt as its other cells are."""
+    texts, index = factorize(cells)
+    as_stored = float if cells.dtype.is_numeric() else str
+    recoded = []
+    for text in texts:
+        value = recoding.find(as_stored(text)) if text else None
+        if value is not None and numbers:
+            value = beside_texts(float(value)).replace(".", numbers.decimal or ".")
+            value += "%" if numbers.unit == "%" else ""
+        recoded.append(text if value is None else value)
+    # The code of a missing cell is -1, which takes the last of these.
+    return pl.Series([*recoded, None], dtype=pl.String).gather(index.astype(np.int64))
