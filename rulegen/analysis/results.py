@@ -1,9 +1,16 @@
-"""Results as JSON."""
+"""Results as JSON, and in a notebook."""
 
 from collections.abc import Mapping
 from dataclasses import fields, is_dataclass
 from datetime import date, time
 from typing import Any
+
+
+class PrintsInNotebook:
+    """IPython and Jupyter show such a result as `print` does."""
+
+    def _repr_pretty_(self, printer: Any, _cycle: bool) -> None:
+        printer.text(str(self))
 
 
 def plain(members: Mapping[str, Any]) -> dict[str, Any]:

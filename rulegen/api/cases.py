@@ -2,19 +2,16 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from rulegen.analysis.cases.files import read_cases, table_cases
 from rulegen.analysis.cases.runner import CaseReport, run
 from rulegen.api.arguments import Rules, rule_set
-from rulegen.data.files import origin_of
+from rulegen.data.files import TABLE_ENDINGS, file_ending, origin_of
 from rulegen.data.yaml_files import load_yaml
 
 if TYPE_CHECKING:
     from rulegen.data.options import Source
-
-_TABLE_ENDINGS = {".csv", ".tsv", ".xlsx", ".xlsm", ".xls", ".ods", ".parquet"}
 
 
 def run_cases(
@@ -31,9 +28,7 @@ def run_cases(
     base = rule_set(rules).base
     if isinstance(cases, Mapping | Sequence) and not isinstance(cases, str):
         return run(base, read_cases(cases, base, "<cases>"), on_missing)
-    if isinstance(cases, str | os.PathLike) and not _TABLE_ENDINGS & {
-        *Path(str(cases).lower()).suffixes
-    }:
+    if isinstance(cases, str | os.PathLike) and file_ending(cases) not in TABLE_ENDINGS:
         return run(base, read_cases(load_yaml(cases), base, origin_of(cases)), on_missing)
     from rulegen.data.tables import open_table
 

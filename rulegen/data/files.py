@@ -11,6 +11,11 @@ from typing import BinaryIO
 from rulegen.support.diagnostics import RulegenError
 
 MAX_TEXT_BYTES = 128_000_000
+WORKBOOK_ENDINGS = (".xlsx", ".xlsm", ".xlsb", ".ods")
+# Those that only a table has: `.json` and `.txt` could be anything.
+TABLE_ENDINGS = (
+    ".csv", ".tsv", ".parquet", ".pq", ".jsonl", ".ndjson", ".arff", ".xls", *WORKBOOK_ENDINGS
+)  # fmt: skip
 
 
 class GuardedPath(str):
@@ -22,6 +27,11 @@ class GuardedPath(str):
 def origin_of(path: str | os.PathLike[str]) -> str:
     """What messages call a file."""
     return "<stdin>" if path == "-" else os.fspath(path)
+
+
+def file_ending(path: str | os.PathLike[str]) -> str:
+    """The last suffix in lower case, after any `.gz`: `.csv` for `May.2024.CSV.gz`."""
+    return Path(os.fspath(path).lower().removesuffix(".gz")).suffix
 
 
 def read_text(path: str | os.PathLike[str]) -> str:

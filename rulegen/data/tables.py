@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Collection, Iterator
 
 from rulegen.data.cells import Cells, joined
+from rulegen.data.files import WORKBOOK_ENDINGS
 from rulegen.data.forks import refuse_dead_threads
 from rulegen.data.formats.arff import arff_batches
 from rulegen.data.formats.delimited import delimited_batches
@@ -85,7 +86,7 @@ def _reader(file: InputFile, options: ReadOptions) -> Reader:
     for signature, kind in _OTHER_FILES.items():
         if re.match(signature, start):
             raise file.origin.error(f"this is not a table but {kind}")
-    if file.suffix in (".xlsx", ".xlsm", ".xlsb", ".ods"):
+    if file.suffix in WORKBOOK_ENDINGS:
         raise file.origin.error("this is not a workbook; if it is CSV, rename it")
     if file.suffix == ".rules":
         raise file.origin.error("this is a rule file, where a table was expected")

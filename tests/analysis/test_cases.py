@@ -240,3 +240,15 @@ def test_a_case_changes_one_field_of_a_shared_record(tmp_path):
         "cases: [{facts: {p: {age: 30}}, expect: a}, {facts: {p: null}, expect: b}]"
     )
     assert "2 passed" in str(rulegen.run_cases(rules, path))
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("loans.csv.cases.yaml", "- {facts: {housing: own}, expect: good}"),
+        ("loans.cases.JSONL", '{"housing": "own", "expect": "good"}'),
+    ],
+)
+def test_the_last_ending_of_a_name_tells_a_table_from_yaml(tmp_path, name, text):
+    (tmp_path / name).write_text(text)
+    assert rulegen.run_cases(rulegen.parse(RULES), tmp_path / name).ok

@@ -2,6 +2,7 @@ import json
 from itertools import combinations
 from pathlib import Path
 from random import Random
+from types import SimpleNamespace
 
 import polars as pl
 import pytest
@@ -368,3 +369,79 @@ def test_a_file_with_several_results_is_checked_and_compared_on_data():
         1,
         [("b", (2,))],
     )
+
+
+def test_a_rule_that_hides_a_dead_one_is_not_called_removable():
+    text = "IF x > 0 THEN y = a\n# check: ignore never-fires\nIF x > 5 THEN y = b\nDEFAULT y = a"
+    assert codes(text) == []
+    assert codes("IF x > 0 THEN y = a\nDEFAULT y = a") == ["redundant-rule"]
+
+
+def test_any_of_the_rules_called_removable_can_be_removed_without_the_others():
+    choices = 0
+    for seed in range(150):
+        base = random_base(Random(seed))
+        findings = (f for f in check(base).findings if "remove" in (f.help or "").split(";")[0])
+        labels = {f.rule for f in findings if f.code != "redundant-condition" and f.name == "goal"}
+        idle = [base.rules[int(label[1:]) - 1] for label in sorted(labels - {None})]
+        idle = [rule for rule in idle if not rule.pinned]
+        records = every_record(base) if len(idle) > 1 else []
+        before = [concluded(base, record)["goal"] for record in records]
+        for gone in [*combinations(idle, 1), *combinations(idle, 2), idle]:
+            rest = base.with_statements(s for s in base.statements if all(s is not g for g in gone))
+            assert [concluded(rest, record)["goal"] for record in records] == before, seed
+            choices += bool(records)
+    assert choices > 100
+
+
+def test_a_dead_rule_is_not_to_be_removed_if_the_file_would_not_load():
+    text = "IF x > 1 AND x < 0 THEN a = p\nDEFAULT a = q\nIF a = p THEN y = b\nDEFAULT y = c"
+    assert "cannot just be removed" in found(text)[0].help
+
+
+def card(*bands, head=""):
+    return "\n".join([head, *(f"IF {test} THEN score += {n}" for n, test in enumerate(bands))])
+
+
+@pytest.mark.parametrize(
+    ("rules", "expected"),
+    [
+        (card("x < 3", "3 <= x < 5", "x >= 5", "x IS MISSING"), []),
+        (card("x <= 3", "3 <= x < 5", "x >= 5"), ["rule #2 and rule #1 both count x = 3"]),
+        (card("x < 3", "3 < x < 5", "x >= 5"), ["no band of 'score' counts x = 3"]),
+        (card("x = 0", "x = 1", "x >= 2", head="INPUT x: integer"), []),
+        (
+            card("x = 0", "x = 1", head="INPUT x: integer [low 0, high 9]"),
+            ["no band of 'score' counts x = 2"],
+        ),
+        (card("x < 3 AND x != -7", "x >= 3", "x = -7"), []),
+        (card("x < 3", "x >= 3", "x = -7"), ["rule #3 and rule #1 both count x = -7"]),
+        (
+            card("x < 3 OR x IS MISSING", "x >= 3", "x IS MISSING"),
+            ["rule #3 and rule #1 both count a blank x"],
+        ),
+        (card("c = a", "c = b", head="INPUT c: {a, b, d}"), ["no band of 'score' counts c = d"]),
+        (card("c IN (a, b)", "c NOT IN (a, b)"), []),
+        (card("r <= 2", "r >= 3", head="LET r = round(x)"), []),
+        (
+            card("r <= 2", "r >= 2", head="LET r = round(x)"),
+            ["rule #2 and rule #1 both count r = 2"],
+        ),
+        ("IF x <= 67 THEN s += 3\nIF x <= 80 THEN s += 2\nIF x > 63 THEN s -= 2", []),
+    ],
+)
+def test_bands_of_one_input_count_each_value_once(rules, expected):
+    assert [finding.message for finding in found(rules)] == expected
+
+
+def test_overlapping_bands_get_the_rows_that_both_count():
+    [finding] = found(card("x <= 3", "x >= 3"), data=pl.DataFrame({"x": [1, 3, 3, 4]}))
+    assert (finding.code, finding.rows) == ("band-overlap", 2)
+
+
+def test_check_and_diff_show_in_a_notebook_as_they_print():
+    old, new = (rulegen.parse(f"IF x > {cut} THEN y = a") for cut in (1, 2))
+    for result in (rulegen.check(old), rulegen.diff(old, new)):
+        shown = []
+        result._repr_pretty_(SimpleNamespace(text=shown.append), False)
+        assert shown == [str(result)]

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from rulegen.analysis.check.findings import CODES, SEVERITIES, Finding, finding_about
 from rulegen.analysis.check.logic import LogicChecker
 from rulegen.analysis.check.names import SourceText, naming_findings
-from rulegen.analysis.results import plain
+from rulegen.analysis.results import PrintsInNotebook, plain
 from rulegen.analysis.solver.search import BUDGET
 from rulegen.model.rulebase import RuleBase, RuleList
 from rulegen.model.stamps import freshness
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class CheckReport:
+class CheckReport(PrintsInNotebook):
     """Findings in file order, and with data the figures behind them."""
 
     findings: tuple[Finding, ...]
@@ -99,8 +99,8 @@ def check(
     if table is not None:
         from rulegen.analysis.check.usage import Recount, drift_findings, value_findings
 
-        recount = Recount(base, table)
-        findings, usage = list(recount.with_rows(findings)), recount.usage()
+        recount = Recount(base, table, findings)
+        findings, usage = list(recount.findings_with_rows()), recount.usage()
         # What the text has shown needs no second finding from the data.
         shown = {(_IMPLIED[f.code], f.span, f.rule) for f in findings if f.code in _IMPLIED}
         further = [*drift_findings(recount), *value_findings(base, table, dataset, source)]
@@ -127,6 +127,7 @@ def _logic_findings(base: RuleBase, overlaps: bool, budget: int) -> Iterator[Fin
     for name, boxed in checker.plan.lists.items():
         if name in wanted:
             yield from checker.gaps(boxed)
+        yield from checker.bands(boxed)
         yield from stale_findings(base.lists[name])
         if overlaps:
             yield from checker.overlaps(boxed)

@@ -1,8 +1,12 @@
 """Findings about the logic of rules: those that do no work, idle conditions, gaps and overlaps."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
+from functools import reduce
+from itertools import combinations, product, starmap
+from operator import or_
 from typing import Any
 
 from rulegen.analysis.check.findings import Finding, finding_about, rules_text
@@ -17,6 +21,7 @@ from rulegen.analysis.solver.boxes import Point, overlap
 from rulegen.analysis.solver.lists import BoxedList
 from rulegen.analysis.solver.search import Search, Unconfirmed, Undecided
 from rulegen.analysis.solver.space import Record, Space, whole_plan
+from rulegen.engine.record.facts import fact_text
 from rulegen.engine.record.interpreter import Working
 from rulegen.language.printing.printer import format_condition, format_preconditions
 from rulegen.language.spelling import format_name
@@ -24,9 +29,10 @@ from rulegen.model.conditions import each_test, preconditions
 from rulegen.model.rulebase import RuleBase
 from rulegen.plan.lowering import predicate
 from rulegen.plan.regions import bits, lowest
-from rulegen.plan.steps import conjoined
+from rulegen.plan.steps import Relation, Sum, atoms, conjoined, names_of
 from rulegen.support.display import and_text
 
+_REQUIRED = "mend it; the file needs a rule with this conclusion, so it cannot just be removed"
 _LONGEST_CONFLICT = 30  # in preconditions; longer rules are not searched for the clash
 
 
@@ -39,8 +45,11 @@ class LogicChecker:
 
     def redundancies(self) -> Iterator[Finding]:
         """The rules, and the conditions of other rules, that do no work."""
-        for judgement in reversed(judge_rules(self._search, self._base)):  # the deepest first
-            yield from self._redundant_conclusions(judgement)
+        judgements = judge_rules(self._search, self._base, independently=True)
+        for judgement in reversed(judgements):  # the deepest first
+            for finding in self._redundant_conclusions(judgement):
+                is_refused = judgement.is_required and finding.code != "undecided"
+                yield replace(finding, help=_REQUIRED) if is_refused else finding
             first = judgement.conclusions[0]
             if not judgement.is_removable and first.cause != "never-true":
                 yield from self._redundant_conditions(first.boxed, first.position)
@@ -188,6 +197,47 @@ class LogicChecker:
             raise doubt
         return boxed.places(found), points.get(lowest(found))
 
+    def bands(self, boxed: BoxedList) -> Iterator[Finding]:
+        """For each input that a sum cuts into bands: a value that two of them count, or none."""
+        for name, places in _bands_by_name(boxed).items():
+            try:
+                yield from self._band_overlaps(boxed, name, places)
+                yield from self._band_gap(boxed, name, places)
+            except Undecided as error:
+                yield self._undecided(boxed, places[0], "fits the other bands", error)
+
+    def _band_overlaps(self, boxed: BoxedList, name: str, places: list[int]) -> Iterator[Finding]:
+        for earlier, later in combinations(places, 2):
+            shared = starmap(overlap, product(boxed.boxes_of[earlier], boxed.boxes_of[later]))
+            if point := self._search.find(shared, {}):
+                related = _labels(boxed, [earlier])
+                complaint = f"and {rules_text(related)} both count {self._fact(name, point)}"
+                help = "the bands of one input should not overlap: move one of their limits"
+                yield self._finding_about(
+                    boxed, later, "band-overlap", complaint, help, related=related
+                )
+
+    def _band_gap(self, boxed: BoxedList, name: str, places: list[int]) -> Iterator[Finding]:
+        variable, domain = self.plan.variables[name], self.plan.domains[name]
+        boxes = [box for place in places for box in boxed.boxes_of[place]]
+        counted = reduce(or_, (box.get(variable, domain.everything) for box in boxes), 0)
+        expected = domain.known
+        if domain.column.is_numeric and counted & domain.known:
+            # No band need count a negative age: only values between bands, or in the known range.
+            declared = self._base.declarations.get(name)
+            ends = (declared.low, declared.high) if declared else ()
+            cells = [domain.cell(end) for end in ends if end is not None]
+            cells += bits(counted & domain.known)
+            expected &= (2 << max(cells)) - (1 << min(cells))
+        if (left := expected & ~counted) and (point := self._search.find([{variable: left}], {})):
+            message = f"no band of {boxed.step.name!r} counts {self._fact(name, point)}"
+            help = "it adds no points, as if it were the safest; widen a band or add one"
+            yield Finding("band-gap", message, boxed.rules[places[0]].span, help, "warning", name)
+
+    def _fact(self, name: str, point: Point) -> str:
+        value = Working(self._whole, self._space.record(point)).values[name]
+        return f"a blank {format_name(name)}" if value is None else fact_text(name, value)
+
     def _undecided(self, boxed: BoxedList, position: int, question: str, why: Undecided) -> Finding:
         complaint = f"was left open: it is undecided whether it {question}, as {why}"
         return self._finding_about(
@@ -198,6 +248,25 @@ class LogicChecker:
         self, boxed: BoxedList, position: int, *finding: Any, **more: Any
     ) -> Finding:
         return finding_about(self._base.lists[boxed.step.name], position, *finding, **more)
+
+
+def _bands_by_name(boxed: BoxedList) -> dict[str, list[int]]:
+    """The places of a sum's rules that test one name alone, for the names that have bands.
+
+    A rule that adds 0 is there only to complete a set of bands. Without one, rules such as
+    `age > 60` and `age > 80` are meant to add up.
+    """
+    places, amounts = defaultdict[str, list[int]](list), [b.value for b in boxed.step.branches]
+    for place, branch in enumerate(boxed.step.branches if isinstance(boxed.step, Sum) else ()):
+        names = names_of(branch.when)
+        has_formula = any(isinstance(atom, Relation) for atom in atoms(branch.when))
+        if len(names) == 1 and isinstance(branch.value, float) and not has_formula:
+            places[names[0]].append(place)
+    return {
+        name: own
+        for name, own in places.items()
+        if len(own) > 1 and any(amounts[place] == 0 for place in own)
+    }
 
 
 def _labels(boxed: BoxedList, positions: list[int]) -> tuple[str, ...]:

@@ -4,19 +4,20 @@ import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import partial
 from typing import Any, Literal, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from rulegen.analysis.check.findings import Finding, finding_about
 from rulegen.analysis.check.names import SourceText, Uses, meant_by, slip_of, uses_in
 from rulegen.analysis.results import plain
 from rulegen.data.encoded import EncodedTable, is_blank
 from rulegen.data.fingerprint import table_hash
-from rulegen.engine.metrics.counts import branch_counts, labelled, totals
-from rulegen.engine.table.bitsets import count, union
-from rulegen.engine.table.running import runs
+from rulegen.engine.metrics.counts import branch_counts
+from rulegen.engine.table.bitsets import count, packed, union
+from rulegen.engine.table.running import Run, runs
 from rulegen.engine.table.unseen import listed
 from rulegen.language.printing.conditions import format_formula
 from rulegen.model.measures import Measures
@@ -90,7 +91,7 @@ def _table(heads: tuple[str, ...], rows: list[tuple[str, ...]], left: int) -> st
     return text_table(zip(*columns, strict=True), left=left)
 
 
-_ABOUT_MATCHES = ("never-true", "never-fires", "redundant-rule", "overlap")
+_ABOUT_MATCHES = ("never-true", "never-fires", "redundant-rule", "overlap", "band-overlap")
 
 
 class Row(NamedTuple):
@@ -99,14 +100,12 @@ class Row(NamedTuple):
     stored: Measures
     state: Freshness
     counted: Measures  # on all the rows
-    scored: Measures  # on those with a label, if its list is the goal's
+    labelled: Measures  # on those with a label, as brackets are; `correct` only for the goal
 
     @property
     def is_as_stored(self) -> bool:
-        now = self.counted if self.scored.matched is None else self.scored
-        pairs = (
-            (getattr(self.stored, f), getattr(now, f)) for f in ("matched", "correct", "decided")
-        )
+        figures = ("matched", "correct", "decided")
+        pairs = ((getattr(self.stored, f), getattr(self.labelled, f)) for f in figures)
         return all(None in pair or pair[0] == pair[1] for pair in pairs)
 
 
@@ -118,51 +117,71 @@ class CountedList(NamedTuple):
 
 
 class Recount:
-    """The table has labels if it has the goal's column."""
+    """One run of the rules. The table has labels if it has the goal's column."""
 
-    def __init__(self, base: RuleBase, table: EncodedTable) -> None:
-        self.base, self.table, self._plan = base, table, lowered(base)
+    def __init__(self, base: RuleBase, table: EncodedTable, findings: Sequence[Finding]) -> None:
+        self.base, self.table, self._findings = base, table, findings
         self._labels = table.values.get(base.sole_goal or "")
+        self._has_label = (
+            np.ones(table.height, np.bool_) if self._labels is None else ~is_blank(self._labels)
+        )
         lists = [found for found in base.chain if not found.let]
         totalled = (_stored_total(found) for found in reversed(lists))
         self.stored_rows = next(filter(None, totalled), None)  # of the table that was measured
-        sums: dict[str, Any] = dict.fromkeys((found.name for found in lists), 0)
-        for run in runs(self._plan, table):
-            for name in sums:
-                matched = decided = count(run.matched[name])
-                if name in run.taken:
-                    decided = np.bincount(run.taken[name], minlength=len(matched) + 1)[:-1]
-                sums[name] = sums[name] + np.array([matched, decided], np.int64)
-        self.lists = {found.name: self._list(found, *sums[found.name].tolist()) for found in lists}
+        self._rows_concerned = Counter[int]()  # by the place of a finding
+        counts: dict[str, Any] = dict.fromkeys((found.name for found in lists), 0)
+        for run in runs(lowered(base), table):
+            for found in lists:
+                counts[found.name] += self._count_rules(run, found)
+            for place, finding in enumerate(findings):
+                if finding.code in _ABOUT_MATCHES and finding.name in counts:
+                    self._rows_concerned[place] += self._count_concerned(run, finding)
+        self.lists = {found.name: self._list(found, counts[found.name]) for found in lists}
 
-    def _list(self, found: RuleList, matched: list[int], decided: list[int]) -> CountedList:
-        if found.default:
-            matched[-1] = decided[-1]  # a default matches the rows that reach it
-        stored = [decider.measures or Measures() for decider in found.deciders]
-        counted = [Measures(matched=m, decided=d) for m, d in zip(matched, decided, strict=True)]
-        scored = self._count_correct(found.name) or [Measures()] * len(stored)
-        rows = list(map(Row, stored, freshness(found), counted, scored))
+    def _has_classes(self, name: str) -> bool:
+        is_class = name == self.base.sole_goal and self.base.columns[name].kind == "category"
+        return is_class and self._labels is not None
+
+    def _count_rules(self, run: Run, found: RuleList) -> NDArray[np.int64]:
+        """For each rule: matched and decided on all rows, the same on labelled rows, correct."""
+        name, size = found.name, len(found.deciders)
+        counts = []
+        for rows in (np.ones(run.height, np.bool_), self._has_label[run.rows]):
+            matched = decided = count(run.matched[name] & packed(rows))
+            if name in run.taken:
+                decided = np.bincount(run.taken[name][rows], minlength=size + 1)[:-1]
+            if found.default:
+                matched[-1] = decided[-1]  # a default matches the rows that reach it
+            counts += [matched, decided]
+        correct = branch_counts(run, name).correct if self._has_classes(name) else [0] * size
+        return np.array([*counts, correct], np.int64).T
+
+    def _count_concerned(self, run: Run, finding: Finding) -> int:
+        """The rows that a finding's rule matches; for an overlap, along with a related rule."""
+        name = str(finding.name)
+        matched = dict(zip(self.base.lists[name].labels, run.matched[name], strict=True))
+        rows = matched[str(finding.rule)]
+        if finding.code in ("overlap", "band-overlap"):
+            rows = rows & union((matched[label] for label in finding.related), run.height)
+        return int(count(rows))
+
+    def _list(self, found: RuleList, counts: NDArray[np.int64]) -> CountedList:
+        rows = []
+        for decider, state, own in zip(found.deciders, freshness(found), counts, strict=True):
+            matched, decided, labelled_matched, labelled_decided, correct = own.tolist()
+            labelled = Measures(
+                matched=labelled_matched,
+                correct=correct if self._has_classes(found.name) else None,
+                decided=labelled_decided,
+            )
+            counted = Measures(matched=matched, decided=decided)
+            rows.append(Row(decider.measures or Measures(), state, counted, labelled))
         if found.adds:
             return CountedList(found, rows, self.table.height, self.stored_rows)
-        return CountedList(found, rows, sum(decided), _stored_total(found))
-
-    @cached_property
-    def _labelled(self) -> EncodedTable:
-        return self.table if self._labels is None else labelled(self.table, self.base.goal, None)[0]
-
-    def _count_correct(self, name: str) -> list[Measures]:
-        is_class = name == self.base.sole_goal and self.base.columns[name].kind == "category"
-        if self._labels is None or not is_class:
-            return []
-        parts = runs(self._plan, self._labelled)
-        counts = totals({name: branch_counts(run, name)} for run in parts)[name]
-        each = zip(counts.matched, counts.correct, counts.decided, strict=False)
-        return [Measures(matched=m, correct=c, decided=rows.total()) for m, c, rows in each]
+        return CountedList(found, rows, int(counts[:, 1].sum()), _stored_total(found))
 
     def _is_as_stored(self) -> bool:
         """Whether there are stored counts, and this table gives every one of them again."""
-        if self._labelled is not self.table:  # brackets count only those rows
-            return Recount(self.base, self._labelled)._is_as_stored()
         rows = [row for found in self.lists.values() for row in found.rows]
         return any(row.stored.matched for row in rows) and all(row.is_as_stored for row in rows)
 
@@ -178,7 +197,7 @@ class Recount:
         # The hash is of the columns that the rules used, and an edit may have changed which.
         rules = (row for found in self.lists.values() for row in found.rows)
         is_unedited = all(row.state == "fresh" for row in rules)
-        rows = str(self._labelled.height)
+        rows = str(np.count_nonzero(self._has_label))
         return "different" if is_unedited or self.base.learned.get("rows") != rows else "unknown"
 
     def _rule_usages(self) -> Iterator[RuleUsage]:
@@ -193,7 +212,7 @@ class Recount:
                     decided=row.counted.decided or 0,
                     firing_rate=share_of(row.counted.decided, total),
                     stored_firing_rate=share_of(row.stored.decided, stored_total),
-                    accuracy=share_of(row.scored.correct, row.scored.matched),
+                    accuracy=share_of(row.labelled.correct, row.labelled.matched),
                     stored_accuracy=share_of(row.stored.correct, row.stored.matched),
                     sign=decider.sign,
                 )
@@ -207,24 +226,13 @@ class Recount:
             unseen = dict(self.table.unseen.get(name, {}))
             yield InputUsage(name, float(is_blank(values).mean()), stored, unseen)
 
-    def with_rows(self, findings: list[Finding]) -> Iterator[Finding]:
+    def findings_with_rows(self) -> Iterator[Finding]:
         """The findings about logic, each with the number of rows that it concerns."""
-        rows = Counter[int]()
-        counted = {i: f for i, f in enumerate(findings) if f.code in _ABOUT_MATCHES}
-        for run in runs(self._plan, self.table) if counted else ():
-            matched = {
-                name: dict(zip(found.source.labels, run.matched[name], strict=True))
-                for name, found in self.lists.items()
-            }
-            for place, finding in counted.items():
-                if own := matched.get(finding.name or ""):
-                    others = finding.related if finding.code == "overlap" else [finding.rule or ""]
-                    both = own[finding.rule or ""] & union(map(own.__getitem__, others), run.height)
-                    rows[place] += int(count(both))
-        for place, finding in enumerate(findings):
+        for place, finding in enumerate(self._findings):
+            rows = self._rows_concerned.get(place)
             if finding.code == "gap" and finding.name in self.lists:
-                rows[place] = self.table.height - self.lists[finding.name].total
-            yield replace(finding, rows=rows.get(place))
+                rows = self.table.height - self.lists[finding.name].total
+            yield replace(finding, rows=rows)
 
 
 def _stored_total(found: RuleList) -> int | None:

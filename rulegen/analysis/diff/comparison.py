@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from rulegen.analysis.check.findings import outcome_text, record_text, result_text
 from rulegen.analysis.diff.changes import Change, changes
-from rulegen.analysis.results import plain
+from rulegen.analysis.results import PrintsInNotebook, plain
 from rulegen.analysis.solver.equivalence import differing_point
 from rulegen.analysis.solver.search import BUDGET, Search, Unconfirmed, Undecided
 from rulegen.analysis.solver.space import KindConflict, Record, Space
@@ -54,7 +54,7 @@ def _round_pair(*pair: Any) -> Sequence[Any]:
 
 
 @dataclass(frozen=True)
-class Difference:
+class Difference(PrintsInNotebook):
     changes: tuple[Change, ...]
     equivalent: bool | None  # whether every record gets the same results; None if left open
     verdict: str  # the same in words

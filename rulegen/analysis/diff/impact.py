@@ -165,8 +165,13 @@ def impact(
     shown = (name for name in results if kinds != {"category"} or name != new.goal)
     shifts = tuple(_shift(was, now, n, differs[n], numbers) for n in shown if differs[n].any())
     changed = np.zeros(len(numbers), np.bool_)
-    for names in [(n, n) for n in results] if None in kinds else [(old.goal, new.goal)]:
-        changed |= _rows_that_differ(was, now, *names)
+    if None in kinds:
+        for name in results:
+            changed |= differs[name]
+    elif old.goal == new.goal:
+        changed = differs[new.goal]
+    else:
+        changed = _rows_that_differ(was, now, old.goal, new.goal)
     found = Impact(len(numbers), int(changed.sum()), (), shifts)
     if kinds == {"number"} and labels is not None:
         return replace(found, old_mae=_mae(was, labels), new_mae=_mae(now, labels))

@@ -33,17 +33,19 @@ class Conclusion(NamedTuple):
 class Judgement(NamedTuple):
     conclusions: list[Conclusion]
     is_removable: bool
+    is_required: bool  # the file would not load without it, however little it does
 
     @property
     def is_redundant(self) -> bool:
         return all(found.cause not in (None, "undecided") for found in self.conclusions)
 
 
-def judge_rules(search: Search, base: RuleBase) -> list[Judgement]:
+def judge_rules(search: Search, base: RuleBase, independently: bool = False) -> list[Judgement]:
     """One for each rule of the file.
 
     Each is judged without the later ones that are to go, so that all can be removed together
-    and no other becomes redundant by it.
+    and no other becomes redundant by it. With `independently`, a rule is redundant only if it is
+    so whichever of the others go, since a reader may remove some and keep the rest.
     """
     [plan] = search.space.plans
     kept = {name: boxed.among.everything for name, boxed in plan.lists.items()}
@@ -60,7 +62,9 @@ def judge_rules(search: Search, base: RuleBase) -> list[Judgement]:
             left[name] -= 1
             boxed, position = plan.lists[name], left[name]
             others = kept[name] & ~boxed.owned[position]
-            own.append(Conclusion(boxed, position, _cause(search, boxed, position, others), others))
+            may_stay = boxed.among.everything & ~boxed.owned[position] if independently else others
+            cause = _cause(search, boxed, position, others, may_stay)
+            own.append(Conclusion(boxed, position, cause, others))
         keys = [_conclusion_key(conclusion.boxed, conclusion.position) for conclusion in own]
         has_own_reason = rule.reason is not None and any(c.cause == "redundant-rule" for c in own)
         # Something must conclude each name, and each value that other rules may test it for.
@@ -69,9 +73,9 @@ def judge_rules(search: Search, base: RuleBase) -> list[Judgement]:
             givers[key] == 1 and (key[0] in plan.used or base.lists[key[0]].adds) for key in keys
         )
         is_last_giver |= any(branches[name] == 1 for name, _ in keys)
-        judgement = Judgement(own, is_removable=False)
+        judgement = Judgement(own, is_removable=False, is_required=is_last_giver)
         if judgement.is_redundant and not (rule.pinned or has_own_reason or is_last_giver):
-            judgement = Judgement(own, is_removable=True)
+            judgement = judgement._replace(is_removable=True)
             kept |= {conclusion.boxed.step.name: conclusion.others for conclusion in own}
             givers.subtract(keys)
             branches.subtract(name for name, _ in keys)
@@ -85,10 +89,15 @@ def _conclusion_key(boxed: BoxedList, position: int) -> tuple[str, str | bool]:
     return boxed.step.name, outcome if isinstance(outcome, str) else position < len(boxed.rules)
 
 
-def _cause(search: Search, boxed: BoxedList, position: int, others: int) -> Cause | None:
+def _cause(
+    search: Search, boxed: BoxedList, position: int, staying: int, may_stay: int
+) -> Cause | None:
+    """Any box that may stay can give another outcome; only one that is staying gives the same."""
     among, boxes, before = boxed.among, boxed.boxes_of[position], boxed.before[position]
-    rivals = others & ~(before | boxed.concluding[boxed.outcomes[position]])
-    decides_otherwise = [Constraint(among, rivals, others ^ rivals)] if boxed.is_first_match else []
+    rivals = may_stay & ~(before | boxed.concluding[boxed.outcomes[position]])
+    decides_otherwise = (
+        [Constraint(among, rivals, staying & ~rivals)] if boxed.is_first_match else []
+    )
     try:
         if search.may_find(boxes, {}, decides_otherwise):
             return None

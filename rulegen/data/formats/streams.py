@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import IO
 
 from rulegen.data.cells import Origin
-from rulegen.data.files import decode
+from rulegen.data.files import decode, file_ending
 
 BLOCK_BYTES = 1 << 22
 MAX_LINE_BYTES = 1 << 26
@@ -30,7 +30,7 @@ class InputFile:
     def __init__(self, source: str | os.PathLike[str]) -> None:
         self.path = Path(source)
         self.origin = Origin("<stdin>" if source == "-" else os.fspath(source))
-        self.suffix = Path(self.path.name.lower().removesuffix(".gz")).suffix
+        self.suffix = file_ending(self.path)
         if source == "-":
             self._copy(sys.stdin.buffer)
         elif self.path.is_fifo():

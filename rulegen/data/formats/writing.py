@@ -15,6 +15,7 @@ import polars as pl
 
 from rulegen.data.cells import Cells
 from rulegen.data.columns.quantities import as_percent
+from rulegen.data.files import file_ending
 from rulegen.support.diagnostics import DataError, RulegenError
 
 _FORMATS = ("csv", "tsv", "parquet", "jsonl", "xlsx")
@@ -69,7 +70,7 @@ def _spelt(numbers: pl.Series, is_percent: bool) -> pl.Series:
 
 def format_of(path: str | None) -> str:
     """The format that a file's name asks for; CSV if it asks for none."""
-    ending = Path((path or "").lower().removesuffix(".gz")).suffix
+    ending = file_ending(path or "")
     if ending in _NOT_WRITTEN:
         raise RulegenError(
             f"cannot write {ending} files; use .csv, .tsv, .parquet, .jsonl or .xlsx"
