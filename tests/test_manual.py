@@ -7,7 +7,7 @@ import pytest
 
 import rulegen
 from rulegen.cli.main import COMMANDS
-from rulegen.learner.options import OPTIONS
+from rulegen.model.options import OPTIONS
 from tests.pages import ROOT, commands_of
 
 FOLLOWED = [

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from rulegen.api.ruleset import RuleSet, load
 from rulegen.api.tables import ReadingNotice
 from rulegen.data.options import READING_KEYWORDS, ReadOptions, Source, read_options
-from rulegen.learner.options import (
+from rulegen.model.options import (
     OPTIONS,
     LearnOptions,
     learn_options,

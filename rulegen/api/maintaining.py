@@ -15,8 +15,8 @@ from rulegen.learner.maintain.labelled import task_for_rules, task_to_revise
 from rulegen.learner.maintain.prune import pruned
 from rulegen.learner.maintain.refresh import refreshed
 from rulegen.learner.maintain.summary import Maintenance, Revision, Summary
-from rulegen.learner.options import OPTIONS, PruningMethod, one_of, options_in
 from rulegen.learner.task import Task, no_progress
+from rulegen.model.options import OPTIONS, PruningMethod, one_of, options_in
 from rulegen.model.rulebase import RuleBase
 from rulegen.plan.scorecard import scorecard
 from rulegen.support.diagnostics import RulegenError

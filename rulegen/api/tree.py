@@ -19,7 +19,6 @@ from rulegen.data.tables import open_table
 from rulegen.engine.metrics.counts import labelled
 from rulegen.engine.metrics.evaluation import bind_labels
 from rulegen.engine.table.unseen import Unseen, UnseenCategoryWarning, listed
-from rulegen.learner.options import learn_options, whole_number
 from rulegen.learner.textbook import trace
 from rulegen.learner.textbook.given import count_on_tree, read_given_tree
 from rulegen.learner.textbook.id3 import BY_COIN, TrainingSet, grow_id3, growth_of
@@ -34,6 +33,7 @@ from rulegen.learner.textbook.subtree_pruning import (
     noise_pruning,
     reduced_error_pruning,
 )
+from rulegen.model.options import learn_options, whole_number
 from rulegen.support.diagnostics import DataError, RulegenError
 from rulegen.support.display import counted
 

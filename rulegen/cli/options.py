@@ -8,7 +8,7 @@ from typing import Any
 from rulegen.api.ruleset import RuleSet, load
 from rulegen.data.options import CHOICES, EVERY_COLUMN, READING_KEYWORDS
 from rulegen.engine.record.runtime import ON_MISSING
-from rulegen.learner.options import OPTIONS, Group, options_in
+from rulegen.model.options import OPTIONS, Group, options_in
 from rulegen.support.diagnostics import RulegenError
 
 

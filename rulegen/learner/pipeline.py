@@ -22,11 +22,11 @@ from rulegen.learner.aims.operating_point import operating_point
 from rulegen.learner.assembly import measure_rules, table_of
 from rulegen.learner.holdout import held_out_parts
 from rulegen.learner.objective import examples_of, is_weighted
-from rulegen.learner.options import options_naming
 from rulegen.learner.pooled import learn_pooled
 from rulegen.learner.record import with_record
 from rulegen.learner.steering.wrapping import left_by_pinned, within_max_inputs
 from rulegen.learner.task import Task
+from rulegen.model.options import options_naming
 from rulegen.model.rulebase import RuleBase
 from rulegen.support.display import counted
 

@@ -3,13 +3,18 @@
 from collections.abc import Container, Mapping
 from typing import Any
 
-from rulegen.learner.options import BOUNDS, OPTIONS, LearnOptions, learn_options
+from rulegen.model.options import (
+    BOUNDS,
+    OF_THE_TABLE,
+    OPTIONS,
+    LearnOptions,
+    learn_options,
+    recorded_options,
+)
 from rulegen.model.rulebase import RuleBase
 from rulegen.model.statements import Declaration, Learned, Setting
 from rulegen.model.values import spelling
-from rulegen.support.diagnostics import RulegenError
 
-OF_THE_TABLE = ("rows", "hash", "revised", "counted")
 _EITHER_OR = (BOUNDS, ("group", "time"))
 
 
@@ -51,10 +56,7 @@ def remembered(base: RuleBase, **given: Any) -> dict[str, Any]:
     """
     given = {name: value for name, value in given.items() if value is not None}
     stored = {name: value for name, value in base.learned.items() if name not in OF_THE_TABLE}
-    try:
-        learned = learn_options(**stored)
-    except RulegenError as error:
-        raise RulegenError(f"in the LEARNED statement, {error}") from None
+    learned = recorded_options(base)
     for names in _EITHER_OR:
         if any(name in given for name in names):
             stored = {name: value for name, value in stored.items() if name not in names}

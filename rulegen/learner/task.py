@@ -12,10 +12,10 @@ from rulegen.data.encoded import EncodedTable
 from rulegen.data.infer.training import training_table
 from rulegen.data.options import ReadOptions, Source
 from rulegen.data.tables import open_table
-from rulegen.learner.options import LearnOptions
 from rulegen.learner.repeats import Repeats, find_repeats
 from rulegen.learner.start import Start
 from rulegen.model.columns import Column
+from rulegen.model.options import LearnOptions
 from rulegen.model.rulebase import RuleBase
 from rulegen.support.arrays import Array
 from rulegen.support.diagnostics import DataError, RulegenError, did_you_mean

@@ -15,8 +15,8 @@ from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 from rulegen.api.learning import learn
 from rulegen.api.ruleset import RuleSet
 from rulegen.exports.common import unused_name
-from rulegen.learner.options import OPTIONS
 from rulegen.model.columns import Column
+from rulegen.model.options import OPTIONS
 from rulegen.model.rulebase import RuleBase
 from rulegen.model.stamps import trusted_measures
 from rulegen.model.statements import Declaration, Default

@@ -16,9 +16,9 @@ from rulegen.engine.metrics.counts import OTHER_LABELS, Counts
 from rulegen.exports.common import unused_name
 from rulegen.learner.assembly import number_rules, order_by_accuracy
 from rulegen.learner.objective import examples_of
-from rulegen.learner.options import LearnOptions, whole_number
 from rulegen.learner.task import Task
 from rulegen.model.columns import Column
+from rulegen.model.options import LearnOptions, whole_number
 from rulegen.model.rulebase import RuleBase
 from rulegen.model.statements import Learned, Statement
 from rulegen.plan.lowering import lowered

@@ -14,11 +14,11 @@ from rulegen.engine.table.bitsets import unpacked
 from rulegen.engine.table.coverage import Coverage
 from rulegen.language.parser import parse_condition
 from rulegen.language.printing.printer import format_condition
-from rulegen.learner.options import LearnOptions
 from rulegen.learner.task import Task
 from rulegen.learner.tree.bin_conditions import conditions_of, shortest_between, threshold
 from rulegen.learner.tree.binning import byte_bins
 from rulegen.model.columns import Column
+from rulegen.model.options import LearnOptions
 from tests.learner import naive
 
 EXTREMES = [-1.7e308, -1e-300, -5e-324, -0.0, 0.0, 5e-324, 1e-300, 1, 1 + 2**-52, 1e22, 1.7e308]

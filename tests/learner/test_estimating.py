@@ -7,8 +7,8 @@ import pytest
 import rulegen
 from rulegen.data.options import ReadOptions
 from rulegen.learner.holdout import held_out_parts, validation_rows
-from rulegen.learner.options import learn_options
 from rulegen.learner.task import read_task
+from rulegen.model.options import learn_options
 from tests.learner.tables import METHODS, accuracy, from_counts, loans, summary_of
 
 pytestmark = pytest.mark.filterwarnings("ignore::rulegen.api.tables.ReadingNotice")

@@ -9,8 +9,8 @@ import pytest
 import rulegen
 from rulegen.api.dataset import Dataset
 from rulegen.data.fingerprint import table_hash
-from rulegen.learner.options import learn_options
 from rulegen.learner.record import remembered
+from rulegen.model.options import learn_options
 from tests.learner.tables import accuracy, loans
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")

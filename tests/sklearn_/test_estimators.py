@@ -103,7 +103,7 @@ def test_edited_rules_are_what_runs():
 
 
 def test_every_learning_option_is_a_parameter():
-    from rulegen.learner.options import OPTIONS
+    from rulegen.model.options import OPTIONS
 
     assert set(OPTIONS) - set(RuleClassifier().get_params()) == {"weight"}
 

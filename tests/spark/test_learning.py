@@ -9,8 +9,8 @@ import rulegen
 from rulegen.api import learning
 from rulegen.data.options import read_options
 from rulegen.learner.assembly import measure_rules
-from rulegen.learner.options import learn_options
 from rulegen.learner.task import read_task
+from rulegen.model.options import learn_options
 
 on_spark = pytest.importorskip("rulegen.spark", exc_type=ImportError)
 

@@ -11,7 +11,7 @@ from rulegen.cli.options import (
     reading_keywords,
 )
 from rulegen.cli.output import add_json_argument, say, show, show_json
-from rulegen.learner.options import learn_options
+from rulegen.model.options import learn_options
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

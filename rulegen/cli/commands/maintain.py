@@ -23,7 +23,7 @@ from rulegen.cli.output import (
     show_json,
     showing_progress,
 )
-from rulegen.learner.options import PruningMethod
+from rulegen.model.options import PruningMethod
 from rulegen.support.diagnostics import RulegenError
 
 

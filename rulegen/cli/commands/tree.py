@@ -22,7 +22,7 @@ from rulegen.data.options import read_options
 from rulegen.engine.record.facts import fact_text
 from rulegen.engine.table.unseen import UnseenCategoryWarning
 from rulegen.language.spelling import format_category, format_name
-from rulegen.learner.options import Criterion
+from rulegen.model.options import Criterion
 from rulegen.support.diagnostics import RulegenError
 from rulegen.support.display import counted, printable_lines
 

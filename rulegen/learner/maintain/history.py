@@ -5,9 +5,9 @@ from typing import Any
 
 from rulegen.data.cells import name_key
 from rulegen.data.fingerprint import table_hash
-from rulegen.learner.options import LearnOptions, learn_options, options_naming
-from rulegen.learner.record import OF_THE_TABLE, remembered, settings_of, with_settings
+from rulegen.learner.record import remembered, settings_of, with_settings
 from rulegen.learner.task import Task
+from rulegen.model.options import OF_THE_TABLE, LearnOptions, learn_options, options_naming
 from rulegen.model.rulebase import RuleBase
 
 

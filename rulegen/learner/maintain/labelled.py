@@ -15,9 +15,9 @@ from rulegen.engine.metrics.counts import labelled
 from rulegen.engine.metrics.evaluation import bind_labelled
 from rulegen.engine.table.unseen import Unseen, listed
 from rulegen.learner.maintain.goal import goal_statements, is_fixed, is_users_own
-from rulegen.learner.options import LearnOptions
 from rulegen.learner.task import Task, by_name, check_times, widened, without_weightless
 from rulegen.model.columns import Column
+from rulegen.model.options import LearnOptions
 from rulegen.model.rulebase import RuleBase
 from rulegen.model.statements import Rule
 from rulegen.plan.lowering import predicate

@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from rulegen.learner.options import Direction, LearnOptions
 from rulegen.learner.task import Task
 from rulegen.learner.tree.binning import Bins, floor_to_grid
 from rulegen.learner.tree.candidates import COLUMN, Candidates, without_tests
 from rulegen.learner.tree.nodes import MASK_WORDS
 from rulegen.model.conditions import Condition
+from rulegen.model.options import Direction, LearnOptions
 from rulegen.model.statements import Rule
 from rulegen.plan.lowering import predicate
 from rulegen.plan.steps import Among, Bound, IsMissing, atoms, names_of

@@ -7,11 +7,11 @@ from typing import Any
 from rulegen.data.cells import name_key
 from rulegen.data.encoded import OTHER
 from rulegen.engine.table.running import step_values
-from rulegen.learner.options import OPTIONS, check_method, options_naming
 from rulegen.learner.start import Start
 from rulegen.learner.steering.constraints import breach
 from rulegen.learner.task import Task, by_name
 from rulegen.model.conditions import names_in
+from rulegen.model.options import OPTIONS, check_method, options_naming
 from rulegen.plan.lowering import lowered
 from rulegen.support.diagnostics import RulegenError, did_you_mean
 from rulegen.support.display import and_text, counted

@@ -7,7 +7,6 @@ from functools import cache, cached_property, partial
 import numpy as np
 
 from rulegen.data.encoded import EncodedTable, as_number
-from rulegen.learner.options import Check, whole_number
 from rulegen.learner.textbook.model import TreeModel
 from rulegen.learner.tree.bin_conditions import threshold
 from rulegen.learner.tree.binning import Bins, Scale, exact_bins
@@ -15,6 +14,7 @@ from rulegen.learner.tree.grower import TooManyParts, grow
 from rulegen.learner.tree.nodes import LEAF, RANDOM, WEIGHTED, Growth
 from rulegen.learner.tree.splitter import GAIN, GAIN_RATIO, GINI
 from rulegen.model.columns import Column
+from rulegen.model.options import Check, whole_number
 from rulegen.support.arrays import Array
 
 _CRITERIA = {"gain": GAIN, "gain-ratio": GAIN_RATIO, "gini": GINI}

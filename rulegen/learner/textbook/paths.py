@@ -12,11 +12,11 @@ from rulegen.data.encoded import EncodedTable
 from rulegen.engine.metrics.brackets import measured
 from rulegen.language.printing.printer import format_condition
 from rulegen.learner.assembly import assemble_rules, number_rules
-from rulegen.learner.options import LearnOptions
 from rulegen.learner.task import Task
 from rulegen.learner.textbook.model import TreeModel
 from rulegen.learner.tree.nodes import LEAF
 from rulegen.model.conditions import Between, Compare, Condition, Or, all_of, any_of, size
+from rulegen.model.options import LearnOptions
 from rulegen.model.rulebase import RuleBase, Vocabulary
 from rulegen.model.statements import Declaration, Default
 from rulegen.support.diagnostics import RulegenError

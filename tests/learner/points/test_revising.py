@@ -5,9 +5,9 @@ import pytest
 
 import rulegen
 from rulegen.data.options import NO_OPTIONS
-from rulegen.learner.options import learn_options
 from rulegen.learner.points.revising import revise_points
 from rulegen.learner.task import read_task
+from rulegen.model.options import learn_options
 from tests.learner.points.tables import adding, points, risks
 
 CARD = """

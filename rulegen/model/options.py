@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any, Literal, NamedTuple, get_args
 
+from rulegen.model.rulebase import RuleBase
 from rulegen.model.values import spelling
 from rulegen.support.diagnostics import RulegenError, did_you_mean
 
@@ -298,6 +299,7 @@ class LearnOptions:
 
 OPTIONS: Mapping[str, Option] = {f.name: f.metadata["option"] for f in fields(LearnOptions)}
 BOUNDS = ("min_recall", "max_rate")  # on one class; at most one may be given
+OF_THE_TABLE = ("rows", "hash", "revised", "counted")  # what else a LEARNED statement holds
 
 
 def options_in(*groups: Group) -> tuple[str, ...]:
@@ -326,6 +328,15 @@ def learn_options(**keywords: Any) -> LearnOptions:
         if "method" in checked or "points" not in OPTIONS[name].methods:
             check_method(name, options.method)
     return options
+
+
+def recorded_options(base: RuleBase) -> LearnOptions:
+    """Those of the file's LEARNED statement."""
+    stored = {name: value for name, value in base.learned.items() if name not in OF_THE_TABLE}
+    try:
+        return learn_options(**stored)
+    except RulegenError as error:
+        raise RulegenError(f"in the LEARNED statement, {error}") from None
 
 
 def check_method(name: str, method: Method) -> None:
