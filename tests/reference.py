@@ -10,7 +10,7 @@ from datetime import date
 from itertools import pairwise
 from typing import NamedTuple
 
-from rulegen.model.arithmetic import rounded
+from rulegen.model.arithmetic import add_up, rounded
 from rulegen.model.conditions import (
     OPPOSITE,
     And,
@@ -42,6 +42,7 @@ FUNCTIONS = {
     "*": operator.mul,
     "/": operator.truediv,
     "^": math.pow,
+    "sum": lambda *terms: add_up(terms, len(terms)),
     "neg": operator.neg,
     "min": min,
     "max": max,
@@ -52,6 +53,8 @@ FUNCTIONS = {
     "exp": math.exp,
     "log": math.log,
 }
+
+CUTS = ("round", "floor", "ceil")
 
 
 class Verdict(NamedTuple):
@@ -80,11 +83,46 @@ def run(base, record):
     return verdicts
 
 
-def value_of(formula, facts):
+def value_of(formula, facts, on_paper=True):
+    """On paper, each run of arithmetic is a sum of products, which is freed of its float error.
+
+    tests/exports/test_arithmetic.py checks that against exact decimals.
+    """
     if not isinstance(formula, Call):
         return facts[formula.name] if isinstance(formula, Name) else formula
-    arguments = [value_of(argument, facts) for argument in formula.arguments]
-    return applied(formula.function, *arguments)
+    on_paper = formula.function in CUTS or (on_paper and not is_irrational(formula))
+    if on_paper and formula.function in "+-*/^":
+        terms = terms_of(formula, facts)
+        if not any(isinstance(term, date) for term in terms):
+            return total_of(terms, len(terms))
+    return applied(formula.function, *(value_of(a, facts, on_paper) for a in formula.arguments))
+
+
+def is_irrational(formula):
+    if not isinstance(formula, Call) or formula.function in CUTS:
+        return False
+    return formula.function in ("exp", "log") or any(map(is_irrational, formula.arguments))
+
+
+def terms_of(formula, facts):
+    if not isinstance(formula, Call) or formula.function not in "+-":
+        return [product_of(formula, facts)]
+    terms, last = terms_of(formula.arguments[0], facts), product_of(formula.arguments[1], facts)
+    if isinstance(terms[0], date) or isinstance(last, date):
+        return [applied(formula.function, terms[0], last)]
+    return [*terms, last if formula.function == "+" else applied("neg", last)]
+
+
+def product_of(formula, facts):
+    if not isinstance(formula, Call) or formula.function not in "*/^":
+        return value_of(formula, facts)
+    inner = value_of if formula.function == "^" else product_of
+    return applied(formula.function, *(inner(a, facts) for a in formula.arguments))
+
+
+def total_of(terms, most_terms):
+    total = math.nan if None in terms else add_up(terms, most_terms)
+    return None if math.isnan(total) else total
 
 
 def applied(function, *arguments):
@@ -180,12 +218,9 @@ class Situation(NamedTuple):
         needs = self.needs_of(unsure, [rule.outcome for rule in fired])
         if self.columns[found.name].kind == "list":
             return Verdict([rule.outcome for rule in fired], None, needs)
-        total = 0.0
-        for rule in fired:
-            total = applied(
-                "-" if rule.sign == "-=" else "+", total, value_of(rule.outcome, self.facts)
-            )
-        return Verdict(total, None, needs)
+        amounts = [Call("neg", (r.outcome,)) if r.sign == "-=" else r.outcome for r in fired]
+        terms = [value_of(amount, self.facts) for amount in amounts]
+        return Verdict(total_of(terms, len(found.deciders)), None, needs)
 
     def fires(self, rule):
         return truth(rule.condition, self.facts, self.columns) is True

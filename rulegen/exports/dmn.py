@@ -6,6 +6,7 @@ whatever engines disagree on (rounding, a null in `max`, a sum's total), gets a 
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from functools import reduce
 from typing import NamedTuple, assert_never
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
@@ -79,6 +80,12 @@ def _named(name: str) -> Feel:
 
 def _filled(form: str, *parts: Feel) -> Feel:
     return Feel(form.format(*(p.text for p in parts)), tuple(n for p in parts for n in p.uses))
+
+
+def _add_term(total: Formula, term: Formula) -> Formula:
+    if isinstance(term, Call) and term.function == "neg":
+        return Call("-", (total, *term.arguments))
+    return Call("+", (total, term))
 
 
 class _Writer:
@@ -176,6 +183,8 @@ class _Writer:
         if not isinstance(formula, Call):
             return Feel(literal(formula))
         function, arguments = formula.function, formula.arguments
+        if function == "sum":  # FEEL's numbers are decimal, so there is nothing to snap
+            return self._formula(reduce(_add_term, arguments))
         if function in ("round", "min", "max"):
             rows = self._rounding(*arguments) if function == "round" else self._extreme(formula)
             name = self._fresh(f"{self._step} {function}")

@@ -26,7 +26,7 @@ from rulegen.model.conditions import (
     all_of,
     any_of,
 )
-from rulegen.model.formulas import Call, Formula, Function, Name
+from rulegen.model.formulas import Call, Formula, Name, WrittenFunction
 from rulegen.model.rulebase import RuleBase
 from rulegen.model.statements import (
     Conclusion,
@@ -261,7 +261,9 @@ def _formula(node: _Node) -> Formula:
     if "name" in keys:
         return _part(node, Name)
     node.only("function", "arguments")
-    return Call(node["function"].one_of(get_args(Function)), node["arguments"].each(_formula))
+    return Call(
+        node["function"].one_of(get_args(WrittenFunction)), node["arguments"].each(_formula)
+    )
 
 
 def _condition(node: _Node) -> Condition:

@@ -26,7 +26,7 @@ from rulegen.model.conditions import (
     values_in,
 )
 from rulegen.model.formulas import MOST_PLACES, Call, Formula, Name
-from rulegen.model.kinds import kind_of
+from rulegen.model.kinds import is_whole, kind_of
 from rulegen.model.rulebase import RuleBase
 from rulegen.model.statements import Default, Rule, Statement
 from rulegen.support.diagnostics import Diagnostic, Span, nearest
@@ -82,7 +82,7 @@ class TypeChecker:
         """The faults of a formula that gives this column its value."""
         if found := self._number_fault(formula, span):
             yield found
-        elif column.whole and not self._is_whole(formula):
+        elif column.whole and not is_whole(formula, self._columns):
             message = f"{column.name!r} is an integer, but {format_formula(formula)} may not be"
             yield Diagnostic("wrong-type", message, span, "round it, or declare a number")
 
@@ -164,16 +164,6 @@ class TypeChecker:
         if function == "-" and all(kind_of(part, self._columns) == "date" for part in arguments):
             return None
         return next(filter(None, (self._number_fault(part, span) for part in arguments)), None)
-
-    def _is_whole(self, formula: Formula) -> bool:
-        if isinstance(formula, Name):
-            return self._columns[formula.name].whole or self._columns[formula.name].kind == "date"
-        if not isinstance(formula, Call):
-            return not isinstance(formula, float) or formula.is_integer()
-        function, arguments = formula.function, formula.arguments
-        if function in ("round", "floor", "ceil"):
-            return all(isinstance(places, float) and places <= 0 for places in arguments[1:])
-        return function not in ("/", "^", "exp", "log") and all(map(self._is_whole, arguments))
 
     def _no_order_fault(self, test: Test, column: Column, value: Value | None) -> Diagnostic:
         name, base = column.name, self._base

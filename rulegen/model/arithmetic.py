@@ -5,8 +5,9 @@ Exported Python modules embed this source, so it imports only the standard libra
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import date, time
+from functools import cache
 from typing import Any
 
 # 1.005 is stored a little short of that, yet to its reader it is a tie. When rounding to decimal
@@ -14,6 +15,8 @@ from typing import Any
 TIE_SLACK = 2.0**-51
 MOST_TIE_SLACK = 1e-4
 WHOLE_FROM = 2.0**52  # from here on every float is a whole number
+MILLIONTHS = 1e6  # `snap` looks for a number with six decimals,
+SNAPS_BELOW = 1e9  # among those that a float holds with digits to spare
 
 
 def as_float(value: Any) -> float:
@@ -25,6 +28,36 @@ def as_float(value: Any) -> float:
 
 def finite(number: float) -> float:
     return number if number - number == 0.0 else math.nan
+
+
+@cache
+def precision(terms: int) -> float:
+    """A float sum of so many terms is off by at most its largest term divided by this.
+
+    It allows for the rounding of each addition, and of the products within each term.
+    """
+    return float(f"{1.2e16 / (terms * (terms + 35)):.0e}")
+
+
+def snap(number: float, largest: float, terms: int) -> float:
+    """The number with six decimals that a float sum stands for, if there is one; else the sum.
+
+    So 0.7 + 0.1 is 0.8, as on paper, while 1 / 3 and 1e-12 stay as they are. `largest` is the
+    size of the sum's largest term.
+    """
+    if not -SNAPS_BELOW < number < SNAPS_BELOW:
+        return finite(number)
+    near = (number * MILLIONTHS + 0.5) // 1.0 / MILLIONTHS
+    return near if near == number or abs(number - near) * precision(terms) <= largest else number
+
+
+def add_up(terms: Sequence[float], most_terms: int) -> float:
+    number = largest = 0.0
+    for term in terms:  # not sum(), which rounds otherwise from Python 3.12 on
+        number += term
+        if term > largest or -term > largest:
+            largest = abs(term)
+    return snap(number, largest, most_terms)
 
 
 def divide(dividend: float, divisor: float) -> float:
@@ -75,6 +108,7 @@ FUNCTIONS: dict[str, Callable[..., float]] = {
     "*": lambda left, right: finite(left * right),
     "/": divide,
     "^": _partial(math.pow),
+    "sum": lambda *terms: add_up(terms, len(terms)),
     "neg": lambda number: 0.0 - number,
     "min": least,
     "max": greatest,

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from datetime import date, time
 from typing import Literal, TypeAlias
 
-Function: TypeAlias = Literal[
+WrittenFunction: TypeAlias = Literal[
     "+", "-", "*", "/", "^", "neg", "min", "max", "abs", "round", "floor", "ceil", "exp", "log"
 ]
+Function: TypeAlias = WrittenFunction | Literal["sum"]  # which only a plan has
 NAMED_FUNCTIONS = ("min", "max", "abs", "round", "floor", "ceil", "exp", "log")
 MOST_PLACES = 15  # that `round` takes, on either side of the point
 

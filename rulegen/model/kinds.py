@@ -66,6 +66,18 @@ def kind_of(formula: Formula | str, columns: Mapping[str, Column]) -> Kind:
     return "text" if isinstance(formula, str) else "number"
 
 
+def is_whole(formula: Formula, columns: Mapping[str, Column]) -> bool:
+    """Whether its value is sure to have no fraction."""
+    if isinstance(formula, Name):
+        return columns[formula.name].whole or columns[formula.name].kind == "date"
+    if not isinstance(formula, Call):
+        return not isinstance(formula, float) or formula.is_integer()
+    function, arguments = formula.function, formula.arguments
+    if function in ("round", "floor", "ceil"):
+        return all(isinstance(places, float) and places <= 0 for places in arguments[1:])
+    return function not in ("/", "^", "exp", "log") and all(is_whole(a, columns) for a in arguments)
+
+
 def _type_sides(test: FormulaTest, columns: dict[str, Column]) -> None:
     """A name that stands alone takes the type of the other side; in arithmetic it is a number."""
     typed = (s for s in test.sides if not isinstance(s, Name) or s.name in columns)

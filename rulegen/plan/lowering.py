@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
-from typing import assert_never, cast
+from typing import TypeGuard, assert_never, cast
 
 from rulegen.model.columns import Column
 from rulegen.model.conditions import (
@@ -21,9 +21,10 @@ from rulegen.model.conditions import (
     Value,
 )
 from rulegen.model.formulas import Call, Formula, Name
+from rulegen.model.kinds import is_whole, kind_of
 from rulegen.model.rulebase import RuleBase, RuleList
 from rulegen.model.stamps import confidences
-from rulegen.model.statements import Outcome, Rule
+from rulegen.model.statements import Default, Outcome, Rule
 from rulegen.plan.steps import (
     ALWAYS,
     NEVER,
@@ -42,6 +43,8 @@ from rulegen.plan.steps import (
     conjoined,
     disjoined,
 )
+
+_CUTS = ("round", "floor", "ceil")
 
 
 def lowered(base: RuleBase, names: Sequence[str] = ()) -> Plan:
@@ -68,11 +71,11 @@ def _plan(base: RuleBase, names: Sequence[str]) -> Plan:
 
 def _step(found: RuleList, columns: Mapping[str, Column], figures: list[float | None]) -> Step:
     if found.let:
-        return Computed(found.name, found.let.formula, found.uses)
+        return Computed(found.name, lower_formula(found.let.formula, columns), found.uses)
     branches = tuple(
         Branch(
             predicate(decider.condition, columns) if isinstance(decider, Rule) else ALWAYS,
-            _negated(decider.outcome) if decider.sign == "-=" else decider.outcome,
+            _lower_outcome(signed_outcome(decider), columns),
             label,
             confidence,
             decider,
@@ -81,12 +84,79 @@ def _step(found: RuleList, columns: Mapping[str, Column], figures: list[float | 
     )
     if columns[found.name].kind == "list":
         return Collection(found.name, branches, found.uses)
-    return (Sum if found.adds else FirstMatch)(found.name, branches, found.uses)
+    if not found.adds:
+        return FirstMatch(found.name, branches, found.uses)
+    is_exact = all(_adds_exactly(branch.value, columns) for branch in branches)
+    return Sum(found.name, branches, found.uses, is_exact)
 
 
-def _negated(amount: Outcome) -> Formula:
-    assert not isinstance(amount, str)
+def signed_outcome(decider: Rule | Default) -> Outcome:
+    """What it concludes or adds, as written: for `-=`, the negative."""
+    amount = decider.outcome
+    if decider.sign != "-=" or isinstance(amount, str):
+        return amount
     return 0.0 - amount if isinstance(amount, float | int) else Call("neg", (amount,))
+
+
+def _adds_exactly(amount: Outcome, columns: Mapping[str, Column]) -> bool:
+    if isinstance(amount, float):
+        return (amount * 64).is_integer()
+    return not isinstance(amount, str) and is_whole(amount, columns)
+
+
+def _lower_outcome(outcome: Outcome, columns: Mapping[str, Column]) -> Outcome:
+    return outcome if isinstance(outcome, str) else lower_formula(outcome, columns)
+
+
+def lower_formula(formula: Formula, columns: Mapping[str, Column]) -> Formula:
+    """The formula with each run of arithmetic as a `sum`, which gives what a person gets on paper.
+
+    `a * b - c` becomes `sum(a * b, -c)`. A product only adds a little to the relative error, so
+    one `sum` around several factors is enough. Whole numbers need none, and neither does what has
+    `exp` or `log` in it, which has no short decimal form.
+    """
+    if not isinstance(formula, Call):
+        return formula
+    if _is_irrational(formula):
+        return _lower_loosely(formula, columns)
+    if _is_operation(formula, "+-*/^", columns) and not is_whole(formula, columns):
+        return Call("sum", tuple(_lower_terms(formula, columns)))
+    return Call(formula.function, tuple(lower_formula(a, columns) for a in formula.arguments))
+
+
+def _is_operation(formula: Formula, signs: str, columns: Mapping[str, Column]) -> TypeGuard[Call]:
+    """Whether it is one of these operations, on numbers."""
+    if not isinstance(formula, Call) or formula.function not in signs:
+        return False
+    return all(kind_of(argument, columns) == "number" for argument in formula.arguments)
+
+
+def _lower_terms(formula: Formula, columns: Mapping[str, Column]) -> list[Formula]:
+    if not _is_operation(formula, "+-", columns):
+        return [_lower_term(formula, columns)]
+    left, right = formula.arguments
+    last = _lower_term(right, columns)
+    return [*_lower_terms(left, columns), last if formula.function == "+" else Call("neg", (last,))]
+
+
+def _lower_term(formula: Formula, columns: Mapping[str, Column]) -> Formula:
+    if not _is_operation(formula, "*/^", columns):
+        return lower_formula(formula, columns)
+    lower = lower_formula if formula.function == "^" else _lower_term
+    return Call(formula.function, tuple(lower(part, columns) for part in formula.arguments))
+
+
+def _is_irrational(formula: Formula) -> bool:
+    if not isinstance(formula, Call) or formula.function in _CUTS:
+        return False
+    return formula.function in ("exp", "log") or any(map(_is_irrational, formula.arguments))
+
+
+def _lower_loosely(formula: Formula, columns: Mapping[str, Column]) -> Formula:
+    """In plain floating point, but for what it rounds."""
+    if not isinstance(formula, Call) or formula.function in _CUTS:
+        return lower_formula(formula, columns)
+    return Call(formula.function, tuple(_lower_loosely(a, columns) for a in formula.arguments))
 
 
 def predicate(condition: Condition, columns: Mapping[str, Column], truth: bool = True) -> Predicate:
@@ -140,7 +210,7 @@ def _related(
             return _by_category(columns[left.name], MIRRORED[op], columns[right.name], columns)
         if columns[right.name].kind == "category":
             return _by_category(columns[right.name], op, columns[left.name], columns)
-    return Relation(left, op, right)
+    return Relation(lower_formula(left, columns), op, lower_formula(right, columns))
 
 
 def _by_category(

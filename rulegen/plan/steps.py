@@ -2,7 +2,8 @@
 
 A plan is a sequence of steps, each of which defines a name from the inputs and earlier steps. Its
 predicates have two values, not three: a comparison with an unknown value does not hold, and there
-is no NOT. A dispatch over these unions ends in `assert_never`.
+is no NOT. Its formulas are those of `lowering.lower_formula`, not as they were written. A
+dispatch over these unions ends in `assert_never`.
 """
 
 from collections.abc import Iterable, Iterator, Mapping
@@ -139,12 +140,21 @@ class FirstMatch:
 class Sum:
     """From 0, the value of each branch that holds is added in turn.
 
-    The sum is missing if one of those values is, or if it overflows.
+    The sum is missing if one of those values is, or if it overflows. Unless it is exact, it then
+    goes through `arithmetic.snap`, as a sum with a term for each branch.
     """
 
     name: str
     branches: tuple[Branch, ...]  # a default comes last
     uses: tuple[str, ...]
+    is_exact: bool = False  # its amounts are such as 3 or 0.25, which floats add without error
+
+    @cached_property
+    def largest_amount(self) -> float | None:
+        """If all amounts are fixed and have at most six decimals, this serves `snap` on any row."""
+        amounts = [branch.value for branch in self.branches]
+        sizes = [abs(a) for a in amounts if isinstance(a, float) and round(a, 6) == a]
+        return max(sizes, default=0.0) if len(sizes) == len(amounts) else None
 
 
 @dataclass(frozen=True)

@@ -112,6 +112,7 @@ def test_a_table_and_a_record_agree_to_the_last_digit(formula, function):
     a, b = a + [x for x in edges for _ in edges], b + edges * len(edges)
     found = rulegen.parse(f"TARGET y: number  LET y = {formula}").predict({"a": a, "b": b})
     wanted = map(FUNCTIONS[function], *([a, b] if "b" in formula else [a]))
+    wanted = map(FUNCTIONS["sum"], wanted) if "b" in formula else wanted
     assert found["prediction"].to_list() == [None if math.isnan(y) else y for y in wanted]
 
 

@@ -37,9 +37,7 @@ def test_random_policies(run, case):
 
 @targets("pmml")
 @some
-@given(
-    bases_with_records(bases=policies, functions=("+", "-", "*", "/", "neg", "min", "max", "abs"))
-)
+@given(bases_with_records(bases=policies))
 def test_random_policies_in_pmml(run, case):
     base, records = case
     assume(base.inputs and base.sole_goal and all(c.kind != "list" for c in base.columns.values()))
@@ -62,7 +60,7 @@ def test_arithmetic_with_no_answer_is_missing(run):
     assert_formulas_agree(run, FORMULAS, 1e-12)
 
 
-@targets(*SQL, "python")
+@targets(*RUNNING)
 def test_rounding_is_the_engines_to_the_last_bit(run):
     assert_formulas_agree(run, ROUNDINGS, 0)
     text = "TARGET y: number LET y = round(x) + round(x / 100, 2)"
@@ -160,7 +158,6 @@ def test_what_the_type_does_not_allow_is_an_error(run, kind, test, cell):
     ("text", "message"),
     [
         ("OUTPUT why: list IF x > 1 THEN y = a, why += b", "PMML has no lists"),
-        ("IF round(x) > 1 THEN y = a", r"cannot express round\(\)"),
         ("IF x > 1 THEN y = a, z = b", "has one target"),
     ],
 )

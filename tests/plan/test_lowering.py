@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from rulegen.language.parser import parse_rules
 from rulegen.model.arithmetic import FUNCTIONS, rounded
-from rulegen.model.formulas import names_used
+from rulegen.model.formulas import Call, names_used
 from rulegen.plan.lowering import lowered, predicate
 from rulegen.plan.needs import doubt
 from rulegen.plan.steps import (
@@ -26,8 +26,15 @@ from rulegen.plan.steps import (
 )
 from tests import reference
 from tests.pages import ROOT
-from tests.reference import OPERATORS, applied, is_known, value_of
+from tests.reference import OPERATORS, applied, is_known
 from tests.strategies import bases_with_records, policies
+
+
+def value_of(formula, facts):
+    """A plan's formula says in full what is to be done."""
+    if isinstance(formula, Call):
+        return applied(formula.function, *(value_of(a, facts) for a in formula.arguments))
+    return reference.value_of(formula, facts)
 
 
 def holds(test, facts, columns, needs):
@@ -61,9 +68,8 @@ def run_step(step, plan, facts, needs):
     values = [step.branches[i].value for i in taken]
     if not isinstance(step, FirstMatch):
         names = [n for d in doubts if true(d.could_hold) and true(d.could_fail) for n in d.names]
-        total = 0.0
-        for value in () if isinstance(step, Collection) else values:
-            total = applied("+", total, value_of(value, facts))
+        terms = [] if isinstance(step, Collection) else [value_of(v, facts) for v in values]
+        total = reference.total_of(terms, len(step.branches))
         return values if isinstance(step, Collection) else total, [*names, *names_used(*values)]
     first, value = (taken[0], values[0]) if taken else (len(doubts), None)
     rivals = [

@@ -6,13 +6,14 @@ Each gives its number at a point, and by interval arithmetic a range that holds 
 import math
 import operator
 import sys
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import reduce
 from itertools import product
 from typing import Literal, NamedTuple, TypeAlias
 
 from rulegen.analysis.solver.boxes import Box, BoxList, Point
-from rulegen.model.arithmetic import FUNCTIONS, as_float, finite
+from rulegen.model.arithmetic import FUNCTIONS, as_float, finite, snap
 from rulegen.model.conditions import Value
 from rulegen.model.formulas import Function
 from rulegen.plan.regions import Domain, Intervals, bits, lowest, runs
@@ -96,7 +97,7 @@ class Operand:
 
 @dataclass(frozen=True)
 class Operation:
-    """A function of one or two numbers. `compare` is `-`, but never overflows."""
+    """A function of numbers. `compare` is `-`, but never overflows."""
 
     function: Function | Literal["compare"]
     sources: tuple[int, ...]
@@ -116,6 +117,8 @@ class Operation:
         if all(low == high for low, high, _ in given) and self.function != "compare":
             number = FUNCTIONS[self.function](*(found.low for found in given))
             return ALWAYS_MISSING if math.isnan(number) else Range(number, number, can_be_missing)
+        if self.function == "sum":
+            return _add_ranges(given, len(given))
         if self.function == "^" and given[0].low < 0 and not _is_whole_constant(given[1]):
             return _ANYTHING
         function = _UNBOUNDED.get(self.function) or FUNCTIONS[self.function]
@@ -141,28 +144,19 @@ class Total:
     among: BoxList
     groups: tuple[int, ...]
     amounts: tuple[int, ...]  # a variable for each box
+    terms: int = 0  # the branches of a sum that is snapped
 
     @property
     def sources(self) -> tuple[int, ...]:
         return (*self.among.axes, *self.amounts)
 
     def number(self, point: Point) -> float:
-        holding, total = self.among.holding(point), 0.0
-        for group in self.groups:
-            if own := holding & group:
-                total += point.numbers[self.amounts[lowest(own)]]
-        return finite(total)
+        holding = self.among.holding(point)
+        firsts = (lowest(own) for group in self.groups if (own := holding & group))
+        return finite(_add([point.numbers[self.amounts[first]] for first in firsts], self.terms))
 
     def range(self, box: Box, ranges: Ranges) -> Range:
-        low, high, can_be_missing = 0.0, 0.0, False
-        for _, added in self._groups_in(box, ranges):
-            if added.low > added.high:
-                return ALWAYS_MISSING
-            low, high = low + added.low, high + added.high
-            can_be_missing |= added.can_be_missing
-        if math.isinf(low) or math.isinf(high):
-            return _ANYTHING
-        return Range(low, high, can_be_missing)
+        return _add_ranges([added for _, added in self._groups_in(box, ranges)], self.terms)
 
     def split(self, box: Box, ranges: Ranges) -> Split | None:
         """A test of the rule that leaves the total most in doubt."""
@@ -200,6 +194,22 @@ _UNBOUNDED: dict[str, Callable[..., float]] = {
     "exp": lambda power: math.exp(power) if power <= math.log(_LARGEST) else math.inf,
     "log": lambda number: math.log(number) if number > 0 else -math.inf,
 }
+
+
+def _add(numbers: Sequence[float], terms: int) -> float:
+    """Snapped as a sum of so many terms, if of any. An overflow gives an infinity."""
+    total = reduce(operator.add, numbers, 0.0)
+    is_snapped = terms and math.isfinite(total)
+    return snap(total, max(map(abs, numbers), default=0.0), terms) if is_snapped else total
+
+
+def _add_ranges(added: Sequence[Range], terms: int) -> Range:
+    if any(low > high for low, high, _ in added):
+        return ALWAYS_MISSING
+    low, high = _add([one.low for one in added], terms), _add([one.high for one in added], terms)
+    can_be_missing = any(one.can_be_missing for one in added) or math.isinf(low) or math.isinf(high)
+    # Each end is snapped by its own largest term, so ends that are very close may change places.
+    return Range(_clamped(min(low, high)), _clamped(max(low, high)), can_be_missing)
 
 
 def _clamped(number: float) -> float:

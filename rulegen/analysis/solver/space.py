@@ -82,7 +82,8 @@ class Space(Variables):
 
     def total(self, addends: Sequence[Addend]) -> int:
         """The variable of a sum."""
-        if self.adds_exactly(addends):
+        is_exact = self.adds_exactly(addends)
+        if is_exact:
             addends = sorted(addends, key=lambda addend: (_sort_key(addend[0])[1], addend[1]))
         among, owned = BoxList.of_groups(boxes for boxes, _ in addends)
         groups: list[int] = []
@@ -92,13 +93,13 @@ class Space(Variables):
             else:
                 groups.append(own)
         per_box = tuple(amount for boxes, amount in addends for _ in boxes)
-        return self.quantity(Total(among, tuple(groups), per_box))
+        return self.quantity(Total(among, tuple(groups), per_box, 0 if is_exact else len(addends)))
 
     def adds_exactly(self, addends: Sequence[Addend]) -> bool:
         """Whether the amounts are such as 3 or 0.25, which add up alike in any order."""
         amounts = (self.quantities[amount] for _, amount in addends)
         points = (a.value if isinstance(a, Constant) else math.nan for a in amounts)
-        return all((number * 256).is_integer() and abs(number) < 2**24 for number in points)
+        return all((number * 64).is_integer() and abs(number) < 2**24 for number in points)
 
     def comparison(self, left: int, op: str, right: int) -> tuple[int, int]:
         """A variable and its cells on which two quantities compare so."""
@@ -157,7 +158,8 @@ class BoxedPlan:
                 return reduce(lambda *pair: space.quantity(Operation(function, pair)), variables)
             case Call(function, arguments):
                 sources = [*map(self.number, arguments)]
-                ordered = sorted(sources) if function in ("+", "*") else sources
+                commutes = function in ("+", "*", "sum") and len(sources) == 2
+                ordered = sorted(sources) if commutes else sources
                 return space.quantity(Operation(function, tuple(ordered)))
             case _:
                 return space.quantity(Constant(as_float(formula)))

@@ -19,7 +19,7 @@ from rulegen.model.columns import Column
 from rulegen.model.conditions import Value
 from rulegen.plan.regions import MISSING, Domain, Intervals, bits, lowest
 
-_KEEPING_WHOLE = ("+", "-", "*", "neg", "min", "max", "abs", "round", "compare")
+_KEEPING_WHOLE = ("+", "-", "*", "sum", "neg", "min", "max", "abs", "round", "compare")
 
 
 class Definition(NamedTuple):
@@ -74,7 +74,9 @@ class Variables:
         return self._known[key]
 
     def quantity(self, found: Quantity) -> int:
-        key = (found.among.key, found.groups, found.amounts) if isinstance(found, Total) else found
+        key: Hashable = found
+        if isinstance(found, Total):
+            key = (found.among.key, found.groups, found.amounts, found.terms)
         if key not in self._known:
             scale, limits = self._scales[self._is_whole(found)], found.range({}, self._ranges)
             self._known[key] = variable = self._add(_cells(scale, limits), found.sources)

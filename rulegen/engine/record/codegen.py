@@ -92,6 +92,11 @@ class _Writer:
                 if not branches or branches[-1].when is not ALWAYS:
                     nothing = "math.nan" if self._plan.columns[name].is_numeric else "None"
                     yield f"    return {len(branches)}, {nothing}"
+            case Sum(_, branches, is_exact=False):
+                yield "    items = []"
+                for branch in branches:
+                    yield from self._guarded(branch, f"items.append({value(branch.value)})")
+                yield f"    return add_up(items, {len(branches)})"
             case Sum(_, branches):
                 yield "    total = 0.0"
                 for branch in branches:

@@ -14,7 +14,7 @@ from rulegen.model.conditions import Condition, FormulaTest, Or, each_test, name
 from rulegen.model.formulas import Call, Formula, Name, names_used
 from rulegen.model.rulebase import RuleBase
 from rulegen.model.statements import Rule
-from rulegen.plan.lowering import predicate
+from rulegen.plan.lowering import lower_formula, predicate, signed_outcome
 from rulegen.plan.steps import Branch, Collection, Computed, FirstMatch, Sum
 from rulegen.plan.steps import Step as PlanStep
 
@@ -186,14 +186,16 @@ class _Observer:
                 others = tuple(a for a in attempts if not a.truth)
                 kind: Any = "sum" if isinstance(step, Sum) else "list"
                 return Step(name, kind, value, needs, added=added, earlier=others)
-            case Computed(name, formula):
+            case Computed(name):
+                formula = self.base.lets[name].formula
                 return Step(name, "formula", value, needs, formula=self._calculation(formula))
             case _:
                 assert_never(step)
 
     def _attempt(self, branch: Branch) -> Attempt:
         _, value, label, _, rule = branch
-        formula = self._calculation(value) if isinstance(value, Name | Call) else None
+        written = signed_outcome(rule)
+        formula = self._calculation(written) if isinstance(written, Name | Call) else None
         outcome = self.working.value(value)
         if not isinstance(rule, Rule):
             return Attempt(label, outcome, True, (), rule.reason, formula)
@@ -216,7 +218,8 @@ class _Observer:
 
     def _calculation(self, formula: Formula) -> Calculation:
         values = {name: self.working.values[name] for name in names_used(formula)}
-        return Calculation(format_formula(formula), self.working.value(formula), values)
+        value = self.working.value(lower_formula(formula, self.base.columns))
+        return Calculation(format_formula(formula), value, values)
 
 
 def focus_on(explanation: Explanation, base: RuleBase, names: Sequence[str]) -> Explanation:

@@ -28,6 +28,7 @@ _RESERVED = (
     "type", "int", "float", "str", "abs", "math", "abstains", "refusal", "nested", "qualified",
     "finite", "divide", "rounded", "needs_of_list", "needs_behind", "rule",
     "confidence", "reason", "concluded", "items", "least", "greatest", "date", "time", "tuple",
+    "add_up", "snap", "term",
 )  # fmt: skip
 _NAMED_FUNCTIONS = {
     "/": "divide",
@@ -99,6 +100,12 @@ class Expressions:
                 return name
             case Name(name):
                 return self.variables[name]
+            case Call("sum", (term,)):
+                return f"snap(term := {self._unchecked(term)}, abs(term), 1)"
+            case Call("sum", terms):
+                return f"add_up([{', '.join(map(self._unchecked, terms))}], {len(terms)})"
+            case Call("neg", (operand,)):
+                return f"(0.0 - {self.value(operand)})"
             case Call(function, arguments):
                 if function in _PYTHONS_OWN:
                     is_days = kind_of(arguments[0], self._plan.columns) == "date"

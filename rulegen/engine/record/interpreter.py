@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple, TypeAlias, assert_never
 
 from rulegen.engine.record.runtime import Possible, Unknown, needs_behind, needs_of_list
-from rulegen.model.arithmetic import FUNCTIONS, as_float, finite
+from rulegen.model.arithmetic import FUNCTIONS, add_up, as_float
 from rulegen.model.columns import Column
 from rulegen.model.conditions import Value
 from rulegen.model.formulas import Call, Formula, Name, names_used
@@ -142,17 +142,15 @@ class Working:
                 for found in (doubt(branch, self._plan) for branch in branches if is_in_doubt):
                     if self.holds(found.could_hold) and self.holds(found.could_fail):
                         names += found.names
-                outcome = self._total(taken) if isinstance(step, Sum) else tuple(taken)
+                outcome = self._total(step, taken) if isinstance(step, Sum) else tuple(taken)
                 return Verdict(None, outcome, None, needs_behind(names, self.unknown))
             case Computed(_, formula, uses):
                 return Verdict(None, self.value(formula), None, needs_behind(uses, self.unknown))
             case _:
                 assert_never(step)
 
-    def _total(self, amounts: list[Formula | str]) -> float | None:
-        total = 0.0
-        for amount in amounts:  # not sum(), which rounds otherwise from Python 3.12 on
-            total = finite(total + self._number(amount))
+    def _total(self, step: Sum, amounts: list[Formula | str]) -> float | None:
+        total = add_up([*map(self._number, amounts)], len(step.branches))
         return None if math.isnan(total) else total
 
     def _possible(self, step: FirstMatch) -> Iterator[Possible]:

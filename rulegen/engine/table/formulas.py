@@ -9,7 +9,14 @@ import polars as pl
 from numpy.typing import NDArray
 
 from rulegen.data.encoded import as_number
-from rulegen.model.arithmetic import MOST_TIE_SLACK, TIE_SLACK, WHOLE_FROM
+from rulegen.model.arithmetic import (
+    MILLIONTHS,
+    MOST_TIE_SLACK,
+    SNAPS_BELOW,
+    TIE_SLACK,
+    WHOLE_FROM,
+    precision,
+)
 from rulegen.model.formulas import Call, Formula, Function, Name
 
 
@@ -22,6 +29,24 @@ def computed(formula: Formula, values: Mapping[str, NDArray[Any]], height: int) 
 def finite(numbers: NDArray[Any]) -> NDArray[Any]:
     is_infinite = np.isinf(numbers)
     return np.where(is_infinite, np.nan, numbers) if is_infinite.any() else numbers
+
+
+def snap_all(numbers: NDArray[Any], largest: Any, terms: int) -> NDArray[Any]:
+    """`arithmetic.snap` on each. It works in place on two arrays, as memory sets its speed."""
+    near = numbers * MILLIONTHS
+    near += 0.5
+    np.floor(near, near)
+    near /= MILLIONTHS
+    gaps = numbers - near
+    np.abs(gaps, gaps)
+    gaps *= precision(terms)
+    snaps = gaps <= largest
+    snaps &= np.abs(numbers, gaps) < SNAPS_BELOW
+    return np.where(snaps, near, numbers)
+
+
+def _add_up(*terms: NDArray[Any]) -> NDArray[Any]:
+    return snap_all(reduce(np.add, terms), reduce(np.maximum, map(np.abs, terms)), len(terms))
 
 
 def _value(formula: Formula, values: Mapping[str, NDArray[Any]]) -> NDArray[Any]:
@@ -61,6 +86,7 @@ _FUNCTIONS: dict[Function, Callable[..., Any]] = {
     "*": np.multiply,
     "/": np.divide,
     "^": _power,
+    "sum": _add_up,
     "neg": lambda numbers: 0.0 - numbers,
     "min": lambda *columns: reduce(np.minimum, columns),
     "max": lambda *columns: reduce(np.maximum, columns),

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from rulegen.data.encoded import MISSING, OTHER, EncodedTable
 from rulegen.engine.table.bitsets import Bits, combinations, first_holding, union, unpacked
 from rulegen.engine.table.coverage import Coverage, limits_in
-from rulegen.engine.table.formulas import computed, finite
+from rulegen.engine.table.formulas import computed, finite, snap_all
 from rulegen.engine.table.needs import Needs, needs_of, rows_with_unknowns
 from rulegen.model.columns import Column
 from rulegen.model.formulas import names_used
@@ -96,14 +96,18 @@ class Run:
             for amount, mask in zip(amounts, masks, strict=True):
                 quarters += mask * np.int16(4 * amount)
             return quarters / 4
-        total = np.zeros(self.height)
+        total, largest = np.zeros(self.height), np.zeros(self.height)
         with np.errstate(all="ignore"):
             for amount, mask in zip(amounts, masks, strict=True):
                 if isinstance(amount, float):
-                    total += mask * amount
+                    added = mask * amount
                 else:
                     values = computed(amount, self.coverage.table.values, self.height)
-                    total += np.where(mask, values, 0.0)
+                    added = np.where(mask, values, 0.0)
+                total += added
+                if step.largest_amount is None:
+                    np.maximum(largest, np.abs(added), out=largest)
+            total = snap_all(total, step.largest_amount or largest, len(amounts))
         return finite(total)
 
     @cached_property

@@ -56,7 +56,7 @@ def strips(
                 yield from _additions(base, step, own)
             case Computed():
                 yield heading(name, "A formula", is_first=not place)
-                yield stage("", Box(TEST_WIDTH, LINE).add(format_formula(step.formula)))
+                yield stage("", Box(TEST_WIDTH, LINE).add(format_formula(base.lets[name].formula)))
             case _:
                 assert_never(step)
 

@@ -8,8 +8,9 @@ from xml.etree.ElementTree import Element, SubElement
 
 from rulegen.exports.common import ExportError, membership, unused_name
 from rulegen.exports.pmml.fields import Fields, apply, apply_if_known, apply_test, constant, field
+from rulegen.model import arithmetic
 from rulegen.model.conditions import Value
-from rulegen.model.formulas import Call, Formula, Name
+from rulegen.model.formulas import Call, Name
 from rulegen.model.kinds import kind_of
 from rulegen.model.statements import Outcome
 from rulegen.plan.steps import (
@@ -44,6 +45,10 @@ _fits_array = re.compile(r'[^"\\\t\n\r]+').fullmatch
 def no_decision(plan: Plan, name: str) -> str:
     """The stand-in for a missing category: JPMML raises where a RuleSet has no answer."""
     return unused_name("(no decision)", plan.columns[name].categories)
+
+
+def _calculate(function: str, expression: Element, number: float) -> Element:
+    return apply(function, expression, constant(float(number), "number"))
 
 
 class Scope:
@@ -81,13 +86,57 @@ class Scope:
         return chosen
 
     def _sum(self, step: Sum) -> Element:
-        total = zero = constant(0, "number")
+        zero = constant(0, "number")
         addends = [self._if(b.when, self._expression(b.value), zero) for b in step.branches]
-        if all(isinstance(branch.value, float) for branch in step.branches):
-            return self._finite(apply("sum", zero, *addends))
-        for addend in addends:  # `sum` would pass over one that is missing
-            total = self._finite(apply("+", total, addend))
-        return total
+        if step.largest_amount is None:
+            return self._add_up([*map(self._shorten, addends)])
+        total = self._finite(apply("sum", zero, *addends))
+        largest = constant(step.largest_amount, "number")
+        return total if step.is_exact else self._snap(total, largest, len(addends))
+
+    def _add_up(self, terms: Sequence[Element]) -> Element:
+        total = terms[0]
+        for term in terms[1:]:  # PMML's `sum` would pass over one that is missing
+            total = self._finite(apply("+", total, term))
+        sizes = [apply_if_known("abs", term) for term in terms]
+        return self._snap(total, apply("max", *sizes) if sizes[1:] else sizes[0], len(terms))
+
+    def _snap(self, total: Element, largest: Element, terms: int) -> Element:
+        """`arithmetic.snap`."""
+        number = self._shorten(total)
+        small = self._if_smaller(number, arithmetic.SNAPS_BELOW)
+        scaled = _calculate("+", _calculate("*", small, arithmetic.MILLIONTHS), 0.5)
+        near = self._shorten(_calculate("/", self._floor(scaled), arithmetic.MILLIONTHS))
+        gap = apply_if_known("abs", self._shorten(apply("-", number, near)))
+        error = _calculate("*", gap, arithmetic.precision(terms))
+        return apply("if", apply_test("lessOrEqual", error, largest), near, number)
+
+    def _round(self, number: Element, places: float) -> Element:
+        """`arithmetic.rounded`. PMML's own `round` takes -2.5 up."""
+        scale, (up, down) = 10.0 ** abs(places), "*/" if places >= 0 else "/*"
+        small = self._if_smaller(number, arithmetic.WHOLE_FROM / 10.0**places)
+        scaled = self._shorten(_calculate(up, apply_if_known("abs", small), scale))
+        whole, half = self._shorten(self._floor(scaled)), constant(0.5, "number")
+        if places > 0:
+            slack = _calculate("*", scaled, arithmetic.TIE_SLACK)
+            half = apply("-", half, _calculate("min", slack, arithmetic.MOST_TIE_SLACK))
+        is_up = apply_test("greaterOrEqual", apply("-", scaled, whole), half)
+        nearest = apply("if", is_up, _calculate("+", whole, 1), whole)
+        size, zero = self._shorten(_calculate(down, nearest, scale)), constant(0, "number")
+        signed = apply("if", apply_test("lessThan", number, zero), apply("-", zero, size), size)
+        return apply("if", apply("isMissing", small), number, signed)
+
+    def _floor(self, expression: Element) -> Element:
+        """PMML's own `floor` gives only small whole numbers."""
+        number = self._shorten(expression)
+        nearest = self._shorten(apply_if_known("rint", number))
+        is_above = apply_test("greaterThan", nearest, number)
+        return apply("if", is_above, _calculate("-", nearest, 1), nearest)
+
+    def _if_smaller(self, number: Element, limit: float) -> Element:
+        """The number, or missing if its size reaches the limit."""
+        is_small = apply_test("lessThan", apply_if_known("abs", number), constant(limit, "number"))
+        return self._shorten(apply("if", is_small, number))
 
     def _if(self, predicate: Predicate, value: Element, otherwise: Element) -> Element:
         return value if predicate is ALWAYS else apply("if", self.test(predicate), value, otherwise)
@@ -127,9 +176,8 @@ class Scope:
             case _:
                 assert_never(predicate)
 
-    def _number(self, formula: Formula) -> Element:
-        """The formula in a form that is short enough to repeat."""
-        expression = self._expression(formula)
+    def _shorten(self, expression: Element) -> Element:
+        """The number in a form that is short enough to repeat."""
         return field(self.derive(expression)) if len(expression) else expression
 
     def _finite(self, expression: Element) -> Element:
@@ -160,7 +208,7 @@ class Scope:
                 apply_if_known("dateDaysSinceYear", self._expression(a), epoch) for a in arguments
             )
             return field(self.derive(apply("-", *days)))
-        parts = [self._number(argument) for argument in arguments]
+        parts = [self._shorten(self._expression(argument)) for argument in arguments]
         match function:
             case "+" | "-" | "*" | "exp" | "^":
                 return self._finite(apply_if_known("pow" if function == "^" else function, *parts))
@@ -173,11 +221,16 @@ class Scope:
                 return apply("-", zero, *parts)
             case "abs" | "min" | "max":
                 return apply_if_known(function, *parts)
-            case "round" | "floor" | "ceil":
-                raise ExportError(
-                    f"PMML cannot express {function}(): its own gives only small whole numbers, "
-                    "and rounds -2.5 up. The SQL and Python exports can"
-                )
+            case "sum":
+                return self._add_up(parts)
+            case "floor":
+                return self._floor(*parts)
+            case "ceil":
+                return apply("-", zero, self._floor(apply("-", zero, *parts)))
+            case "round":
+                places = arguments[1] if arguments[1:] else 0.0
+                assert isinstance(places, float)
+                return self._round(parts[0], places)
             case _:
                 assert_never(function)
 

@@ -24,6 +24,8 @@ _SAFE_SIZE = 9e291  # no number overflows when this is added to it
 _MOST_LOG, _LEAST_LOG = 709.78, -745.13  # of the largest and the smallest float
 _MOST_DAYS = 4e6
 _LONGEST_OPERAND = 200  # characters
+_MOST_ARGUMENTS = 100  # of a function, in SQLite
+_SNAPPED = "/* without float error: 0.7 + 0.1 is 0.8 */"
 _is_column = re.compile(r"\w+|CAST\([^()]*\)").fullmatch
 
 
@@ -61,6 +63,8 @@ class Formulas:
             return Term(literal(formula, self._dialect))
         if not isinstance(formula, Call):
             return self.constant(formula)
+        if formula.function == "sum":
+            return self._add_up(formula.arguments)
         terms = [self.term(argument) for argument in formula.arguments]
         if kind_of(formula.arguments[0], self._types) == "date":
             days = self._dialect.days_between.format(*(term.sql for term in terms))
@@ -90,6 +94,8 @@ class Formulas:
         match function:
             case "+" | "-":
                 return self._sum(first, function, last)
+            case "sum":
+                raise AssertionError("a sum is written by `_add_up`, which sees its signs")
             case "*":
                 return self._product(first, last)
             case "/":
@@ -121,6 +127,42 @@ class Formulas:
                 return Term(self._dialect.call("LN", case([(f"{x} > 0", x)])), -_LEAST_LOG)
             case _:
                 assert_never(function)
+
+    def _add_up(self, formulas: Sequence[Formula]) -> Term:
+        signs: list[Function] = []
+        terms: list[Term] = []
+        for formula in formulas:
+            if terms and isinstance(formula, Call) and formula.function == "neg":
+                signs.append("-")
+                terms.append(self.as_column(self.term(formula.arguments[0])))
+            else:
+                signs.append("+")
+                terms.append(self.as_column(self.term(formula)))
+        total = terms[0]
+        for sign, term in zip(signs[1:], terms[1:], strict=True):
+            total = self.applied(sign, [total, term])
+        return self.snap(total, terms, len(terms))
+
+    def snap(self, total: Term, terms: Sequence[Term], count: int) -> Term:
+        """`arithmetic.snap`. `terms` has the largest, and each is a constant or a column."""
+        fixed = max((term.size for term in terms if term.constant is not None), default=0)
+        if total.constant is not None:
+            return self.constant(arithmetic.snap(total.constant, fixed, count))
+        sizes = [f"ABS({term.sql})" for term in terms if term.constant is None]
+        sizes += [self.constant(fixed).sql] if fixed else []
+        while len(sizes) > 1:
+            groups = (
+                sizes[at : at + _MOST_ARGUMENTS] for at in range(0, len(sizes), _MOST_ARGUMENTS)
+            )
+            sizes = [self._dialect.call("GREATEST", *g) if g[1:] else g[0] for g in groups]
+        x, precision = self._named(total), f"{arithmetic.precision(count):.0e}".replace("+", "")
+        near = f"FLOOR({x} * 1e6 + 0.5) / 1e6"
+        is_near = f"ABS({x} - {near}) * {precision} <= {sizes[0] if sizes else 0}"
+        return Term(case([(f"ABS({x}) >= 1e9", x), (is_near, f"{near} {_SNAPPED}")], x), total.size)
+
+    def as_column(self, term: Term) -> Term:
+        """The term as a constant or a column."""
+        return term if term.is_simple else term._replace(sql=self._named(term))
 
     def _sum(self, left: Term, sign: str, right: Term) -> Term:
         size = min(left.size + right.size, ANY_SIZE)

@@ -137,6 +137,10 @@ class Translation:
             value = self._value(branch)
             sql = self._first([branch], [value.sql], "0")
             addends.append(Term(f"({sql})" if branch.when is ALWAYS else sql, value.size))
+        if step.largest_amount is not None:
+            sizes = [self._formulas.constant(step.largest_amount)]
+        elif not step.is_exact:
+            sizes = addends = [*map(self._formulas.as_column, addends)]
         zero = self.dialect.as_number.format("0")
         constants = [branch.value for branch in step.branches if isinstance(branch.value, float)]
         size = sum(addend.size for addend in addends)
@@ -151,7 +155,7 @@ class Translation:
             else:
                 size = min(total.size + addend.size, ANY_SIZE)
                 total, count = Term(f"{total.sql}\n+ {addend.sql}", size), count + 1
-        return total
+        return total if step.is_exact else self._formulas.snap(total, sizes, len(addends))
 
     def _collection(self, step: Collection) -> Term:
         """As a JSON array, which every database can hold."""
