@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from rulegen.data.encoded import is_blank
 from rulegen.learner.task import Task
 from rulegen.support.arrays import Array
 from rulegen.support.diagnostics import DataError
@@ -19,15 +20,25 @@ def fold_numbers(task: Task, n_folds: int, random: np.random.Generator) -> Array
     options = task.options
     if options.time is not None:
         return _in_stretches(-task.table.values[options.time], n_folds, options.time)
-    if options.group is not None:
-        values = task.table.values[options.group]
-        distinct, group = np.unique(values, return_inverse=True)
-        return _in_stretches(random.permutation(len(distinct))[group], n_folds, options.group)
-    if (original := task.repeats.original) is None:
+    if (groups := groups_of(task)) is None:
         return _stratified(task.labels, n_folds, random)
-    labels = np.empty(original.max() + 1, np.int16)
-    labels[original] = task.labels
-    return _stratified(labels, n_folds, random)[original]
+    if options.group is not None:
+        return _in_stretches(random.permutation(groups.max() + 1)[groups], n_folds, options.group)
+    labels = np.empty(groups.max() + 1, np.int16)
+    labels[groups] = task.labels
+    return _stratified(labels, n_folds, random)[groups]
+
+
+def groups_of(task: Task) -> Array | None:
+    """Each row's group, or the row that it is a copy of, from 0. A blank is a group of its own."""
+    if (name := task.options.group) is None:
+        return task.repeats.original
+    values = task.table.values[name]
+    has_none = is_blank(values)
+    groups = np.empty(len(values), np.intp)
+    distinct, groups[~has_none] = np.unique(values[~has_none], return_inverse=True)
+    groups[has_none] = len(distinct) + np.arange(np.count_nonzero(has_none))
+    return groups
 
 
 def _stratified(labels: Array, n_folds: int, random: np.random.Generator) -> Array:

@@ -1,5 +1,6 @@
 """A table to learn from, with what the user asked for."""
 
+import shlex
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -9,6 +10,7 @@ import numpy as np
 from rulegen.data.binding import bind
 from rulegen.data.cells import name_key
 from rulegen.data.encoded import EncodedTable
+from rulegen.data.infer.screening import may_name_cases, repeats_share_target
 from rulegen.data.infer.training import training_table
 from rulegen.data.options import ReadOptions, Source
 from rulegen.data.tables import open_table
@@ -137,11 +139,32 @@ def read_task(
     if start.statements:
         task = replace(task, start=Start(start, read.target, options.method == "points"))
     check_times(task)
+    if options.group is None and options.time is None and validation is None:
+        task = _with_found_group(task, read.group, notices)
     if validation is not None:
         task = _with_validation(task, validation, reading, notices)
     if options.weight is not None:
         task = without_weightless(task, options.weight, notices)
     return task, notices
+
+
+def _with_found_group(task: Task, group: str | None, notices: list[str]) -> Task:
+    """Rows of one patient or customer are held out together, or the estimate would flatter."""
+    if group is not None:
+        notices.append(
+            f"rows with the same {group!r} have much the same {task.target.name!r}, so they are "
+            f"held out together, as with --group {shlex.quote(group)}"
+        )
+        return replace(task, options=replace(task.options, group=group))
+    for column in task.inputs:
+        values, n_values = task.table.values[column.name], len(column.categories)
+        if may_name_cases(n_values, len(values)) and repeats_share_target(values, task.labels):
+            notices.append(
+                f"{column.name!r} has {n_values:,} values with few rows each, and the estimate "
+                "takes it that new rows have those same values; if they will be new ones, as "
+                f"new customers are, give --group {shlex.quote(column.name)}"
+            )
+    return task
 
 
 def check_times(task: Task) -> None:

@@ -442,7 +442,7 @@ def test_a_near_id_stays_out_and_may_suggest_a_group(name, spell, shares_class):
     found = learned(frame)
     assert [column.name for column in found.inputs] == ["sex"]
     assert "nearly an id, with 200 values" in found.notices[0]
-    assert (f"--group {name}" in found.notices[0]) == shares_class
+    assert found.group == (name if shares_class else None)
     assert learned(frame, aside=[name]).notices == ()
 
 

@@ -72,7 +72,7 @@ def test_a_group_is_never_parted(column):
     groups = np.nan_to_num(task.table.values[column], nan=-1)
     for is_held in validation_rows(task, 8, 5, np.random.default_rng(0)):
         assert 0 < is_held.sum() < 300
-        assert not set(groups[is_held]) & set(groups[~is_held])
+        assert not set(groups[is_held]) & set(groups[~is_held]) - {-1}  # blanks are no group
 
 
 def test_by_time_only_earlier_rows_are_learned_from():

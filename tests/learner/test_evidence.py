@@ -121,3 +121,63 @@ def test_equal_weights_change_no_rule(weight):
         assert [(r.condition, r.outcome) for r in weighted] == [
             (r.condition, r.outcome) for r in plain
         ]
+
+
+def visits(n_people, rows_each, seed):
+    """Each person has one age and one bent of their own, which new people do not share."""
+    random = np.random.default_rng(seed)
+    person = np.repeat(np.arange(n_people), rows_each)
+    age, bent = random.integers(20, 80, n_people), random.normal(0, 20, n_people)
+    cost = (age + bent)[person] + random.normal(0, 2, len(person))
+    names = named(f"P{seed}-", person)
+    return pl.DataFrame({"person": names, "age": age[person], "cost": cost.round(2)})
+
+
+@pytest.mark.parametrize("rows_each", [3, 10])
+@pytest.mark.parametrize("method", ["pooled", "points"])
+def test_ids_with_a_few_rows_each_are_no_pattern_and_do_not_flatter(method, rows_each):
+    old, new = (
+        visits(n_people, rows_each, seed).with_columns(pl.col("cost") > 50)
+        for seed, n_people in enumerate([300, 2000])
+    )
+    rules, summary = rulegen.learn_with_summary(old, method=method)
+    assert "person" not in rules.inputs
+    assert summary.estimate.evaluation.accuracy == pytest.approx(accuracy(rules, new), abs=0.06)
+    assert any("as with --group person" in notice for notice in summary.notices)
+
+
+def test_ids_do_not_flatter_a_quantity():
+    rules, summary = rulegen.learn_with_summary(visits(60, 10, 0))
+    assert "person" not in rules.inputs
+    assert "by person" in summary.estimate.basis
+
+
+def test_values_that_may_be_ids_or_stores_stay_in_and_the_doubt_is_named():
+    table = visits(60, 10, 0).select("person", pl.col("age").shuffle(0), pl.col("cost") > 50)
+    rules, summary = rulegen.learn_with_summary(table)
+    assert "person" in rules.inputs
+    assert any("give --group person" in notice for notice in summary.notices)
+
+
+def test_rows_without_an_id_are_not_one_group():
+    table = visits(300, 3, 0).with_columns(
+        pl.when(pl.int_range(900) < 150).then("person"), pl.col("cost") > 50
+    )
+    folds = rulegen.learn_with_summary(table, group="person")[1].estimate.folds
+    assert [fold.rows for fold in folds] == pytest.approx([180] * 5, abs=3)
+
+
+@pytest.mark.parametrize("other", ["number", "category"])
+@pytest.mark.parametrize("n_branches", [14, 40])
+def test_many_categories_may_matter_only_together_with_another_column(n_branches, other):
+    random = np.random.default_rng(n_branches)
+    branch, x, idle = random.integers([[n_branches], [100], [100]], size=(3, 3000))
+    table = pl.DataFrame(
+        {
+            "branch": named("b", branch),
+            "x": x if other == "number" else named("c", x // 25),
+            "idle": idle,
+            "y": (branch % 2 == 0) == (x < 50),
+        }
+    )
+    assert accuracy(rulegen.learn(table), table) > 0.98

@@ -1,6 +1,7 @@
 """Columns that rules should not lean on: ids, near-ids and free text."""
 
 import re
+from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any
 
@@ -39,6 +40,9 @@ _QUANTITIES = frozenset(
      "year")
 )  # fmt: skip
 _MANY_VALUES = 30
+# An id has fewer rows than this for each value, on average. The limit rises with the signs that
+# the column is one: its name, or a measurement that is fixed for each value.
+_ROWS_OF_AN_ID, _ROWS_OF_A_NAMED_ID, _ROWS_OF_A_CASE = 4, 6, 30
 _LONG_NUMBER = 10**8
 _ROW_ID = "looks like a row id"
 
@@ -112,14 +116,47 @@ def _why_id(counts: NDArray[Any], is_named: bool) -> str | None:
     if distinct < _MANY_VALUES or counts[counts >= _FEW_ROWS].sum() > rows / 5:
         return None
     # The share of rows that are alone with their value is the chance that a new row's is unseen.
-    is_sparse = (
-        np.count_nonzero(counts == 1) >= rows / 5 or rows <= (5 if is_named else 2) * distinct
+    is_often_new = np.count_nonzero(counts == 1) >= rows / 5
+    is_sparse = is_often_new or rows < distinct * (
+        _ROWS_OF_A_NAMED_ID if is_named else _ROWS_OF_AN_ID
     )
     return f"is nearly an id, with {distinct:,} values in {rows:,} rows" if is_sparse else None
 
 
-def repeats_share_class(values: NDArray[Any], labels: NDArray[Any]) -> bool:
-    """Whether two rows with the same value have the same class far more often than by chance."""
+def may_name_cases(n_values: int, n_rows: int) -> bool:
+    """Whether a column has so many values, with so few rows each, that they could be people."""
+    return n_values >= _MANY_VALUES and n_rows < _ROWS_OF_A_CASE * n_values
+
+
+def why_names_cases(codes: NDArray[Any], numbers: Mapping[str, NDArray[Any]]) -> str | None:
+    """A column names cases if some measurement is fixed for each of its values, as an age is."""
+    rows = np.flatnonzero(codes >= 0)
+    _, first, case, counts = np.unique(
+        codes[rows], return_index=True, return_inverse=True, return_counts=True
+    )
+    if counts[counts >= _ROWS_OF_A_CASE].sum() > len(rows) / 2:
+        return None
+    is_repeat = first[case] != np.arange(len(rows))
+    repeats, firsts = rows[is_repeat], rows[first[case[is_repeat]]]
+    for name, values in numbers.items():
+        now, before = values[repeats], values[firsts]
+        if np.count_nonzero(now == before) > 0.9 * len(repeats):
+            _, alike = np.unique(now, return_counts=True)
+            if alike.max() < len(now) / 5:  # or they would often agree by chance
+                return (
+                    f"looks like an id: each of its {len(counts):,} values has few rows, "
+                    f"and one {name!r}"
+                )
+    return None
+
+
+def repeats_share_target(values: NDArray[Any], labels: NDArray[Any]) -> bool:
+    """Whether two rows with the same value have the same class far more often than by chance.
+
+    The quarters of a quantity stand in for classes.
+    """
+    if labels.dtype.kind == "f":
+        labels = np.searchsorted(np.quantile(labels, [0.25, 0.5, 0.75]), labels)
     is_known = values >= 0
     groups = np.unique(values[is_known], return_inverse=True)[1]
     labels = labels[is_known].astype(np.int64)

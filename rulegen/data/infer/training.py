@@ -1,10 +1,10 @@
 """Read a table to learn from: type its columns, and leave out what rules should not use."""
 
-import shlex
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from rulegen.data.binding import bind
@@ -14,7 +14,7 @@ from rulegen.data.formats.frames import holds_single_values
 from rulegen.data.infer.gathering import gather, peek
 from rulegen.data.infer.kinds import Typed, typed_column
 from rulegen.data.infer.leaks import leak_notices
-from rulegen.data.infer.screening import repeats_share_class
+from rulegen.data.infer.screening import may_name_cases, repeats_share_target, why_names_cases
 from rulegen.data.infer.targets import Quantities, typed_target
 from rulegen.data.options import NO_OPTIONS, ReadOptions, Source, flag
 from rulegen.data.tables import open_batches
@@ -28,6 +28,7 @@ class TrainingTable:
     target: Column
     notices: tuple[str, ...]
     weight: str | None = None  # the column of row weights that the file itself declares
+    group: str | None = None  # an id that was left out, whose rows have much the same target
 
 
 def training_table(
@@ -79,7 +80,11 @@ def training_table(
         return typed_column(name, _rows(cells.pop(name), kept), head, options, notices, keep)
 
     found = {name: typed(name) for name in names}
-    inputs = _screened({n: found[n] for n in names if n not in not_inputs}, found[target], notices)
+    offered = {name: found[name] for name in names if name not in not_inputs}
+    unsettled = [n for n in offered if n not in settled and options.setting("types", n) is None]
+    offered |= _ids_of_cases(offered, unsettled)
+    inputs, group = _screen(offered, notices), _find_group(offered, found[target])
+    not_inputs |= {group} if group else set()
     used = {found[n].column.name: found[n] for n in names if n in inputs or n in not_inputs}
     used |= {alias: found[name] for alias, name in set_aside.items()}
     columns, values = {n: t.column for n, t in used.items()}, {n: t.values for n, t in used.items()}
@@ -87,7 +92,8 @@ def training_table(
     usable = tuple(typed.column for typed in inputs.values())
     notices += leak_notices(table, usable, columns[target])
     weight = head.origin.weight if head.origin.weight in set_aside else None
-    return TrainingTable(table, usable, columns[target], (*head.origin.notices, *notices), weight)
+    notices = [*head.origin.notices, *notices]
+    return TrainingTable(table, usable, columns[target], tuple(notices), weight, group)
 
 
 def _as_declared(
@@ -122,19 +128,35 @@ def _usable(head: Cells, ignored: set[str], needed: set[str], notices: list[str]
     return [name for name in names if name not in nested] if nested else names
 
 
-def _screened(inputs: dict[str, Typed], target: Typed, notices: list[str]) -> dict[str, Typed]:
+def _ids_of_cases(inputs: dict[str, Typed], names: Iterable[str]) -> dict[str, Typed]:
+    """Those of the named inputs that the other inputs show to be ids, marked as left out."""
+    numbers = {n: t.values for n, t in inputs.items() if t.column.is_numeric and not t.left_out}
+    ids = {}
+    for name in names:
+        typed = inputs[name]
+        if may_name_cases(len(typed.column.categories), len(typed.values)) and (
+            reason := why_names_cases(typed.values, numbers)
+        ):
+            ids[name] = typed._replace(left_out=reason)
+    return ids
+
+
+def _find_group(inputs: dict[str, Typed], target: Typed) -> str | None:
+    """Of the ids whose rows have much the same target, that with the fewest values."""
+    ids = [
+        name
+        for name, typed in inputs.items()
+        if typed.left_out and repeats_share_target(typed.values, target.values)
+    ]
+    return min(ids, key=lambda name: (len(np.unique(inputs[name].values)), name), default=None)
+
+
+def _screen(inputs: dict[str, Typed], notices: list[str]) -> dict[str, Typed]:
     """Without ids, free text and empty columns."""
-    for name, (column, values, reason) in inputs.items():
+    for name, (column, _, reason) in inputs.items():
         if reason:
-            notice = (
-                f"left out {name!r}, which {reason} ({flag('type', name, column.kind)} keeps it)"
-            )
-            if not target.column.is_numeric and repeats_share_class(values, target.values):
-                notice += (
-                    "; rows that share a value of it mostly share their class, so give "
-                    f"--group {shlex.quote(name)}, or the accuracy may look better than it is"
-                )
-            notices.append(notice)
+            override = flag("type", name, column.kind)
+            notices.append(f"left out {name!r}, which {reason} ({override} keeps it)")
     empty = [name for name, typed in inputs.items() if not typed.left_out and typed.is_empty]
     if empty:
         notices.append(f"left out for having no values: {some(empty, 10)}")

@@ -14,15 +14,16 @@ import numpy as np
 from rulegen.data.encoded import EncodedTable
 from rulegen.learner import tuning
 from rulegen.learner.bits import at
-from rulegen.learner.holdout import fold_numbers
+from rulegen.learner.holdout import fold_numbers, groups_of
 from rulegen.learner.task import Task
-from rulegen.learner.tree.categories import grouping
+from rulegen.learner.tree.categories import MOST_BINS, group_categories, matters_with_another
 from rulegen.learner.workers import Each
 from rulegen.model.columns import Column
 from rulegen.support.arrays import Array
 from rulegen.support.jit import kernel
 
 _UNNAMED = 1 << 20  # more than could be listed
+_STRATA = 4  # ranges of a number, within which categories are tried
 Grid: TypeAlias = float | Sequence[float]  # the multiples of a step, or these cuts
 _DIGITS = 8  # of the largest value, beyond which no cut is any rounder than another
 
@@ -100,13 +101,52 @@ def byte_bins(
         if column.is_numeric:
             return _bin_numbers(column, values, values[rare], out, rounding)
         if (size := len(column.categories)) <= most:
-            np.add(np.maximum(values, -1), 1, out=out, dtype=np.int16, casting="unsafe")
-            return Scale(column, np.arange(-1, size), np.arange(-1, size))
-        out[:], bin_of, last = grouping(values, size, labels, folds, task.repeats.observations)
+            return _bin_each_category(column, values, out)
+        observations = task.repeats.observations
+        out[:], bin_of, last = group_categories(values, size, labels, folds, observations)
         return Scale(column, np.full(last + 1, -1), np.full(last + 1, -1), bin_of)
 
     scales = list(each(bin_column, inputs, cells))
+    for place in _telling_in_pairs(task, cells, scales):
+        column = inputs[place]
+        scales[place] = _bin_each_category(column, table.values[column.name], cells[place])
     return _bins(cells, scales, [column.is_ordered for column in inputs]), scales
+
+
+def _bin_each_category(column: Column, codes: Array, out: Array) -> Scale:
+    np.add(np.maximum(codes, -1), 1, out=out, dtype=np.int16, casting="unsafe")
+    stands_for = np.arange(-1, len(column.categories))
+    return Scale(column, stands_for, stands_for)
+
+
+def _telling_in_pairs(task: Task, cells: Array, scales: Sequence[Scale]) -> list[int]:
+    """The columns whose categories say nothing alone, but do together with another column."""
+    silent = [
+        place
+        for place, scale in enumerate(scales)
+        if scale.bin_of is not None and len(scale.lowest) == 2 and len(scale.bin_of) <= MOST_BINS
+    ]
+    if not silent:
+        return []
+    strata = []
+    for scale, binned in zip(scales, cells, strict=True):
+        n_known = len(scale.lowest) - 1
+        if not scale.column.is_ordered:
+            strata.append(np.maximum(task.table.values[scale.column.name], -1).astype(np.int32) + 1)
+        elif n_known <= _STRATA:
+            strata.append(binned)
+        else:  # "missing" stays 0
+            strata.append((binned * np.int16(_STRATA) + (n_known - 1)) // n_known)
+    groups, independent = groups_of(task), np.arange(task.table.height)
+    if groups is not None:
+        independent = np.unique(groups, return_index=True)[1]
+    return [
+        place
+        for place in silent
+        if matters_with_another(
+            strata[place], strata[:place] + strata[place + 1 :], task.labels, independent
+        )
+    ]
 
 
 def _bins(cells: Array, scales: Sequence[Scale], ordered: Sequence[bool]) -> Bins:

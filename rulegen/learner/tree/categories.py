@@ -1,11 +1,14 @@
 """Bins for a column with many categories, whose lists could fit any labels.
 
-The column must first predict the class of rows that did not count towards the prediction. Its
-rarer categories are then grouped by the class that they point to, and how strongly. A row's group
-comes from the other folds, so a list is grown, pruned and priced on rows that did not choose it
-(as in Micci-Barreca, "A Preprocessing Scheme for High-Cardinality Categorical Attributes", 2001).
+The column must first predict the class of rows that did not count towards the prediction: by
+itself, or together with one other column. Its rarer categories are then merged by cross-validated
+target encoding, so that noise cannot look like a pattern: those that point to the same class, as
+strongly, share a bin, and each row's bin is chosen by the other folds (as in Micci-Barreca, "A
+Preprocessing Scheme for High-Cardinality Categorical Attributes", 2001).
 """
 
+import math
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +18,8 @@ from rulegen.support.arrays import Array
 
 MOST_BINS = 255  # besides that of "missing"
 _NO_GROUP = -1
+_PAIR_ROWS = 20_000  # enough to see whether two columns matter together
+_LEAST_CELL = 4  # rows, on average, for each pair of values
 
 
 class Grouping(NamedTuple):
@@ -34,12 +39,13 @@ class _Counts(NamedTuple):
     by_fold: Array  # [pairs, folds]
 
 
-def grouping(
+def group_categories(
     codes: Array, n_categories: int, labels: Array, folds: Array, observations: Array | None
 ) -> Grouping:
+    """If the categories say nothing about the class, they all share one bin."""
     known = slice(None) if codes.min() >= 0 else np.flatnonzero(codes >= 0)
     weights = None if observations is None else observations[known]
-    counts = _counted(codes[known], labels[known], folds[known], weights)
+    counts = _count_by_fold(codes[known], labels[known], folds[known], weights)
     total = counts.by_fold.sum(axis=1, keepdims=True)
     # What each fold sees of the others, and then all the rows, scaled to match.
     seen = np.hstack([total - counts.by_fold, total * (1 - 1 / counts.by_fold.shape[1])])
@@ -61,7 +67,7 @@ def grouping(
     return Grouping(cells, bins[:, -1], last)
 
 
-def _counted(codes: Array, labels: Array, folds: Array, weights: Array | None) -> _Counts:
+def _count_by_fold(codes: Array, labels: Array, folds: Array, weights: Array | None) -> _Counts:
     n_classes, n_folds = int(labels.max(initial=0)) + 1, int(folds.max(initial=0)) + 1
     places = codes.astype(np.int64) * n_classes + labels
     if (n_pairs := places.max(initial=0) + 1) < len(places):
@@ -101,3 +107,38 @@ def _bins(groups: Array, sizes: Array) -> tuple[Array, int]:
     named = named[np.sort(largest[rows[largest] > 0])]
     found = np.where(np.isin(groups, named), np.searchsorted(named, groups), len(named))
     return (found + 1).astype(np.uint8), len(named) + 1
+
+
+def matters_with_another(
+    codes: Array, others: Iterable[Array], labels: Array, independent: Array
+) -> bool:
+    """Whether the categories predict the class within the values of one of the other columns.
+
+    All columns are small whole numbers from 0. `independent` lists rows that are no copies of
+    each other.
+    """
+    rows = independent[:: len(independent) // _PAIR_ROWS + 1]
+    codes, labels = codes[rows].astype(np.intp), labels[rows]
+    n_codes, n_classes = int(codes.max()) + 1, int(labels.max()) + 1
+    pairs, size, gains = codes * n_classes + labels, n_codes * n_classes, []
+    for other in others:
+        strata = other[rows].astype(np.intp)
+        n_strata = int(strata.max()) + 1
+        if n_strata > 1 and _LEAST_CELL * n_strata * n_codes <= len(rows):
+            counts = np.bincount(strata * size + pairs, minlength=n_strata * size)
+            gains.append(_leave_one_out_gain(counts.reshape(n_strata, n_codes, n_classes)))
+    return bool(gains) and max(gains) > tuning.LIST_EVIDENCE + math.log(len(gains))
+
+
+def _leave_one_out_gain(counts: Array) -> float:
+    """In nats: how much better the other rows of its cell predict a row than its stratum does.
+
+    counts : [strata, categories, classes]
+    """
+    stratum, category, label = np.nonzero(counts)
+    by_class = counts.sum(axis=1)
+    prior = by_class[stratum, label] / by_class.sum(axis=1)[stratum]
+    alike, in_cell = counts[stratum, category, label], counts.sum(axis=2)[stratum, category]
+    pull = np.array(tuning.PRIOR_ROWS)[:, None]
+    shares = (alike - 1 + pull * prior) / (in_cell - 1 + pull)
+    return float((np.log(shares / prior) @ alike).max())
