@@ -40,10 +40,8 @@ Sample = list[pl.Series]  # a column for each input, after one that numbers the 
 def generated(base: RuleBase, number: str, target: Target, limit: int = 20_000) -> Iterator[Sample]:
     """Records on the rules' edges: typed, then as untidy text, then in other types."""
     records, inputs = boundary_records(base, limit=limit), base.inputs.values()
-    if target.to == "dmn":  # pyDMNrules cannot be given a number with an exponent
-        records = [
-            r for r in records if not any(type(v) is float and "e" in repr(v) for v in r.values())
-        ]
+    if target.to == "dmn":
+        records = [record for record in records if all(map(_suits_dmn, record.values()))]
 
     def sample(rows: Sequence[Any], stored: Callable[[Column, list[Any]], pl.Series]) -> Sample:
         columns = [pl.int_range(len(rows), eager=True).alias(number)]
@@ -59,6 +57,13 @@ def generated(base: RuleBase, number: str, target: Target, limit: int = 20_000) 
         times = max(1, min(_MOST_REPEATS, min(limit, _MOST_VARIED) // len(some)))
         yield sample([record for record in some for _ in range(times)], _untidy)
         yield sample(some, _retyped)
+
+
+def _suits_dmn(value: Any) -> bool:
+    """pyDMNrules takes no exponent. And to FEEL, whose numbers are decimal, 40.00000000000001 is
+    just what it says, while the engine's formulas take it for 40 with float error.
+    """
+    return type(value) is not float or ("e" not in repr(value) and value == float(f"{value:.13g}"))
 
 
 def unreadable(base: RuleBase, number: str, target: Target) -> Iterator[Sample]:
