@@ -110,9 +110,8 @@ MOST_DOUBLINGS = 24  # of that weight, by when one miss outweighs any table's fa
 BISECTIONS = 2  # between the last two weights; adjusting does the rest
 ADJUSTMENTS, ADJUSTED_RULES = 6, 8  # single changes, and the rules whose cuts may move for each
 WEIGHT_BISECTIONS = 5  # where each weight is a whole fit, and nothing is adjusted
-MARGIN = 1.1  # standard errors by which a bound is beaten, times the root of the conditions fitted
-MARGIN_WORTH = 0.3  # of the other rows: the most false alarms that a standard error of it may cost
-LINE_FIT = 0.25  # of a condition, for a line of a score: it is fitted to all rows, not to the bound
+MARGIN = 1.2  # standard errors by which a bound is beaten, times the root of the conditions fitted
+MARGIN_WORTH = 0.4  # of the other rows: the most false alarms that a standard error of it may cost
 
 # Threads
 MOST_THREADS = 8  # there are no more trees than this on a large table

@@ -95,12 +95,11 @@ class FlagSearch:
 
     def _cost(self, caught: Any, alarms: Any, size: Any, tradeoff: Tradeoff, price: float) -> Any:
         """With the price of the conditions, which is given in false alarms."""
-        recall, alarm_rate = caught / self._positives, alarms / self._others
-        cost = tradeoff.cost(recall, alarm_rate, size)
         if self._is_recall:
-            return cost + (price * size - self._miss_cost * caught) / self._others
-        # At the bound, one more row caught is also one alarm fewer.
-        return cost + price * size / (self._weight + 1) / self._positives
+            extra = (price * size + self._miss_cost * (self._positives - caught)) / self._others
+        else:  # at the bound, one more row caught is also one alarm fewer
+            extra = price * size / (self._weight + 1) / self._positives
+        return tradeoff.cost(caught / self._positives, alarms / self._others, size, extra)
 
     def _weighted(self, weight: float, flags: _Flags) -> tuple[Selector, float]:
         """A selector under which a miss costs so many alarms, and its price in alarms."""

@@ -18,6 +18,8 @@ from rulegen.learner import tuning
 from rulegen.learner.task import Task
 from rulegen.support.arrays import Array
 
+_ROWS_FOR_A_LINE = 10  # of the class: with so many, a line of a score flatters as a condition does
+_MOST_GIVEN_UP = 0.95  # of the rows cleared, or caught under a rate, for the sake of the margin
 _TIE = 1e-9
 _JUST = 1e-6  # far less than the step between two scores
 
@@ -54,24 +56,25 @@ class Tradeoff:
         """How many standard errors of the safety margin are lacking.
 
         Each condition that was fitted to these rows flatters the recall, since its cut lies just
-        beyond some row of the class. Nothing pulls the rate down in that way.
+        beyond some row of the class. A rate is not flattered so, and needs little margin.
         """
-        margin = tuning.MARGIN * np.sqrt(n_fitted if self.point.is_recall else np.sign(n_fitted))
+        factor = np.sqrt(n_fitted) if self.point.is_recall else 0.5 * (n_fitted > 0)
         spare = (self.slack(recall, alarm_rate) + _TIE) / max(self.standard_error, _TIE**2)
-        return np.maximum(margin - spare, 0)
+        return np.maximum(tuning.MARGIN * factor - spare, 0)
 
     def flags_enough(self, recall: float, alarm_rate: float, n_fitted: float) -> bool:
         """Whether a recall is reached, or a rate is used up."""
         return bool(self.shortfall(recall, alarm_rate, n_fitted) == 0) == self.point.is_recall
 
-    def cost(self, recall: Any, alarm_rate: Any, n_fitted: Any) -> Any:
-        """The figure that is not bounded, plus a charge for any lack of margin.
+    def cost(self, recall: Any, alarm_rate: Any, n_fitted: Any, extra: Any = 0.0) -> Any:
+        """The figure that is not bounded, plus any extra and a charge for any lack of margin.
 
         The margin has a price, so that it is given up where it would mean flagging nearly everyone.
         The cost is infinite if the bound itself is missed, or if a default would do as well.
         """
-        cost = alarm_rate if self.point.is_recall else 1 - recall + _JUST * alarm_rate
-        cost = cost + tuning.MARGIN_WORTH * self.shortfall(recall, alarm_rate, n_fitted)
+        cost = extra + (alarm_rate if self.point.is_recall else 1 - recall + _JUST * alarm_rate)
+        charge = tuning.MARGIN_WORTH * self.shortfall(recall, alarm_rate, n_fitted)
+        cost = cost + np.minimum(charge, _MOST_GIVEN_UP * np.maximum(1 - cost, 0))
         is_useful = (recall > 0) & (alarm_rate < 1 - _JUST)
         return np.where(is_useful & (self.slack(recall, alarm_rate) >= -_TIE), cost, np.inf)
 
@@ -128,7 +131,9 @@ def best_threshold(task: Task, point: OperatingPoint, scores: Array, n_lines: in
         return np.asarray(totals / (totals[0] or 1))
 
     recalls, alarm_rates = shares_from_each_level(is_own), shares_from_each_level(~is_own)
-    costs = tradeoff_of(task, point).cost(recalls, alarm_rates, 1 + tuning.LINE_FIT * n_lines)
+    # A score is fitted to all the rows and not to the bound, so it flatters less as they grow.
+    n_fitted = 1 + _ROWS_FOR_A_LINE * n_lines / max(int(is_own.sum()), 1)
+    costs = tradeoff_of(task, point).cost(recalls, alarm_rates, n_fitted)
     if point.bound == (0 if point.is_recall else 1) or costs.min() == np.inf:
         flags_all = point.bound > 0 if point.is_recall else point.bound == 1
         return -math.inf if flags_all else math.inf

@@ -1,0 +1,43 @@
+"""The safety margin by which a least recall also holds on new rows."""
+
+import numpy as np
+import polars as pl
+import pytest
+
+import rulegen
+from tests.learner.tables import outcomes
+
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
+METHODS = ["pooled", "points"]
+
+
+def cohort(n_rows, random):
+    """About 70 in 1,500 have the event, whose risk rises with two of the four inputs."""
+    signs = random.normal(size=(n_rows, 4)).round(2)
+    risk = 1 / (1 + np.exp(4.6 - 1.7 * signs[:, 0] - 1.0 * signs[:, 1]))
+    events = np.where(random.random(n_rows) < risk, "yes", "no")
+    return pl.DataFrame(signs).with_columns(event=events)
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("bound", [0.9, 0.95])
+def test_the_mean_recall_on_new_rows_reaches_the_aim(method, bound):
+    random = np.random.default_rng(0)
+    new, recalls, rates = cohort(20_000, random), [], []
+    for _ in range(12):
+        rules = rulegen.learn(cohort(1500, random), method=method, min_recall={"yes": bound})
+        is_flagged = outcomes(rules, new) == "yes"
+        recalls.append(is_flagged.filter(new["event"] == "yes").mean())
+        rates.append(is_flagged.mean())
+    assert np.mean(recalls) >= bound - 0.01  # the error of a mean of twelve
+    assert np.mean(rates) < 0.7 and max(rates) < 1
+
+
+@pytest.mark.parametrize("method", [*METHODS, "textbook"])
+def test_the_margin_is_given_up_where_it_would_flag_everyone(method):
+    counts = {("no", "no"): 800, ("no", "yes"): 2, ("yes", "no"): 150, ("yes", "yes"): 48}
+    rows = [pair for pair, count in counts.items() for _ in range(count)]
+    table = pl.DataFrame(rows, ["sign", "event"], orient="row")
+    rules, summary = rulegen.learn_with_summary(table, method=method, min_recall={"yes": 0.95})
+    assert outcomes(rules, table).to_list() == table["sign"].to_list()
+    assert "96.0% for yes (95% interval 86.5% to 98.9%" in str(summary)
