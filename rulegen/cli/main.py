@@ -1,6 +1,7 @@
 """Choose a command, run it, and turn faults into one message and an exit status."""
 
 import argparse
+import errno
 import os
 import signal
 import sys
@@ -93,10 +94,6 @@ def main(argv: Sequence[str] | None = None) -> int:
             args = _arguments(words)
             status: int = args.run(args)
         sys.stdout.flush()
-    except BrokenPipeError:
-        # Otherwise Python's last flush complains about the same pipe.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 141
     except KeyboardInterrupt as stop:
         say("interrupted")
         status = 143 if isinstance(stop, _Terminated) else 130
@@ -107,6 +104,10 @@ def main(argv: Sequence[str] | None = None) -> int:
         complain(error)
         return 2
     except OSError as error:
+        if _is_closed_pipe(error):
+            # Otherwise Python's last flush complains about the same pipe.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            return 141
         place = f"{error.filename}: " if error.filename else ""
         say(f"error: {place}{error.strerror or error}")
         return 2
@@ -114,3 +115,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         say("error: not enough memory for this input")
         return 2
     return status
+
+
+def _is_closed_pipe(error: OSError) -> bool:
+    """Windows reports one as an invalid argument."""
+    is_invalid = os.name == "nt" and error.errno == errno.EINVAL and not error.filename
+    return isinstance(error, BrokenPipeError) or is_invalid

@@ -71,6 +71,7 @@ _DURATION_FORMS = (
     r"(?P<minus>-?)p(?:(?P<days>[0-9]+)d)?"
     r"(?:t(?:(?P<hours>[0-9]+)h)?(?:(?P<minutes>[0-9]+)m)?(?:(?P<seconds>[0-9]+(?:\.[0-9]+)?)s)?)?",
 )
+SHORT_DURATION = r"([0-9]{1,6}):([0-5][0-9])"
 _YEAR, _DAY = r"(?P<year>[0-9]{4}|[0-9]{2})", r"(?P<day>[0-9]{1,2})(?:st|nd|rd|th)?"
 _DATE_FORMS = (
     r"(?P<year>[0-9]{4})(?P<gap>[-/.])(?P<month>[0-9]{1,2}|[a-z]+)(?P=gap)(?P<day>[0-9]{1,2})",
@@ -78,7 +79,7 @@ _DATE_FORMS = (
     rf"{_DAY}\.?[- /]?(?P<month>[a-z]+)\.?,?[- /]?{_YEAR}",
     rf"(?P<month>[a-z]+)\.?[- /]{_DAY}(?:, ?|[- /]){_YEAR}",
     r"(?P<year>[0-9]{4})[年년] ?(?P<month>[0-9]{1,2})[月월] ?(?P<day>[0-9]{1,2})[日일]",
-    r"(?P<year>[0-9]{4})(?P<month>[0-9]{2})(?P<day>[0-9]{2})",
+    r"(?P<year>[0-9]{4})(?P<month>[0-9]{2})(?P<day>[0-9]{2})(?:t[0-9]{4,6}z?)?",
 )
 _FIRST_SHORT_YEAR = 1969  # as in POSIX, `69` to `99` are in the 1900s
 FIRST_DOUBTFUL_YEAR = 2040  # from here on, two digits more likely mean the century before
@@ -173,8 +174,12 @@ def unit_of(text: str) -> str | None:
     return found and _SAME_UNIT.get(found[0], found[0])
 
 
-def duration_of(text: str) -> timedelta | None:
+def duration_of(text: str, unit: str = "minutes") -> timedelta | None:
+    """`39:59` is hours and minutes if the `unit` is hours or days, else minutes and seconds."""
     text = trimmed(text).lower()
+    if short := re.fullmatch(SHORT_DURATION, text):
+        larger = "hours" if unit in ("hours", "days") else "minutes"
+        return timedelta(**{larger: int(short[1]) + int(short[2]) / 60})
     for form in _DURATION_FORMS:
         found = re.fullmatch(form, text)
         parts = {unit: float(found[unit]) for unit in SECONDS_IN if found and found[unit]}
@@ -219,7 +224,7 @@ def read_number(
             return None
         if folded(value) in ("true", "false"):
             value = BOOLEAN_WORDS[folded(value)]
-        elif unit in SECONDS_IN and (duration := duration_of(value)) is not None:
+        elif unit in SECONDS_IN and (duration := duration_of(value, unit)) is not None:
             value = duration
     elif is_absent(value):
         return None

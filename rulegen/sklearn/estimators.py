@@ -85,7 +85,9 @@ class RuleEstimator(BaseEstimator):  # type: ignore[misc]
         return found
 
     def _features(self, X: Any, reset: bool) -> pl.DataFrame:
-        if hasattr(X, "columns"):
+        if isinstance(X, pl.DataFrame):  # whose names scikit-learn sees only from 1.9 on
+            self._check_names(X.columns, reset)
+        elif hasattr(X, "columns"):
             validate_data(self, X, reset=reset, skip_check_array=True)
         else:
             dtype = None if getattr(X, "dtype", None) == np.dtype(object) else np.float64
@@ -93,6 +95,16 @@ class RuleEstimator(BaseEstimator):  # type: ignore[misc]
             X = validate_data(self, X, reset=reset, dtype=dtype, ensure_all_finite=finite)
         names = getattr(self, "feature_names_in_", default_feature_names(self.n_features_in_))
         return as_frame(X, list(names), None if reset else self.rules_.inputs)
+
+    def _check_names(self, names: list[str], reset: bool) -> None:
+        if reset:
+            self.feature_names_in_, self.n_features_in_ = np.array(names, object), len(names)
+        fitted = list(getattr(self, "feature_names_in_", names))
+        if names != fitted or len(names) != self.n_features_in_:
+            raise DataError(
+                f"The feature names should match those that were passed during fit: {names} are "
+                f"not the {self.n_features_in_} columns that it was fitted on, in their order"
+            )
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

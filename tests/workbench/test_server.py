@@ -131,6 +131,7 @@ def test_the_browser_is_not_given_the_token(launch, files, capsys, monkeypatch):
     assert given != printed
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="it sends a POSIX signal")
 def test_the_command_serves_until_it_is_interrupted(launch, files):
     command = [sys.executable, "-m", "rulegen", "edit", *files(), "--no-browser"]
     with subprocess.Popen(

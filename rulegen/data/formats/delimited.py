@@ -45,6 +45,11 @@ def delimited_batches(file: InputFile, options: ReadOptions) -> Iterator[Cells]:
     lines = _head(first, told or 0)
     declared = re.fullmatch(r'"?sep=([!#-~\t])"?\s*', lines[0]) if lines else None
     separator = options.separator or (declared[1] if declared else _separator(lines))
+    if separator == _ONE_COLUMN and _has_gaps(lines):
+        raise origin.error(
+            "its columns are aligned by spaces, but the rows differ in their number of cells, as "
+            "when a cell is empty or holds a space; save it as CSV, or write NA in empty cells"
+        )
     if separator == " " and not options.separator:
         first, blocks = dialects.as_single_spaced(first), map(dialects.as_single_spaced, blocks)
         lines = _head(first, told or 0)
@@ -118,6 +123,12 @@ def _separator(lines: list[str]) -> str:
         if count > best_count:
             best, best_count = separator, count
     return " " if best == _ONE_COLUMN and _is_aligned(lines) else best
+
+
+def _has_gaps(lines: list[str]) -> bool:
+    """Whether wide gaps part the words of the header, and of most rows."""
+    has_gap = ["  " in line.strip() for line in lines if line.strip()]
+    return len(has_gap) > 2 and has_gap[0] and 4 * sum(has_gap) > 3 * len(has_gap)
 
 
 def _is_aligned(lines: list[str]) -> bool:

@@ -1,4 +1,4 @@
-"""JSON: one record on each line, or a list of records."""
+"""JSON: one record on each line, a list of records, or a table as pandas writes it."""
 
 import json
 import re
@@ -13,6 +13,8 @@ from rulegen.data.options import ReadOptions
 # Python writes these words, though JSON has none of them.
 _CONSTANTS = {b"NaN": b"null", b"Infinity": b'"inf"', b"-Infinity": b'"-inf"'}
 _TEXT_OR_CONSTANT = re.compile(rb'"(?:[^"\\]++|\\.)*+"|NaN|-?Infinity')
+# What pandas' `to_json` writes by default, and with `orient="split"`.
+_BY_COLUMN = re.compile(rb'\s*\{\s*(?:"[^"]*"\s*:\s*\{\s*"[0-9]+"\s*:|"columns"\s*:\s*\[)')
 
 
 def json_batches(file: InputFile, options: ReadOptions) -> Iterator[Cells]:
@@ -20,12 +22,28 @@ def json_batches(file: InputFile, options: ReadOptions) -> Iterator[Cells]:
     if b"NaN" in data or b"Infinity" in data:
         data = _TEXT_OR_CONSTANT.sub(lambda found: _CONSTANTS.get(found[0], found[0]), data)
     file.origin.separator = ","  # beside texts Polars spells its numbers, as such a file would
+    if _BY_COLUMN.match(data):
+        data = _as_records(data)
     is_list = data.lstrip().startswith(b"[")
     try:
         frame = (pl.read_json if is_list else pl.read_ndjson)(data, infer_schema_length=None)
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException):
         raise file.origin.error(*_fault([data] if is_list else data.split(b"\n"))) from None
     return iter([typed_cells(frame, file.origin)])
+
+
+def _as_records(data: bytes) -> bytes:
+    """A table that is stored by column, as a list of records. Any other JSON stays as it is."""
+    try:
+        table = json.loads(data)
+        if table.keys() - {"index"} == {"columns", "data"}:
+            records = [dict(zip(table["columns"], row, strict=True)) for row in table["data"]]
+        else:
+            rows = next(iter(table.values()))
+            records = [{name: cells[row] for name, cells in table.items()} for row in rows]
+    except (ValueError, TypeError, LookupError, RecursionError):
+        return data
+    return json.dumps(records).encode()
 
 
 def _fault(lines: list[bytes]) -> tuple[str, int | None]:

@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
+from typing import Any
+from urllib.parse import unquote
 
 import polars as pl
 
@@ -38,7 +40,7 @@ def parquet_batches(file: InputFile, options: ReadOptions) -> Iterator[Cells]:
     parts = parquet_parts(path) if path.is_dir() else [path]
     try:
         notes = pl.read_parquet_metadata(parts[0])
-        scan = _scan(parts, path.is_dir(), notes, origin)
+        scan = _scan(parts, _partition_types(parts[0], path), notes, origin)
         index = json.loads(notes.get("pandas", "{}")).get("index_columns", [])
         origin.ignored = {name for name in index if isinstance(name, str)}
         scan = scan.drop([n for n in origin.ignored if _UNNAMED_INDEX.fullmatch(n)], strict=False)
@@ -55,12 +57,26 @@ def parquet_batches(file: InputFile, options: ReadOptions) -> Iterator[Cells]:
         ) from None
 
 
+def _partition_types(part: Path, top: Path) -> dict[str, Any]:
+    """A folder's name, such as `zip=01234`, is text unless the files give the column a type."""
+    folders = part.relative_to(top).parts[:-1]
+    names = [unquote(folder.partition("=")[0]) for folder in folders if "=" in folder]
+    if not names:
+        return {}
+    stored = pl.scan_parquet(part, glob=False, hive_partitioning=False).collect_schema()
+    return {name: stored.get(name, pl.String) for name in names}
+
+
 def _scan(
-    parts: list[Path], is_folder: bool, notes: dict[str, str], origin: Origin
+    parts: list[Path], partitions: dict[str, Any], notes: dict[str, str], origin: Origin
 ) -> pl.LazyFrame:
     if _FIXED_OFFSET.search(base64.b64decode(notes.get("ARROW:schema", ""))):
         return _through_pyarrow(parts, "times with a fixed offset from UTC", origin)
-    scan = partial(pl.scan_parquet, parts, glob=False, hive_partitioning=is_folder)
+    hive: dict[str, Any] = {
+        "hive_partitioning": bool(partitions),
+        "hive_schema": partitions or None,
+    }
+    scan = partial(pl.scan_parquet, parts, glob=False, **hive)
     schema = scan().collect_schema()
     if any(isinstance(kind, pl.Decimal) and (kind.precision or 0) > 38 for kind in schema.values()):
         return _through_pyarrow(parts, "decimals of over 38 digits", origin)

@@ -3,6 +3,7 @@
 import re
 from bisect import bisect
 from collections.abc import Collection, Iterable, Iterator
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -25,6 +26,7 @@ _UNIT = re.compile(
     re.IGNORECASE,
 )
 _FEW_ROWS = 5  # among fewer, a row may be the sum of the others by chance
+_NEAR_ROWS = 20  # a sum is larger than the cells of so many rows above it
 
 
 class Part(NamedTuple):
@@ -60,7 +62,7 @@ def tidy(parts: Iterable[Part], header: Header, origin: Origin) -> Iterator[Cell
         if place == 0 and frame.height > 1 and _starts_with_units(frame):
             origin.notice(f"row {rows[0]} gives units and was left out")
             frame, rows = frame.slice(1), rows[1:]
-        if place == 0 and is_last and frame.height > 2 and _ends_in_totals(frame, origin):
+        if is_last and frame.height > (0 if place else 2) and _ends_in_totals(frame, place, origin):
             origin.notice(f"row {rows[-1]} is a totals row and was left out")
             frame, rows = frame.head(-1), rows[:-1]
         frame, rows = blanks.among(frame, rows, is_last)
@@ -168,28 +170,47 @@ def _starts_with_units(frame: pl.DataFrame) -> bool:
     return has_unit
 
 
-def _ends_in_totals(frame: pl.DataFrame, origin: Origin) -> bool:
+def _ends_in_totals(frame: pl.DataFrame, earlier_batches: int, origin: Origin) -> bool:
     """Whether the last row is nothing but the sums of its columns, or "total" and some sums."""
     cells = zip(frame.columns, map(str, frame.row(-1)), strict=True)
-    last = [(name, text) for name, text in cells if not is_marker(text)]
+    last = {name: text for name, text in cells if not is_marker(text)}
     if len(last) < 2:
         return False
-    if _TOTAL.fullmatch(trimmed(last[0][1])):
-        are_numbers = all(number_readings(text) for _, text in last[1:])
-        return are_numbers and any(_is_sum(frame[name], 1e-3) for name, _ in last[1:])
+    above = _rows_above_last(frame, earlier_batches, origin)
+    label, *others = last
+    if _TOTAL.fullmatch(trimmed(last[label])):
+        are_numbers = all(number_readings(last[name]) for name in others)
+        return are_numbers and any(_find_sums({n: last[n] for n in others}, above, 1e-3))
     if origin.keeps_every_record and len(last) == frame.width:
         return False  # only chance may have made it the sum
-    may_be_sums = frame.height > _FEW_ROWS and all(_is_largest(frame[name]) for name, _ in last)
-    return may_be_sums and all(_is_sum(frame[name], 1e-9) for name, _ in last)
+    has_enough_rows = earlier_batches > 0 or frame.height > _FEW_ROWS
+    may_be_sums = has_enough_rows and all(_is_largest(frame[name]) for name in last)
+    return may_be_sums and all(_find_sums(last, above, 1e-9))
+
+
+def _rows_above_last(
+    frame: pl.DataFrame, earlier_batches: int, origin: Origin
+) -> Iterator[pl.DataFrame]:
+    """A large file is read again, but only once its last row looks like totals."""
+    if earlier_batches:
+        yield from islice(origin.batches(), earlier_batches)
+    yield frame.head(-1)
 
 
 def _is_largest(cells: pl.Series) -> bool:
-    *near, last = (number_readings(str(cell)).values() for cell in cells.tail(_FEW_ROWS))
+    *near, last = (number_readings(str(cell)).values() for cell in cells.tail(_NEAR_ROWS))
     return bool(last) and all(min(number, default=0) <= max(last) for number in near)
 
 
-def _is_sum(cells: pl.Series, tolerance: float) -> bool:
-    """Whether the last cell is the sum of the others, of which it is not simply a copy."""
-    values = readings_of(cells.alias("").cast(pl.String).drop_nulls(), "number").values
-    is_sum = np.isclose(np.nansum(values[:, :-1], axis=1), values[:, -1], tolerance, 0)
-    return bool((is_sum & (np.count_nonzero(np.nan_to_num(values), axis=1) > 2)).any())
+def _find_sums(row: dict[str, str], above: Iterable[pl.DataFrame], tolerance: float) -> list[bool]:
+    """For each cell of the row, whether it is the sum of its column, and not simply a copy."""
+    sums, terms = np.zeros((2, len(row), 2))  # by column and decimal mark
+    for batch in above:
+        for place, name in enumerate(row):
+            texts = batch.get_column(name).alias("").cast(pl.String).drop_nulls()
+            values = np.nan_to_num(readings_of(texts, "number").values)
+            sums[place] += values.sum(axis=1)
+            terms[place] += np.count_nonzero(values, axis=1)
+    written = readings_of(pl.Series(list(row.values())), "number").values.T
+    is_sum = np.isclose(sums, written, tolerance, 0) & (terms + (written != 0) > 2)
+    return list(is_sum.any(axis=1))

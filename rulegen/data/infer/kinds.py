@@ -17,11 +17,24 @@ from rulegen.data.columns.notation import OPTIONS, READERS, Readings, readings_o
 from rulegen.data.columns.quantities import in_sheet_units, kind_of, ordered_values
 from rulegen.data.infer.categories import SHEET_ERRORS, categories_of
 from rulegen.data.infer.lookalikes import MANY_VALUES, why_codes
-from rulegen.data.infer.screening import has_id_name, why_not_categories, why_not_numbers
+from rulegen.data.infer.screening import (
+    MAX_CATEGORIES,
+    has_id_name,
+    why_not_categories,
+    why_not_numbers,
+)
 from rulegen.data.infer.shorthands import recode_shorthands
 from rulegen.data.options import ReadOptions, flag
 from rulegen.model.columns import Column, Reading, find_recoding_fault
-from rulegen.model.values import INFINITIES, SECONDS_IN, folded, is_marker, shown, time_of
+from rulegen.model.values import (
+    INFINITIES,
+    SECONDS_IN,
+    SHORT_DURATION,
+    folded,
+    is_marker,
+    shown,
+    time_of,
+)
 
 _WAYS = {".": "with a decimal point", ",": "with a decimal comma"}
 
@@ -107,9 +120,11 @@ def _type_cells(
         found = _plain(name, "duration" if dtype == pl.Duration else kind, cells, options)
     elif read := _read_quantities(cells, head, options, notices):
         readings, options = read
-        found = _type_spelt(cells, readings, head, options)
+        found = _type_spelt(cells, readings, head, options, notices)
     elif not keep and (reason := why_not_categories(cells)):
         return Typed(Column(name, "category"), cells.index, reason)
+    elif len(cells.texts) > MAX_CATEGORIES and options.setting("types", name):
+        raise head.origin.error(f"it {why_not_categories(cells)}", column=name)
     else:
         ranks = dtype.categories.to_list() if isinstance(dtype, pl.Enum) else ()
         return Typed(*categories_of(cells, options, notices, ranks=ranks))
@@ -134,8 +149,15 @@ def _plain(name: str, kind: Any, values: NDArray[Any], options: ReadOptions) -> 
     return Typed(_declared(name, "number", options, unit=unit), values / SECONDS_IN[unit])
 
 
-def _type_spelt(cells: Texts, readings: Readings, head: Cells, options: ReadOptions) -> Typed:
+def _type_spelt(
+    cells: Texts, readings: Readings, head: Cells, options: ReadOptions, notices: list[str]
+) -> Typed:
     name, kind = cells.name, readings.kind
+    if kind == "duration" and (is_short := cells.having(rf"^\s*{SHORT_DURATION}\s*$")).any():
+        example = shown(cells.first(is_short)[1])
+        notices.append(f"{name!r} is read as durations, with {example} as minutes and seconds")
+        minutes = cells.spread(readings.values[0], np.nan) / SECONDS_IN["minutes"]
+        return Typed(_declared(name, "number", options, unit="minutes"), minutes)
     if kind not in OPTIONS:
         return _plain(name, kind, cells.spread(readings.values[0], np.nan), options)
     notation = options.setting(OPTIONS[kind], name) or needed_notation(cells, readings, head)

@@ -222,7 +222,7 @@ class _Writer:
 
 
 def _input(column: Column) -> str:
-    reading, read = column.reading, column.reader()
+    reading, read = column.reading, column.type_reader()
     settings: dict[str, Any] = {"missing": reading.missing, "exact_case": reading.exact_case}
     settings["verbatim"] = column.is_verbatim
     kind, arguments = "NumberInput", []
@@ -232,6 +232,7 @@ def _input(column: Column) -> str:
     if isinstance(read, partial):
         settings = read.keywords
         arguments.append(f"read={read.func.__name__}")
+    settings = settings | {"recodes": reading.recodes}
     arguments += [f"{name}={value!r}" for name, value in settings.items() if value]
     return f"{kind}({column.name!r}, {', '.join(arguments)})"
 
@@ -244,10 +245,10 @@ def _checks(variable: str, column: Column) -> Iterator[str]:
     )
     usual: list[tuple[str, str]] = []  # a test, and what it makes of the value
     if not column.is_numeric:
-        if column.is_boolean and not column.reading.missing:
+        if column.is_boolean and not (column.reading.missing or column.reading.recodes):
             usual = [(f"{variable} is {c.lower() == 'true'}", repr(c)) for c in column.categories]
         unusual = f"type({variable}) is not str or {variable} not in {reader}.known"
-    elif column.reading.missing:
+    elif column.reading.missing or column.reading.recodes:
         yield f"    {read}"
         return
     elif column.kind == "date":

@@ -20,6 +20,7 @@ _EMPTY_RESULT = re.compile(rb' office:string-value=""(?=[^>]*><text:p>(?!#N/A))'
 
 
 _PERCENT_FORMATS = {"9": "%", "10": "%"}  # those that Excel has built in
+_PADDED = re.compile("00+")  # the format that shows 1234 as 01234
 _CELL = rb'<(?:\w+:)?c (?=[^>]*?%s)[^>]*?\br="([A-Z]+)([0-9]+)"[^>]*(?<!/)>'
 _FORMULA = rb"<(?:\w+:)?f\b[^>]*?(?:/>|>([^<]*)</(?:\w+:)?f>)"
 _VALUE = rb"(?:<(?:\w+:)?v>([^<]*))?"
@@ -75,7 +76,8 @@ class Merged(NamedTuple):
 @dataclass
 class Markup:
     merged: list[Merged] = field(default_factory=list)
-    # By row and column: errors such as `#REF!`, and formulas that have no saved result.
+    # By row and column: errors such as `#REF!`, formulas that have no saved result, and codes
+    # that a format pads with zeros.
     texts: dict[tuple[int, int], str] = field(default_factory=dict)
     # By column: each unit that a format shows, and the rows of the numbers that have it.
     units: dict[int, dict[str, list[int]]] = field(default_factory=dict)
@@ -101,17 +103,25 @@ def markup_of(data: bytes, sheet: str) -> Markup | None:
     markup.merged = [
         Merged(*_place(*found[:2]), *_place(*found[2:])) for found in re.findall(ranges, cells)
     ]
-    for style, unit in _units(styles).items():
-        with_number = (
-            _CELL % (rb'\bs="%d"' % style) + rb"(?<!t=\"s\">)(?:%s)?<(?:\w+:)?v>[-0-9]" % _FORMULA
-        )
-        rows = defaultdict(list)
-        for letters, row, _ in re.findall(with_number, cells):
-            rows[letters].append(int(row) - 1)
-        for letters, found in rows.items():
-            units = markup.units.setdefault(_place(letters, b"1")[1], {})
-            units.setdefault(unit, []).extend(found)
+    for style, code in _format_codes(styles).items():
+        if unit := unit_of(code):
+            rows = defaultdict(list)
+            for letters, row, _, _ in _numbers_in_style(cells, style):
+                rows[letters].append(int(row) - 1)
+            for letters, found in rows.items():
+                units = markup.units.setdefault(_place(letters, b"1")[1], {})
+                units.setdefault(unit, []).extend(found)
+        elif _PADDED.fullmatch(code):
+            for letters, row, _, number in _numbers_in_style(cells, style):
+                if number.isdigit() and len(number) < len(code):
+                    markup.texts[_place(letters, row)] = number.decode().zfill(len(code))
     return markup
+
+
+def _numbers_in_style(cells: bytes, style: int) -> list[tuple[bytes, bytes, bytes, bytes]]:
+    """Each one's column letters, row, formula and stored number."""
+    number = rb"(?<!t=\"s\">)(?:%s)?<(?:\w+:)?v>([-0-9][^<]*)" % _FORMULA
+    return re.findall(_CELL % (rb'\bs="%d"' % style) + number, cells)
 
 
 def _elements(xml: bytes, name: str) -> list[dict[str, str]]:
@@ -148,16 +158,15 @@ def _unreadable(cells: bytes, is_stale: bool) -> dict[tuple[int, int], str]:
     return texts
 
 
-def _units(styles: bytes) -> dict[int, str]:
-    """The percent or currency sign of each cell style that has one."""
-    signs = dict(_PERCENT_FORMATS)
+def _format_codes(styles: bytes) -> dict[int, str]:
+    """The number format of each cell style that has one, without what does not show."""
+    codes = dict(_PERCENT_FORMATS)
     for found in _elements(styles, "numFmt"):
         # `[$€-407]` is a sign and a locale. A quoted `%` does not scale the number.
-        code = re.sub(
+        codes[found.get("numFmtId", "")] = re.sub(
             r'\[\$([^-\]]*)[^\]]*\]|"[^"]*%[^"]*"|\\%|[_*].', r"\1", found.get("formatCode", "")
         )
-        signs[found.get("numFmtId", "")] = unit_of(code) or ""
     formats = _elements(styles.partition(b"cellXfs")[2].partition(b"cellXfs")[0], "xf")
     return {
-        n: sign for n, found in enumerate(formats) if (sign := signs.get(found.get("numFmtId", "")))
+        n: code for n, found in enumerate(formats) if (code := codes.get(found.get("numFmtId", "")))
     }

@@ -110,11 +110,11 @@ class _Sheet:
             for top, left, bottom, right in markup.merged
             if top < texts.height and 0 <= left - first < texts.width
         ]
-        self._unreadable: dict[int, dict[int, str]] = {}
+        self._as_shown: dict[int, dict[int, str]] = {}
         for (row, column), text in markup.texts.items():
             if row < texts.height and 0 <= column - first < texts.width:
-                self._unreadable.setdefault(column - first, {})[row] = text
-        for column, found in self._unreadable.items():
+                self._as_shown.setdefault(column - first, {})[row] = text
+        for column, found in self._as_shown.items():
             texts.replace_column(
                 column, texts.to_series(column).scatter([*found], [*found.values()])
             )
@@ -140,7 +140,7 @@ class _Sheet:
         as_text = {
             cells.name: "string"
             for column, cells in enumerate(texts)
-            if column in self._unreadable or not cells.count()
+            if column in self._as_shown or not cells.count()
         }
         typed = self._load(skip_rows=header.row, schema_sample_rows=None, dtypes=as_text)
         numbers = self._load(skip_rows=header.row, dtypes="float")
@@ -150,6 +150,9 @@ class _Sheet:
             numbers = pl.DataFrame(
                 [a.set(b.is_null(), None) for a, b in zip(numbers, stored, strict=True)]
             )
+        for column, shown in self._as_shown.items():
+            places = [row - header.row for row in shown if row >= header.row]
+            numbers.replace_column(column, numbers.to_series(column).scatter(places, None))
         columns = list(map(_column, texts, typed, numbers))
         self._note_units(header, numbers)
         for name, cells, found in zip(header.names, columns, numbers, strict=True):
