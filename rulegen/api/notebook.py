@@ -3,7 +3,7 @@
 from html import escape
 
 from rulegen.language.printing.printer import format_conclusion, format_preconditions
-from rulegen.model.measures import Measures
+from rulegen.model.measures import COUNTS, SHARES, Measures
 from rulegen.model.rulebase import RuleBase, RuleList, Vocabulary
 from rulegen.model.statements import Default, Rule
 from rulegen.support.display import counted, printable
@@ -11,7 +11,7 @@ from rulegen.support.display import counted, printable
 _RULES_SHOWN = 200  # for each list
 _LEFT = ' style="text-align:left;vertical-align:top"'
 _RIGHT = ' style="text-align:right;vertical-align:top"'
-_FIGURES = ("accuracy", "weighted", "validation", "matched", "correct", "decided")
+_FIGURES = (*SHARES, *COUNTS)
 
 
 def rules_html(base: RuleBase) -> str:

@@ -311,6 +311,7 @@ _BY_TYPE: dict[Any, Callable[[_Node], Any]] = {
 }  # fmt: skip
 _BY_KEY: dict[str, Callable[[_Node], Any]] = {
     "accuracy": _Node.share,
+    "smoothed": _Node.share,
     "missing_rate": _Node.share,
     "weighted": _Node.share,
     "validation": _Node.share,

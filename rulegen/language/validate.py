@@ -20,6 +20,7 @@ from rulegen.model.conditions import (
     names_in,
 )
 from rulegen.model.formulas import Call, Formula, names_used
+from rulegen.model.measures import SHARES
 from rulegen.model.rulebase import DEFAULT_LABEL, RuleBase, RuleList
 from rulegen.model.statements import (
     Declaration,
@@ -240,7 +241,7 @@ def _measure_faults(decider: Rule | Default) -> Iterator[Diagnostic]:
         measures.decided,
         *dict(measures.classes).values(),
     ]
-    shares = (measures.accuracy, measures.weighted, measures.validation)
+    shares = (getattr(measures, word) for word in SHARES)
     if not all(0 <= (share or 0) <= 1 for share in shares):
         message = "accuracy is a share between 0 and 1"
     elif any(count and count < 0 for count in counts):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from itertools import groupby
 
 from rulegen.data.encoded import EncodedTable
 from rulegen.engine.metrics.brackets import measured
@@ -9,7 +10,7 @@ from rulegen.learner.objective import Examples, examples_of, is_weighted
 from rulegen.learner.task import Task
 from rulegen.model.conditions import Condition, names_in
 from rulegen.model.rulebase import RuleBase
-from rulegen.model.statements import Declaration, Default, Rule, Statement
+from rulegen.model.statements import Declaration, Default, Rule, Statement, conclusions
 
 
 def assemble_rules(task: Task, rules: Iterable[tuple[Condition, int]], default: int) -> RuleBase:
@@ -52,30 +53,35 @@ def _with_accuracy_of(statement: Statement, other: Statement) -> Statement:
     if statement.measures is None or other.measures is None:
         return statement
     return replace(
-        statement, measures=replace(statement.measures, weighted=other.measures.weighted)
+        statement, measures=statement.measures.with_merit("weighted", other.measures.weighted)
     )
 
 
-def order_by_accuracy(base: RuleBase) -> RuleBase:
-    """The goal's rules sorted by the accuracy in their brackets.
+def order_by_accuracy(base: RuleBase, same_outcome: bool = False) -> RuleBase:
+    """The goal's rules sorted by the figure in their brackets, between those that are fixed.
 
-    Equal rules keep their order, and unmeasured ones go last.
+    With `same_outcome`, a rule passes only neighbours that conclude the same, which changes no
+    decision. Equal rules keep their order, and unmeasured ones go last.
     """
 
+    def stretch(rule: Rule) -> tuple[bool, object]:
+        return rule.pinned or bool(rule.also), same_outcome and rule.outcome
+
     def rank(rule: Rule) -> float:
-        accuracy = rule.measures.merit if rule.measures else None
-        return 1.0 if accuracy is None else -accuracy
+        merit = rule.measures.merit if rule.measures else None
+        return 1.0 if merit is None else -merit
 
-    in_order = iter(sorted(base.lists[base.goal].rules, key=rank))
-    return base.with_statements(
-        next(in_order)
-        if isinstance(statement, Rule) and statement.concludes == base.goal
-        else statement
-        for statement in base.statements
-    )
-
-
-# Former names, until their last callers have moved.
-assembled = assemble_rules
-measured_on = measure_rules
-numbered = number_rules
+    statements = list(base.statements)
+    rules = {
+        place: statement
+        for place, statement in enumerate(statements)
+        if isinstance(statement, Rule)
+        and any(given.concludes == base.goal for given in conclusions(statement))
+    }
+    in_order: list[Rule] = []
+    for (are_fixed, _), neighbours in groupby(rules.values(), stretch):
+        found = list(neighbours)
+        in_order += found if are_fixed else sorted(found, key=rank)
+    for place, rule in zip(rules, in_order, strict=True):
+        statements[place] = rule
+    return base.with_statements(statements)

@@ -60,7 +60,3 @@ def finish_rules(task: Task, rules: list[tuple[Condition, int]], default: int) -
         if final == base.rules:
             return base
         rules = [(rule.condition, codes[str(rule.outcome)]) for rule in final]
-
-
-# Former names, until their last callers have moved.
-finished = finish_rules

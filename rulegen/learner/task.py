@@ -158,7 +158,7 @@ def _with_found_group(task: Task, group: str | None, notices: list[str]) -> Task
         return replace(task, options=replace(task.options, group=group))
     for column in task.inputs:
         values, n_values = task.table.values[column.name], len(column.categories)
-        if may_name_cases(n_values, len(values)) and repeats_share_target(values, task.labels):
+        if may_name_cases(column, values) and repeats_share_target(values, task.labels):
             notices.append(
                 f"{column.name!r} has {n_values:,} values with few rows each, and the estimate "
                 "takes it that new rows have those same values; if they will be new ones, as "

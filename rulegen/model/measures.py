@@ -2,9 +2,14 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 PLACES = 4  # of a share in a bracket
+# The figures of a bracket, as they are written. Counting gives one of the shares: that by which
+# the rules are put in order.
+SHARES = ("accuracy", "smoothed", "weighted", "validation")
+COUNTS = ("matched", "correct", "decided")
 _Z_95 = 1.959963984540054
 
 
@@ -41,6 +46,7 @@ class Measures:
     stamp: str | None = field(default=None, compare=False)  # of the rules that were counted
     weighted: float | None = None  # the smoothed accuracy under the weights or costs in use
     validation: float | None = None  # the accuracy on the rows that pruned the rule
+    smoothed: float | None = None  # (correct + 1) / (matched + 2)
 
     def __post_init__(self) -> None:
         if self.decided is None:
@@ -56,9 +62,14 @@ class Measures:
     @property
     def merit(self) -> float | None:
         """The accuracy by which rules are put in order."""
-        if self.weighted is not None or self.matched is None or self.correct is None:
-            return self.accuracy if self.weighted is None else self.weighted
-        return round(smoothed(self.correct, self.matched), PLACES)
+        shares = (self.validation, self.weighted, self.smoothed, self.accuracy)
+        return next((share for share in shares if share is not None), None)
+
+    def with_merit(self, word: str, share: float | None) -> "Measures":
+        """With this as its only share."""
+        shares: dict[str, Any] = dict.fromkeys(SHARES)
+        shares[word] = None if share is None else round(float(share), PLACES)
+        return replace(self, **shares)
 
     def confidence(self, outcome: str) -> float | None:
         """The smoothed share of `outcome` among the decided rows, else among the matched ones."""
@@ -67,7 +78,8 @@ class Measures:
             return smoothed(counts.get(outcome, 0), max(self.decided or 0, sum(counts.values())))
         if self.matched is not None and self.correct is not None:
             return smoothed(self.correct, self.matched)
-        return self.weighted if self.accuracy is None else self.accuracy
+        shares = (self.accuracy, self.smoothed, self.weighted)
+        return next((share for share in shares if share is not None), None)
 
     def probabilities(self, outcome: str, classes: Sequence[str]) -> list[float] | None:
         """`confidence` for the outcome; the other classes share the rest by their counts."""

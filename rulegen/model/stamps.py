@@ -50,19 +50,17 @@ def freshness(rule_list: RuleList) -> list[Freshness]:
     """For each decider, what its stamp says of its counts."""
     found: list[Freshness] = []
     is_below_edit = False
-    for decider, now, early in zip(
-        rule_list.deciders, stamps(rule_list), _early_endings(rule_list), strict=True
-    ):
+    for decider, now in zip(rule_list.deciders, stamps(rule_list), strict=True):
         stamp = decider.measures.stamp if decider.measures else None
         if not stamp:
             found.append("unstamped")
         elif stamp[:OWN_DIGITS] != now[:OWN_DIGITS]:
             found.append("edited")
             is_below_edit = not rule_list.adds
-        elif is_early_stamp(stamp):
-            found.append("fresh" if stamp[OWN_DIGITS:] == early else "moved")
         else:
-            found.append("fresh" if stamp == now and not is_below_edit else "moved")
+            # Of a first-form stamp, only the digits for the rule itself are still understood.
+            is_in_place = stamp == now or (is_early_stamp(stamp) and "unstamped" not in found)
+            found.append("fresh" if is_in_place and not is_below_edit else "moved")
     return found
 
 
@@ -108,14 +106,6 @@ def _own(decider: Rule | Default, lets: Mapping[str, Let]) -> str:
 
 def _given(decider: Rule | Default) -> str:
     return decider.sign.removesuffix("=") + _spell(decider.outcome)
-
-
-def _early_endings(rule_list: RuleList) -> Iterator[str]:
-    """The first form of stamp ended in two hex digits for the whole conditions before it."""
-    before = 0
-    for decider in rule_list.deciders:
-        yield f"{before % 251:02x}"
-        before += _digest(decider.condition) if isinstance(decider, Rule) else 0
 
 
 def _digest(condition: Condition) -> int:

@@ -40,9 +40,9 @@ def brackets(base, name="y"):
 def test_brackets_are_counted_on_the_labelled_rows():
     found = measured(RULES, bind(TABLE, RULES.columns.values()))
     assert brackets(found) == [
-        Measures(0.6667, 3, 2, 3),
-        Measures(0.3333, 3, 1, 2, (("no", 1),)),
-        Measures(0.0, 1, 0, 1),
+        Measures(None, 3, 2, 3, smoothed=0.6),
+        Measures(None, 3, 1, 2, (("no", 1),), smoothed=0.4),
+        Measures(None, 1, 0, 1, smoothed=0.3333),
     ]
     assert [m.stamp for m in brackets(found)] == stamps(RULES.lists["y"])
     assert [d.missing_rate for d in found.declarations.values()] == [None, 0.1667, None]
@@ -55,7 +55,9 @@ def test_weights_change_only_the_weighted_figure_whatever_their_scale(scale):
     weights = np.array([0.5, 0.5, 2, 1, 1, 1, 50]) * scale
     plain, weighted = brackets(measured(RULES, table)), brackets(measured(RULES, table, weights))
     assert [m.weighted for m in weighted] == [0.4, 0.4444, 0.3333]
-    assert [replace(m, weighted=None) for m in weighted] == plain
+    assert [replace(m, weighted=None) for m in weighted] == [
+        replace(m, smoothed=None) for m in plain
+    ]
 
 
 def test_a_table_read_for_other_rules_is_held_to_the_declared_sets():
@@ -72,7 +74,7 @@ def test_a_list_without_labels_gets_only_its_row_counts(loans, applicant):
 
 def test_an_empty_table_gives_zeros():
     found = measured(RULES, bind(TABLE.clear(), RULES.columns.values()))
-    assert brackets(found) == [Measures(None, 0, 0, 0)] * 3
+    assert brackets(found) == [Measures(None, 0, 0, 0, smoothed=0.5)] * 3
 
 
 @settings(max_examples=settings().max_examples // 2)
@@ -110,9 +112,9 @@ def test_a_bracket_leaves_out_what_follows_from_the_rest():
         "TARGET y: {p, q} IF a > 4 THEN y = p IF a > 2 THEN y = p DEFAULT y = q", table
     )
     assert re.findall(r"\[(.*), stamp", text) == [
-        "accuracy 0.6667, matched 3, correct 2",
-        "accuracy 0.6, matched 5, correct 3, decided {p: 1, q: 1}",
-        "accuracy 1, matched 1, correct 1",
+        "smoothed 0.6, matched 3, correct 2",
+        "smoothed 0.5714, matched 5, correct 3, decided {p: 1, q: 1}",
+        "smoothed 0.6667, matched 1, correct 1",
     ]
     assert [m.decided for m in brackets(rulegen.parse(text).base)] == [3, 2, 1]
     assert str(rulegen.parse(text)) == text
@@ -126,8 +128,8 @@ def test_a_new_threshold_changes_only_the_lines_whose_counts_change():
     edited = before.replace("a > 6", "a > 4")
     lines = zip(edited.split("\n"), recounted(edited, table).split("\n"), strict=True)
     assert [old[:40] for old, new in lines if old != new] == [
-        "  [accuracy 1, matched 1, correct 1, sta",
-        "  [accuracy 0.5, matched 2, correct 1, s",
+        "  [smoothed 0.6667, matched 1, correct 1",
+        "  [smoothed 0.5, matched 2, correct 1, s",
     ]
 
 
@@ -174,8 +176,8 @@ def test_rules_that_add_are_counted_and_new_points_withhold_the_confidence():
     )
     assert re.findall(r"\[(.*), stamp", text) == [
         "matched 3",
-        "accuracy 1, matched 1, correct 1",
-        "accuracy 0.5, matched 2, correct 1",
+        "smoothed 0.6667, matched 1, correct 1",
+        "smoothed 0.5, matched 2, correct 1",
     ]
     edited = rulegen.parse(text.replace("+= 2", "+= 3"))
     assert freshness(edited.base.lists["s"]) == ["edited", "unstamped"]

@@ -51,7 +51,7 @@ def test_balance_catches_a_rare_class():
     assert rulegen.learn(table).evaluate(new).balanced_accuracy < 0.53
     rules = rulegen.learn(table, balance=True)
     assert rules.evaluate(new).balanced_accuracy > 0.66
-    accuracies = [rule.measures.accuracy for rule in rules.base.rules]
+    accuracies = [rule.measures.weighted for rule in rules.base.rules]
     assert accuracies == sorted(accuracies, reverse=True)
     assert_counted(rules, table)
 

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rulegen.data.columns.distinct import Texts
+from rulegen.model.columns import Column
 
 MAX_CATEGORIES = 200_000
 
@@ -123,19 +124,18 @@ def _why_id(counts: NDArray[Any], is_named: bool) -> str | None:
     return f"is nearly an id, with {distinct:,} values in {rows:,} rows" if is_sparse else None
 
 
-def may_name_cases(n_values: int, n_rows: int) -> bool:
+def may_name_cases(column: Column, codes: NDArray[Any]) -> bool:
     """Whether a column has so many values, with so few rows each, that they could be people."""
-    return n_values >= _MANY_VALUES and n_rows < _ROWS_OF_A_CASE * n_values
+    if len(column.categories) < _MANY_VALUES:
+        return False
+    counts = np.bincount(codes[codes >= 0])
+    return bool(counts[counts < _ROWS_OF_A_CASE].sum() > 0.8 * counts.sum())
 
 
 def why_names_cases(codes: NDArray[Any], numbers: Mapping[str, NDArray[Any]]) -> str | None:
     """A column names cases if some measurement is fixed for each of its values, as an age is."""
     rows = np.flatnonzero(codes >= 0)
-    _, first, case, counts = np.unique(
-        codes[rows], return_index=True, return_inverse=True, return_counts=True
-    )
-    if counts[counts >= _ROWS_OF_A_CASE].sum() > len(rows) / 2:
-        return None
+    _, first, case = np.unique(codes[rows], return_index=True, return_inverse=True)
     is_repeat = first[case] != np.arange(len(rows))
     repeats, firsts = rows[is_repeat], rows[first[case[is_repeat]]]
     for name, values in numbers.items():
@@ -144,7 +144,7 @@ def why_names_cases(codes: NDArray[Any], numbers: Mapping[str, NDArray[Any]]) ->
             _, alike = np.unique(now, return_counts=True)
             if alike.max() < len(now) / 5:  # or they would often agree by chance
                 return (
-                    f"looks like an id: each of its {len(counts):,} values has few rows, "
+                    f"looks like an id: each of its {len(first):,} values has few rows, "
                     f"and one {name!r}"
                 )
     return None

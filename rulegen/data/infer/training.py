@@ -134,7 +134,7 @@ def _ids_of_cases(inputs: dict[str, Typed], names: Iterable[str]) -> dict[str, T
     ids = {}
     for name in names:
         typed = inputs[name]
-        if may_name_cases(len(typed.column.categories), len(typed.values)) and (
+        if may_name_cases(typed.column, typed.values) and (
             reason := why_names_cases(typed.values, numbers)
         ):
             ids[name] = typed._replace(left_out=reason)

@@ -69,10 +69,9 @@ def with_accuracies(
     word: Literal["validation", "weighted"] = "validation",
 ) -> RuleBase:
     """The rule base with these figures, which the counts do not give, for the goal's rules."""
-    figures: Iterable[Any] = (a if a is None else round(float(a), PLACES) for a in accuracies)
     brackets = (
-        replace(decider.measures or Measures(), **{str(word): figure})
-        for decider, figure in zip(base.lists[base.goal].deciders, figures, strict=True)
+        (decider.measures or Measures()).with_merit(word, accuracy)
+        for decider, accuracy in zip(base.lists[base.goal].deciders, accuracies, strict=True)
     )
     return _with_measures(base, {base.goal: brackets})
 
@@ -135,8 +134,9 @@ def _brackets(base: RuleBase, name: str, rows: Counts, weight: Counts | None) ->
         classes = tuple((labels[at], by_label[labels[at]]) for at in present)
         if by_label.total() == matched and (correct == matched or len(labels) == 2):
             classes = ()
-        accuracy = round(correct / matched, PLACES) if matched else None
-        weighted = None
+        counts = Measures(None, matched, correct, by_label.total(), classes, stamp)
         if weight:
-            weighted = round(smoothed(weight.correct[place], weight.matched[place]), PLACES)
-        yield Measures(accuracy, matched, correct, by_label.total(), classes, stamp, weighted)
+            share = smoothed(weight.correct[place], weight.matched[place])
+            yield counts.with_merit("weighted", share)
+        else:
+            yield counts.with_merit("smoothed", smoothed(correct, matched))

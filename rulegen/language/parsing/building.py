@@ -22,7 +22,7 @@ from rulegen.language.spelling import format_name
 from rulegen.language.typecheck import suggestion
 from rulegen.model.columns import TYPES, Column, Reading
 from rulegen.model.conditions import Condition, Test, Value
-from rulegen.model.measures import Measures
+from rulegen.model.measures import COUNTS, SHARES, Measures
 from rulegen.model.statements import (
     Conclusion,
     Declaration,
@@ -36,7 +36,6 @@ from rulegen.model.statements import (
 )
 from rulegen.support.diagnostics import Span
 
-_SHARES, _COUNTS = ("accuracy", "weighted", "validation"), ("matched", "correct", "decided")
 _OF_AN_INPUT = {"missing": "missing_rate", "low": "low", "high": "high"}
 # The choices of each setting but `missing`; none stands for any one value.
 _SETTINGS = {
@@ -235,14 +234,14 @@ def _build_input_measures(clause: Clause | None, literals: Literals) -> dict[str
 
 
 def _build_measures(clause: Clause, literals: Literals) -> Measures:
-    known = (*_SHARES, *_COUNTS, "classes", "stamp")
+    known = (*SHARES, *COUNTS, "classes", "stamp")
     fields: dict[str, Any] = {}
     for word, entry in _by_word(clause.entries, known, "measure", literals).items():
         if word == "decided" and isinstance(entry.setting, tuple):
             word = "classes"
-        if word in _COUNTS:
+        if word in COUNTS:
             fields[word] = _count(entry, literals)
-        elif word in _SHARES:
+        elif word in SHARES:
             fields[word] = _figure(entry, literals)
         elif word == "stamp":
             fields[word] = literals.text(_place(entry))

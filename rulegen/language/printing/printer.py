@@ -17,7 +17,7 @@ from rulegen.language.printing.layout import (
 from rulegen.language.spelling import format_category, format_name, format_string, format_value
 from rulegen.model.columns import Column, type_word
 from rulegen.model.conditions import And, Condition, Or, preconditions
-from rulegen.model.measures import Measures
+from rulegen.model.measures import COUNTS, SHARES, Measures
 from rulegen.model.rulebase import RuleBase, Vocabulary
 from rulegen.model.statements import (
     Declaration,
@@ -214,7 +214,7 @@ def _reading(column: Column) -> Iterator[str]:
 def _measures(measures: Measures) -> str:
     """A `decided` that the rest implies is left out, or stands for the classes that it sums."""
     is_implied = measures.decided is not None and measures.decided == measures.implied_decided
-    words = ("accuracy", "weighted", "validation", "matched", "correct", "decided")
+    words = (*SHARES, *COUNTS)
     parts = [
         f"{word} {format_value(figure)}"
         for word in (words[:-1] if is_implied else words)

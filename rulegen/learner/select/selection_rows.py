@@ -174,7 +174,3 @@ def _add_votes(labels: Array, leads: Array, leaves: Array, says: Array, votes: A
     for row in range(len(leaves)):
         leaf = at(leaves[row])
         votes[row, at(labels[leaf])] += leads[leaf] * says[row]
-
-
-# Former names, until their last callers have moved.
-selection_rows = sample_selection_rows

@@ -62,7 +62,9 @@ def test_refresh_counts_as_the_reference_does_and_changes_nothing_else():
     goal, deciders = new.base.lists["y"], [reference.decide(old.base, row).rule for row in ROWS]
     assert [d.measures.decided for d in goal.deciders] == list(map(deciders.count, goal.labels))
     matched = [row["y"] for row in ROWS if row["u"] == "k"]
-    assert goal.rules[0].measures.accuracy == round(matched.count("b") / len(matched), 4)
+    assert goal.rules[0].measures.smoothed == round(
+        (matched.count("b") + 1) / (len(matched) + 2), 4
+    )
     assert str(rulegen.refresh(new, TABLE)) == str(new)
     assert "stale" not in str(rulegen.check(new))
 
@@ -132,7 +134,7 @@ def test_weights_steer_accuracy_and_pruning_but_not_counts():
     weighted = rulegen.prune(rules, table, weight="k")
     measures = weighted.base.rules[0].measures
     assert conditions(weighted) == conditions(rules)
-    assert (measures.matched, measures.correct, measures.accuracy) == (2, 1, 0.5)
+    assert (measures.matched, measures.correct, measures.smoothed) == (2, 1, None)
     assert measures.weighted > 0.7
 
 
