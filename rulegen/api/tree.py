@@ -3,11 +3,12 @@
 import os
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import polars as pl
 
+from rulegen.analysis.results import PrintsInNotebook
 from rulegen.api.ruleset import RuleSet
 from rulegen.api.tables import ReadingNotice
 from rulegen.data.binding import bind
@@ -33,12 +34,19 @@ from rulegen.learner.textbook.subtree_pruning import (
     noise_pruning,
     reduced_error_pruning,
 )
-from rulegen.model.options import learn_options, whole_number
+from rulegen.model.options import Criterion, learn_options, one_of, whole_number
 from rulegen.support.diagnostics import DataError, RulegenError
 from rulegen.support.display import counted
 
+MissingValues = Literal["weighted", "random"]
+EmptyBranches = Literal["unknown", "majority"]
+
 _NODES_IN_NOTEBOOK = 48
 _NOT_GROWN = "this tree was written by hand, so only its pruning can be traced"
+
+
+class _Trace(PrintsInNotebook, str):
+    """Text that a notebook shows line by line, and not as a quoted string."""
 
 
 class Classification(NamedTuple):
@@ -76,8 +84,9 @@ class Tree:
         table: Source,
         target: str | None = None,
         *,
-        criterion: str = "gain",
-        missing_values: str | None = None,
+        criterion: Criterion = "gain",
+        missing_values: MissingValues | None = None,
+        empty_branches: EmptyBranches = "unknown",
         seed: int = 0,
         max_depth: int | None = None,
         ignore: Iterable[str] = (),
@@ -88,17 +97,20 @@ class Tree:
         """The ID3 tree of all the rows, for `target`: the last column unless it is named.
 
         `criterion` is "gain", "gain-ratio" or "gini". `missing_values` is "weighted" or "random";
-        by default it is the first, unless that would take too long. `noisy` is a condition that
-        marks noisy rows, and `validation` a table to prune by.
+        by default it is the first, unless that would take too long. A branch that no row takes
+        is unknown or, with `empty_branches="majority"`, has its parent's majority class. `noisy`
+        is a condition that marks noisy rows, and `validation` a table to prune by.
         """
         options, how = learn_options(seed=seed, ignore=ignore), read_options(**reading)
         growth = growth_of(criterion, missing_values, max_depth)
+        inherits = one_of(EmptyBranches)("empty_branches", empty_branches) == "majority"
         aside = () if noisy is None else options.ignore
         read = training_table(table, target, how, ignore=options.ignore, aside=aside)
         is_noisy = None if noisy is None else mark_rows(read.table, noisy)
         weights = np.ones(read.table.height)
         training = TrainingSet(read.table, read.inputs, read.target, weights, growth, options.seed)
-        tree = cls(grow_id3(training, missing_values is not None), read.table, training)
+        model = grow_id3(training, missing_values is not None)
+        tree = cls(model.with_empty_branches() if inherits else model, read.table, training)
         notices = list(read.notices)
         if missing_values is None and tree.model.coin_seed is not None:
             notices.append(f"{BY_COIN}; --missing-values weighted divides them all the same")
@@ -231,7 +243,7 @@ class Tree:
 
     def trace(self) -> str:
         """The worked solution: every node's splits as they were tried, then any pruning."""
-        return "\n\n".join(self.passages())
+        return _Trace("\n\n".join(self.passages()))
 
     def passages(self) -> Iterator[str]:
         """The trace a paragraph at a time, since that of a large tree is long."""

@@ -41,7 +41,7 @@ _STAMPED = {
     "dot": "// {}\n",
     "svg": "<!-- {} -->\n",
 }
-_GROWING = ("criterion", "missing_values", "seed", "max_depth", "ignore", "noisy")
+_GROWING = ("criterion", "missing_values", "empty_branches", "seed", "max_depth", "ignore", "noisy")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -70,6 +70,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="down every branch in proportion (default, unless too slow), or one by a biased coin",
     )
     growing.add_argument("--seed", metavar="N", help="for that coin (default 0)")
+    growing.add_argument(
+        "--empty-branches",
+        choices=("unknown", "majority"),
+        help="a branch that no row takes is unknown (default), or has its parent's majority class",
+    )
     growing.add_argument("--max-depth", metavar="N", help="ask at most N questions")
     growing.add_argument("--ignore", action="append", metavar="COL", help="do not split on COL")
     growing.add_argument("--noisy", metavar="CONDITION", help="prune what arose from these rows")

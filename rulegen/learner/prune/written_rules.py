@@ -10,9 +10,9 @@ from rulegen.engine.table.coverage import Coverage
 from rulegen.language.printing.printer import format_condition
 from rulegen.learner.objective import Examples, in_runs
 from rulegen.learner.prune.preconditions import new_path, prune_rule
+from rulegen.learner.prune.working import fraction_text
 from rulegen.learner.task import name_order
 from rulegen.learner.tree.covers import pack_rows
-from rulegen.learner.tree.entropy import amount_text
 from rulegen.model import measures
 from rulegen.model.conditions import Between, Condition, Or, all_of, names_in, preconditions
 from rulegen.model.rulebase import Vocabulary
@@ -43,9 +43,7 @@ class Score(NamedTuple):
     def __str__(self) -> str:
         if self.accuracy is None:
             return "no row"
-        form = "({} + 1)/({} + 2)" if self.smoothed else "{}/{}"
-        fraction = form.format(amount_text(self.correct), amount_text(self.matched))
-        return f"{fraction} = {self.accuracy:.4f}"
+        return fraction_text(self.correct, self.matched, self.smoothed)
 
 
 class Pruned(NamedTuple):

@@ -46,6 +46,7 @@ class TreeModel:
     counts: Array  # [nodes, classes]
     given: Array | None = None  # each node's class, if the tree was written by hand
     coin_seed: int | None = None  # if a coin picks the branch of a row with a missing value
+    inherits: bool = False  # whether a leaf without rows has its parent's class
 
     def __len__(self) -> int:
         return len(self.parent)
@@ -68,7 +69,44 @@ class TreeModel:
     @cached_property
     def labels(self) -> Array:
         """Each node's class: as it was written, or else the majority's, or else UNKNOWN."""
-        return _majorities(self.counts) if self.given is None else self.given
+        if self.given is not None:
+            return self.given
+        labels = _majorities(self.counts)
+        return np.where(labels == UNKNOWN, labels[self.parent], labels) if self.inherits else labels
+
+    def with_empty_branches(self) -> "TreeModel":
+        """With a leaf of its parent's majority class for each branch that no row took.
+
+        This is ID3 as in Mitchell, Machine Learning (1997), table 3.1.
+        """
+        added = [
+            (node, branch)
+            for node in np.flatnonzero(self.column != LEAF).tolist()
+            for branch in set(range(self.n_branches(node))).difference(
+                self.branch[self.children(node)].tolist()
+            )
+        ]
+        parent, branch = np.hstack(
+            [[self.parent, self.branch], np.array(added, int).reshape(-1, 2).T]
+        )
+        # Siblings must stand together, in the order of their branches.
+        order = np.lexsort((branch, np.where(parent < 0, 0, self.first_child[parent])))
+        renumbered = np.append(np.argsort(order), -1)
+
+        def extend(values: Array, empty: float) -> Array:
+            new = np.full((len(added), *values.shape[1:]), empty, values.dtype)
+            return np.concatenate([values, new])[order]
+
+        return replace(
+            self,
+            parent=renumbered[parent[order]],
+            branch=branch[order],
+            share=extend(self.share, 0),
+            column=extend(self.column, LEAF),
+            cut=extend(self.cut, np.nan),
+            counts=extend(self.counts, 0),
+            inherits=True,
+        )
 
     def with_majorities(self, counts: Array) -> "TreeModel":
         """A written tree in which the inner nodes without a class get one by these counts."""

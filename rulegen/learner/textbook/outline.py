@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rulegen.language.spelling import format_category, format_name, format_value
+from rulegen.learner.prune.working import amount_text
 from rulegen.learner.textbook.model import UNKNOWN, TreeModel
-from rulegen.learner.tree.entropy import amount_text
 from rulegen.learner.tree.nodes import LEAF
 from rulegen.model.conditions import Compare
 from rulegen.support.display import counted, printable
@@ -79,7 +79,7 @@ def leaf_text(tree: TreeModel, node: int) -> str:
     classes = tree.target.categories
     outcome = format_category(classes[tree.labels[node]])
     if not tree.counts[node].any():
-        return outcome
+        return f"{outcome}  (no rows: its parent's majority)" if tree.inherits else outcome
     return (
         f"{outcome}  {counts_text(classes, tree.counts[node].tolist())}  {error_text(tree, node)}"
     )

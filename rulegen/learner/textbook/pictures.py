@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from rulegen.language.spelling import format_value
+from rulegen.learner.prune.working import amount_text
 from rulegen.learner.textbook.model import TreeModel
 from rulegen.learner.textbook.outline import (
     NO_NODE,
@@ -18,7 +19,6 @@ from rulegen.learner.textbook.outline import (
     error_text,
     named_counts,
 )
-from rulegen.learner.tree.entropy import amount_text
 from rulegen.learner.tree.nodes import LEAF
 from rulegen.support.arrays import Array
 from rulegen.support.display import counted, printable
@@ -67,7 +67,10 @@ def _card(tree: TreeModel, entry: Entry, leaves: int | None) -> Card:
     notes = _counts(classes, counts.tolist()) if counts.any() else []
     if tree.column[node] == LEAF:
         colour, title = _colour(tree.labels[node]), classes[tree.labels[node]]
-        notes += [error_text(tree, node)] if counts.any() else []
+        if counts.any():
+            notes.append(error_text(tree, node))
+        elif tree.inherits:
+            notes.append("no rows")
         return Card(above, "leaf", branch, title, notes, colour, tinted(colour), [])
     title = tree.inputs[tree.column[node]].name
     bar = [(_colour(c), counts[c] / counts.sum()) for c in np.flatnonzero(counts).tolist()]

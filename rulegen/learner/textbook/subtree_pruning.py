@@ -1,6 +1,7 @@
 """Replacing subtrees by leaves: by their error on validation rows, or because they fit noise."""
 
 from collections.abc import Callable, Iterator
+from decimal import Decimal
 from functools import partial
 from typing import NamedTuple
 
@@ -10,11 +11,11 @@ from rulegen.data.encoded import EncodedTable
 from rulegen.engine.table.bitsets import unpacked
 from rulegen.engine.table.coverage import Coverage
 from rulegen.language.parser import parse_condition
+from rulegen.learner.prune.working import amount_text, fewest_places, fraction_text, shown_as
 from rulegen.learner.textbook.model import UNKNOWN, TreeModel
 from rulegen.learner.textbook.outline import leaf_text
 from rulegen.learner.textbook.paths import path_text, paths
 from rulegen.learner.textbook.routing import all_arrivals, ending_counts
-from rulegen.learner.tree.entropy import amount_text
 from rulegen.learner.tree.nodes import LEAF
 from rulegen.support.arrays import Array
 from rulegen.support.diagnostics import RulegenError
@@ -55,24 +56,29 @@ def _error_passages(
         f"Reduced-error pruning on {counted(rows, 'validation row')}, of which the tree "
         f"gets {amount_text(total)} right"
     )
-    trials = (
-        (
-            place,
-            amount_text(right[node]),
-            amount_text(right[node] + gain),
-            "+" * (gain > 0) + amount_text(gain),
-        )
-        for (node, place), gain in zip(places.items(), gains[list(places)].tolist(), strict=True)
-    )
+    trials = ((place, *_trial_texts(right[node], gains[node])) for node, place in places.items())
     yield text_table([("node", "right now", "right as a leaf", "change"), *trials])
     for node in pruned.tolist():
         total += gains[node]
         yield (
             f"Prune {places[node]}: {leaf_text(tree, node)}\n"
-            f"  validation accuracy {amount_text(total)}/{rows:,} = {total / rows:.4f}"
+            f"  validation accuracy {fraction_text(total, rows)}"
         )
     is_bare = not places or 0 in pruned
     yield "No inner node is left." if is_bare else "Any further pruning would do harm."
+
+
+def _trial_texts(right: float, gain: float) -> tuple[str, str, str]:
+    """The rows that a node gets right, those that it would as a leaf, and the difference."""
+
+    def change(places: int) -> Decimal:
+        return shown_as(right + gain, places) - shown_as(right, places)
+
+    places = fewest_places(
+        lambda n: change(n) == shown_as(gain, n) and (not gain or change(n) != 0), 2
+    )
+    now, as_leaf = amount_text(right, places), amount_text(right + gain, places)
+    return now, as_leaf, ("+" if gain > 0 else "") + amount_text(gain, places)
 
 
 def _inner_places(tree: TreeModel) -> dict[int, str]:

@@ -6,19 +6,22 @@ grower's own splitter. The choice that is shown is always the tree's own.
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from decimal import Decimal
 from textwrap import indent
+from typing import NamedTuple
 
 import numpy as np
 
 from rulegen.data.encoded import as_number
 from rulegen.language.spelling import format_category, format_name, format_value
+from rulegen.learner.prune.working import amount_text, fewest_places, shown_as
 from rulegen.learner.textbook.id3 import TrainingSet
 from rulegen.learner.textbook.model import TreeModel
 from rulegen.learner.textbook.outline import branch_text, counts_text, leaf_text
 from rulegen.learner.textbook.paths import path_text, paths
 from rulegen.learner.textbook.routing import all_arrivals
 from rulegen.learner.tree.bin_conditions import threshold
-from rulegen.learner.tree.entropy import amount_text, entropy, gini, ratio
+from rulegen.learner.tree.entropy import entropy, gini, ratio
 from rulegen.learner.tree.nodes import LEAF, Growth
 from rulegen.learner.tree.splitter import (
     GAIN_RATIO,
@@ -98,6 +101,8 @@ def _why_stop(tree: TreeModel, training: TrainingSet, node: int) -> str | None:
     counts = tree.counts[node]
     if tree.column[node] != LEAF:
         return None
+    if not counts.any():
+        return "no row comes here"
     if np.count_nonzero(counts) == 1:
         return "pure"
     if counts.sum() - counts.max() < training.growth.min_errors:
@@ -166,7 +171,7 @@ def passages(tree: TreeModel, training: TrainingSet) -> Iterator[str]:
             continue
         symbol = "Gini" if training.growth.criterion == GINI else "I"
         counts = ", ".join(amount_text(count).replace(",", "") for count in step.counts)
-        lines = [f"{symbol}({counts}) = {step.impurity:.4f}"]
+        lines = [f"{symbol}({counts}) = {shown_as(step.impurity, 4)}"]
         for candidate in step.candidates.values():
             lines += ["", *_candidate_lines(candidate, step, training, symbol)]
         lines += ["", *_choice_lines(tree, training, step)]
@@ -179,19 +184,57 @@ def _candidate_lines(found: Candidate, step: Step, training: TrainingSet, symbol
     rows = [[name, *(format_category(training.target.categories[c]) for c in present), symbol]]
     for value, counts in found.branches.items():
         impurity = _impurity(training)(counts)
-        rows.append([f"  {value}", *(amount_text(counts[c]) for c in present), f"{impurity:.4f}"])
-    sum_up = f"{found.impurity:.4f} - {found.expected:.4f}"
+        rows.append(
+            [f"  {value}", *(amount_text(counts[c]) for c in present), str(shown_as(impurity, 4))]
+        )
     if any(found.missing):
         rows.append(["  (missing)", *(amount_text(found.missing[c]) for c in present), ""])
-        sum_up = f"{found.known_share:.4f} known × ({sum_up})"
-    result = f"E({name}) = {found.expected:.4f}, gain = {sum_up} = {found.gain:.4f}"
+    return [text_table(rows), _gain_text(found, training)]
+
+
+def _gain_text(found: Candidate, training: TrainingSet) -> str:
     if not found.branches:
-        result = "no value is known"
-    elif not found.can_split:
-        result = f"E({name}) = {found.expected:.4f}, but one value leaves nowhere to cut"
-    elif training.growth.criterion == GAIN_RATIO:
-        result += f", split information = {found.split_information:.4f}, ratio = {found.score:.4f}"
-    return [text_table(rows), result]
+        return "no value is known"
+    shown = _round_figures(found, _places(found, training))
+    expected = f"E({format_name(found.column)}) = {shown.expected:f}"
+    if not found.can_split:
+        return f"{expected}, but one value leaves nowhere to cut"
+    fall = f"{shown.impurity:f} - {shown.expected:f}"
+    if any(found.missing):
+        fall = f"{shown.known_share:f} known × ({fall})"
+    text = f"{expected}, gain = {fall} = {shown.gain:f}"
+    if training.growth.criterion == GAIN_RATIO:
+        text += f", split information = {shown.split_information:f}, ratio = {shown.score:f}"
+    return text
+
+
+class _Shown(NamedTuple):
+    """The figures of a `Candidate`, as they are printed."""
+
+    known_share: Decimal
+    impurity: Decimal
+    expected: Decimal
+    gain: Decimal
+    split_information: Decimal
+    score: Decimal
+
+
+def _round_figures(found: Candidate, places: int) -> _Shown:
+    return _Shown(*(shown_as(getattr(found, name), places) for name in _Shown._fields))
+
+
+def _places(found: Candidate, training: TrainingSet) -> int:
+    """Four, or more where a line would not add up, as 0.9403 - 0.6935 = 0.2467 does not."""
+
+    def adds_up(places: int) -> bool:
+        shown = _round_figures(found, places)
+        if shown_as(shown.known_share * (shown.impurity - shown.expected), places) != shown.gain:
+            return False
+        if training.growth.criterion != GAIN_RATIO or not shown.split_information:
+            return True
+        return shown_as(shown.gain / shown.split_information, places) == shown.score
+
+    return fewest_places(adds_up, 4)
 
 
 def _choice_lines(tree: TreeModel, training: TrainingSet, step: Step) -> list[str]:
@@ -205,11 +248,13 @@ def _choice_lines(tree: TreeModel, training: TrainingSet, step: Step) -> list[st
     ]
     measure = "gain ratio" if training.growth.criterion == GAIN_RATIO else "gain"
     tie = f"; tied with {', '.join(tied)}, and the earlier column wins" if tied else ""
-    lines = [f"Split on {format_name(step.choice)}: the highest {measure}, {chosen.score:.4f}{tie}"]
+    score = shown_as(chosen.score, _places(chosen, training))
+    lines = [f"Split on {format_name(step.choice)}: the highest {measure}, {score:f}{tie}"]
     if any(chosen.missing):
         shares = ", ".join(
             f"{branch_text(tree.test(step.node, tree.branch[child]))}: {tree.share[child]:.4f}"
             for child in tree.children(step.node)
+            if tree.share[child] or tree.counts[child].any()
         )
         how = "are divided" if tree.coin_seed is None else "go by a biased coin"
         is_own = not step.node or total - sum(chosen.missing) >= training.growth.min_known

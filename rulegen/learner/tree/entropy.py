@@ -73,10 +73,3 @@ def _branches(split: Split) -> list[list[float]]:
     if len(set(map(len, branches))) != 1 or any(-1.0 in branch for branch in branches):
         raise RulegenError(_EXPECTED)
     return branches
-
-
-def amount_text(count: float) -> str:
-    """A number of rows, of which some may be parts: `14`, `2.36`, `0.0042`."""
-    if 1e-9 < abs(count) < 0.1:
-        return f"{count:.2g}"
-    return f"{round(count, 2) + 0.0:,.2f}".rstrip("0").removesuffix(".")

@@ -1,7 +1,12 @@
 """The figures that the books and the exercise print."""
 
+import re
 from collections import Counter
+from decimal import ROUND_HALF_UP, Decimal
+from itertools import product
+from types import SimpleNamespace
 
+import numpy as np
 import polars as pl
 import pytest
 from pytest import approx
@@ -128,3 +133,56 @@ def test_the_lecture_tree_as_logic():
     assert tree.logic()["Yes"] == (
         "Raining = False OR Is10601 = True OR (Material = New AND Before10 = False)"
     )
+
+
+def gappy_table(seed):
+    random = np.random.default_rng(seed)
+    cells = np.where(random.random((3, 40)) < 0.2, None, random.choice(list("pqrs"), (3, 40)))
+    columns = dict(zip("abc", cells.tolist(), strict=True))
+    return pl.DataFrame({**columns, "y": random.choice(["no", "yes"], 40)})
+
+
+@pytest.mark.parametrize("criterion", ["gain", "gain-ratio", "gini"])
+def test_the_arithmetic_of_a_trace_adds_up_as_shown(criterion):
+    trees = (
+        Tree.grow(gappy_table(n), criterion=criterion, validation=gappy_table(n + 9))
+        for n in range(4)
+    )
+    text = "\n".join(tree.trace() for tree in trees)
+    sums = {
+        r"gain = (\S+) - (\S+) = ([\d.]+)": lambda a, b: a - b,
+        r"(\S+) known × \((\S+) - (\S+)\) = ([\d.]+)": lambda known, a, b: known * (a - b),
+        r"([\d.]+)/([\d.]+) = (\S+)": lambda a, b: a / b,
+        r"(?m)^(?:the root|\w = .*?)  +(\S+) +(\S+) +(\S+)$": lambda now, leaf: leaf - now,
+    }
+    if criterion == "gain-ratio":
+        sums[r"(\S+), split information = (\S+), ratio = (\S+)"] = lambda a, b: b and a / b
+    for pattern, compute in sums.items():
+        lines = re.findall(pattern, text)
+        assert lines
+        for *operands, result in (map(Decimal, line) for line in lines):
+            assert compute(*operands).quantize(result, ROUND_HALF_UP) == result
+
+
+def test_a_notebook_shows_a_trace_line_by_line(tennis):
+    shown = []
+    tennis.trace()._repr_pretty_(SimpleNamespace(text=shown.append), False)
+    assert "gain = 0.94029 - 0.69354 = 0.24675\n" in shown[0]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_in_mitchells_id3_an_empty_branch_has_its_parents_majority(seed):
+    table = gappy_table(seed).drop_nulls()
+    plain, full = Tree.grow(table), Tree.grow(table, empty_branches="majority")
+    nodes = full.to_dict()["nodes"]
+    empty = [node for node in nodes if node["counts"] is None]
+    assert len(empty) == full.leaves - plain.leaves > 0
+    for node in empty:
+        counts = nodes[node["parent"]]["counts"]
+        assert node["class"] == max(counts, key=counts.get)
+    every = pl.DataFrame(list(product("pqrs", repeat=3)), list("abc"), orient="row")
+    before, after = (tree.predict(every)["prediction"] for tree in (plain, full))
+    assert (before == after).all() and not after.has_nulls()
+    assert full.rules().predict(every)["prediction"].to_list() == after.to_list()
+    assert "no row comes here" in full.trace()
+    assert full.pruned(table).accuracy(table) == plain.accuracy(table)
