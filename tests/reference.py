@@ -10,6 +10,7 @@ from datetime import date
 from itertools import pairwise
 from typing import NamedTuple
 
+from rulegen.language.printing.printer import format_condition
 from rulegen.model.arithmetic import add_up, rounded
 from rulegen.model.conditions import (
     OPPOSITE,
@@ -78,7 +79,7 @@ def run(base, record):
     """The verdict on every name that follows from the required inputs."""
     facts, verdicts = dict(record), {}
     for name in base.derivable:
-        verdicts[name] = Situation(facts, base.columns, verdicts).verdict(base.lists[name])
+        verdicts[name] = Situation(facts, base, verdicts).verdict(base.lists[name])
         facts[name] = verdicts[name].outcome
     return verdicts
 
@@ -178,14 +179,28 @@ def is_known(value, column):
 
 class Situation(NamedTuple):
     facts: dict
-    columns: dict
+    base: object
     verdicts: dict  # on the names before this one
 
+    @property
+    def columns(self):
+        return self.base.columns
+
     def verdict(self, found):
+        if found.top:
+            return self.top(self.base.lists[found.top.sum], found.top.limit)
         if found.let:
             formula = found.let.formula
             return Verdict(value_of(formula, self.facts), None, self.needs(names_used(formula)))
         return self.every_match(found) if found.adds else self.first_match(found)
+
+    def top(self, total, count):
+        moving = [rule for rule in total.rules if rule.outcome != 0]
+        fired = sorted(filter(self.fires, moving), key=lambda rule: -abs(rule.outcome))
+        words = self.base.vocabulary
+        reasons = [rule.reason or format_condition(rule.condition, words) for rule in fired]
+        unsure = [rule for rule in moving if self.could_fire(rule) and not self.is_sure(rule)]
+        return Verdict(reasons[:count], None, self.needs_of(unsure, []))
 
     def first_match(self, found):
         rules = found.rules

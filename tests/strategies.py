@@ -209,7 +209,11 @@ def policies(draw, *, awkward=True, functions=EXACT_FUNCTIONS, max_steps=4, max_
             usable, earlier = [*usable, column, column], []
             continue
 
-        def outcome(column=column, outcomes=outcomes, usable=usable):
+        has_top = form == "sum" and draw(st.booleans())
+
+        def outcome(column=column, outcomes=outcomes, usable=usable, has_top=has_top):
+            if has_top:
+                return draw(st.sampled_from(AMOUNTS))
             if column.is_numeric:
                 return _formula(draw, usable, functions, draw(st.integers(0, 1)))
             return draw(st.sampled_from(outcomes))
@@ -230,6 +234,12 @@ def policies(draw, *, awkward=True, functions=EXACT_FUNCTIONS, max_steps=4, max_
         if form != "list" and draw(st.booleans()):
             statements.append(Default(name, outcome()))
             reached.append(statements[-1].outcome)
+        if has_top:
+            reasons = f"top_{len(statements)}"
+            declarations.append(Declaration(Column(reasons, "list"), "OUTPUT"))
+            statements.append(
+                Let(reasons, Call("top", (Name(name), float(draw(st.integers(1, 2))))))
+            )
         if form == "category":
             column = replace(column, categories=tuple(dict.fromkeys(reached)))
         usable = [*usable, *[column] * (0 if form == "list" else 2)]

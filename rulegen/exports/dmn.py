@@ -119,6 +119,11 @@ class _Writer:
             case Sum(name, branches):
                 terms = [self._term(branch, column) for branch in branches]
                 self._expression(name, "number", _filled(" + ".join(["{}"] * len(terms)), *terms))
+            case Collection(name, limit=int()):
+                raise ExportError(
+                    f"the DMN export cannot give {name!r}, which uses top. "
+                    "The SQL and Python exports can"
+                )
             case Collection(name, branches):
                 rows = [Row(self._entries(b.when), self._value(b, column), b) for b in branches]
                 self._table(name, _type(column), rows, "RULE ORDER")

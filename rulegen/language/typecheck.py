@@ -25,7 +25,7 @@ from rulegen.model.conditions import (
     names_in,
     values_in,
 )
-from rulegen.model.formulas import MOST_PLACES, Call, Formula, Name
+from rulegen.model.formulas import MOST_PLACES, Call, Formula, Name, top_of
 from rulegen.model.kinds import is_whole, kind_of
 from rulegen.model.rulebase import RuleBase
 from rulegen.model.statements import Default, Rule, Statement
@@ -40,6 +40,7 @@ _LISTED = 8
 _NUMBER_OR_DATE = re.compile(r"[-+.0-9][-+.0-9eE:]*")
 _EXAMPLES = {"number": "4200 or -0.5", "date": "2024-12-31", "time": "09:30"}
 _ARGUMENTS = {"min": (2, math.inf), "max": (2, math.inf), "round": (1, 2)}
+_TOP = "it stands alone in a LET, as in LET reasons = top(score, 4)"
 _OPERATORS = ("+", "-", "*", "/", "^")
 
 
@@ -80,11 +81,34 @@ class TypeChecker:
 
     def number(self, formula: Formula, span: Span | None, column: Column) -> Iterator[Diagnostic]:
         """The faults of a formula that gives this column its value."""
-        if found := self._number_fault(formula, span):
+        if column.kind == "list":
+            yield from self._top_faults(formula, span, column)
+        elif found := self._number_fault(formula, span):
             yield found
         elif column.whole and not is_whole(formula, self._columns):
             message = f"{column.name!r} is an integer, but {format_formula(formula)} may not be"
             yield Diagnostic("wrong-type", message, span, "round it, or declare a number")
+
+    def _top_faults(
+        self, formula: Formula, span: Span | None, column: Column
+    ) -> Iterator[Diagnostic]:
+        top = top_of(formula)
+        total = self._base.lists.get(top.sum) if self._base and top else None
+        if top is None and isinstance(formula, Call) and formula.function == "top":
+            yield from filter(None, [self._number_fault(formula, span)])
+        elif top is None:
+            message = f"{column.name!r} is a list, and the only formula that gives one is top"
+            yield Diagnostic("wrong-type", message, span, _TOP)
+        elif not (total and total.adds and self._columns[top.sum].kind == "number"):
+            sums = (n for n, found in self._base.lists.items() if found.adds) if self._base else ()
+            message = f"top ranks the rules of a sum, but no rule adds a number to {top.sum!r}"
+            yield Diagnostic("wrong-type", message, span, suggestion(top.sum, sums) or _TOP)
+        else:
+            for label, rule in zip(total.labels, total.rules, strict=False):
+                if isinstance(rule.outcome, Name | Call):
+                    message = f"top ranks fixed amounts, but rule {label} adds a formula"
+                    hint = "keep that rule in a second sum, and add the two with LET"
+                    yield Diagnostic("bad-formula", message, rule.span, hint)
 
     def _unusable(self, test: Test, name: str) -> Diagnostic | None:
         if name not in self._columns:
@@ -147,6 +171,11 @@ class TypeChecker:
                 hint = f"test it, as in IF {format_formula(formula)} THEN score += 2"
             return Diagnostic("wrong-type", message, span, hint)
         function, arguments = formula.function, formula.arguments
+        if function == "top":
+            message = "top gives a list, not a number"
+            if top_of(formula) is None:
+                message = "top takes the name of a sum, and a whole number of 1 or more"
+            return Diagnostic("bad-formula", message, span, _TOP)
         least, most = _ARGUMENTS.get(function, (2, 2) if function in _OPERATORS else (1, 1))
         if not least <= len(arguments) <= most:
             example = {"round": "round(x) or round(x, 2)"}.get(

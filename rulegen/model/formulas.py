@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date, time
-from typing import Literal, TypeAlias
+from typing import Literal, NamedTuple, TypeAlias
 
 WrittenFunction: TypeAlias = Literal[
-    "+", "-", "*", "/", "^", "neg", "min", "max", "abs", "round", "floor", "ceil", "exp", "log"
-]
+    "+", "-", "*", "/", "^", "neg", "min", "max", "abs", "round", "floor", "ceil", "exp", "log",
+    "top",
+]  # fmt: skip
 Function: TypeAlias = WrittenFunction | Literal["sum"]  # which only a plan has
 NAMED_FUNCTIONS = ("min", "max", "abs", "round", "floor", "ceil", "exp", "log")
 MOST_PLACES = 15  # that `round` takes, on either side of the point
@@ -24,6 +25,7 @@ class Call:
 
     `min` and `max` take two or more arguments. The second of `round`, if there is one, is a
     constant whole number of places. Only `-` takes dates, two of them, and gives days.
+    `top` is no arithmetic: it can only be the whole of a LET. See `top_of`.
     """
 
     function: Function
@@ -31,6 +33,20 @@ class Call:
 
 
 Formula: TypeAlias = float | date | time | Name | Call
+
+
+class Top(NamedTuple):
+    """`top(score, 4)`: a list of the true rules that moved a sum most."""
+
+    sum: str
+    limit: int
+
+
+def top_of(formula: Formula) -> Top | None:
+    match formula:
+        case Call("top", (Name(name), float(count))) if count >= 1 and count.is_integer():
+            return Top(name, int(count))
+    return None
 
 
 def operands(formula: Formula) -> Iterator[float | date | time | Name]:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from rulegen.model.columns import Column
 from rulegen.model.conditions import names_in
-from rulegen.model.formulas import names_used
+from rulegen.model.formulas import Top, names_used, top_of
 from rulegen.model.kinds import concluded_column, infer_types
 from rulegen.model.statements import (
     Comment,
@@ -67,6 +67,10 @@ class RuleList:
     def adds(self) -> bool:
         """Whether every true rule counts, and not only the first."""
         return any(rule.sign != "=" for rule in self.rules)
+
+    @property
+    def top(self) -> Top | None:
+        return top_of(self.let.formula) if self.let else None
 
     @cached_property
     def outcomes(self) -> tuple[str, ...]:
@@ -133,8 +137,8 @@ class RuleBase:
 
     @cached_property
     def finals(self) -> tuple[str, ...]:
-        """The names that are defined, and that nothing uses."""
-        used = {name for found in self.lists.values() for name in found.uses}
+        """The names that are defined, and that nothing uses. To list a sum's reasons is no use."""
+        used = {name for found in self.lists.values() if not found.top for name in found.uses}
         return tuple(name for name in self.lists if name not in used)
 
     @cached_property
@@ -210,6 +214,8 @@ class RuleBase:
         """The type of every name that is declared, concluded or tested."""
         columns = {name: declared.column for name, declared in self.declarations.items()}
         for name, found in self.lists.items():
+            if found.top:
+                columns.setdefault(name, Column(name, "list"))
             columns[name] = concluded_column(
                 name, columns.get(name), found.deciders, found.outcomes
             )

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from typing import TypeGuard, assert_never, cast
 
+from rulegen.language.printing.printer import format_condition
 from rulegen.model.columns import Column
 from rulegen.model.conditions import (
     MIRRORED,
@@ -20,7 +21,7 @@ from rulegen.model.conditions import (
     Or,
     Value,
 )
-from rulegen.model.formulas import Call, Formula, Name
+from rulegen.model.formulas import Call, Formula, Name, Top
 from rulegen.model.kinds import is_whole, kind_of
 from rulegen.model.rulebase import RuleBase, RuleList
 from rulegen.model.stamps import confidences
@@ -42,6 +43,7 @@ from rulegen.plan.steps import (
     Sum,
     conjoined,
     disjoined,
+    names_of,
 )
 
 _CUTS = ("round", "floor", "ceil")
@@ -60,7 +62,9 @@ def _plan(base: RuleBase, names: Sequence[str]) -> Plan:
     if any(found.name not in base.plans for found in lists):
         for found, figures in zip(lists, confidences(lists), strict=True):
             if found.name not in base.plans:
-                base.plans[found.name] = _step(found, base.columns, figures)
+                top = found.top
+                step = _top(found.name, top, base) if top else _step(found, base.columns, figures)
+                base.plans[found.name] = step
     steps = {found.name: base.plans[found.name] for found in lists}
     used = {name for step in steps.values() for name in step.uses if name not in steps}
     inputs = {name: base.columns[name] for name in sorted(used)}
@@ -88,6 +92,23 @@ def _step(found: RuleList, columns: Mapping[str, Column], figures: list[float | 
         return FirstMatch(found.name, branches, found.uses)
     is_exact = all(_adds_exactly(branch.value, columns) for branch in branches)
     return Sum(found.name, branches, found.uses, is_exact)
+
+
+def _top(name: str, top: Top, base: RuleBase) -> Collection:
+    """The sum is lowered already. Its amounts are fixed, so their order is known here."""
+    total: Sum = base.plans[top.sum]
+    sized = [
+        (abs(branch.value), branch._replace(value=_reason(branch.source, base)))
+        for branch in total.branches
+        if isinstance(branch.source, Rule) and isinstance(branch.value, float) and branch.value
+    ]
+    branches = tuple(branch for _, branch in sorted(sized, key=lambda pair: -pair[0]))
+    uses = dict.fromkeys(used for branch in branches for used in names_of(branch.when))
+    return Collection(name, branches, (top.sum, *uses), top.limit)
+
+
+def _reason(rule: Rule, base: RuleBase) -> str:
+    return rule.reason or format_condition(rule.condition, base.vocabulary)
 
 
 def signed_outcome(decider: Rule | Default) -> Outcome:

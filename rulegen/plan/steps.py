@@ -159,11 +159,15 @@ class Sum:
 
 @dataclass(frozen=True)
 class Collection:
-    """The list of the values of the branches that hold, in order. No step uses it."""
+    """The list of the values of the branches that hold, in order. No step uses it.
+
+    For `top`, the branches are the rules of a sum, largest first, and the list has a `limit`.
+    """
 
     name: str
     branches: tuple[Branch, ...]
     uses: tuple[str, ...]
+    limit: int | None = None  # only the first so many values are kept
 
 
 @dataclass(frozen=True)

@@ -31,7 +31,7 @@ def verdicts(base, record):
     """On every name, whether or not a result depends on it. A left-out input is missing."""
     facts, found = dict.fromkeys(base.columns) | record, {}
     for name, rule_list in base.lists.items():
-        found[name] = reference.Situation(facts, base.columns, found).verdict(rule_list)
+        found[name] = reference.Situation(facts, base, found).verdict(rule_list)
         facts[name] = found[name].outcome
     return facts, found
 

@@ -4,7 +4,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 
 import rulegen
 from rulegen.dmn.reader import from_dmn
@@ -26,6 +26,7 @@ FUNCTIONS = tuple(function for function in EXACT_FUNCTIONS if function != "round
 )
 def test_the_model_reads_back_as_rules_that_decide_alike(case):
     base, records = case
+    assume(not any(found.top for found in base.lists.values()))
     plan = lowered(base)
     read = from_dmn(to_dmn(plan), "m.dmn")
     for record in records:

@@ -70,7 +70,8 @@ def run_step(step, plan, facts, needs):
         names = [n for d in doubts if true(d.could_hold) and true(d.could_fail) for n in d.names]
         terms = [] if isinstance(step, Collection) else [value_of(v, facts) for v in values]
         total = reference.total_of(terms, len(step.branches))
-        return values if isinstance(step, Collection) else total, [*names, *names_used(*values)]
+        value = values[: step.limit] if isinstance(step, Collection) else total
+        return value, [*names, *names_used(*values)]
     first, value = (taken[0], values[0]) if taken else (len(doubts), None)
     rivals = [
         b.value != value and true(d.could_hold) for b, d in zip(step.branches, doubts, strict=True)

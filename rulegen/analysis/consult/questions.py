@@ -157,8 +157,9 @@ class _Inquiry:
             same = boxed.concluding[boxed.outcomes[boxed.decider(start)]]
             yield [box], {}, [Constraint(boxed.among, boxed.among.everything ^ same, same)]
         else:
-            holding = boxed.among.holding(start)
-            for own in boxed.owned:
+            holding, listed = boxed.among.holding(start), boxed.holding(start)
+            last = listed[: boxed.limit][-1]  # a branch after this one cannot get into the list
+            for own in boxed.owned[: last + 1]:
                 if holding & own:
                     yield [box], {boxed.among: own}, ()
                 else:

@@ -20,8 +20,10 @@ def simplified(base: RuleBase) -> RuleBase:
     """
     search = Search(Space(whole_plan(base)))
     judged = iter(judge_rules(search, base))
+    ranked = {found.top.sum for found in base.lists.values() if found.top}
     statements = [
-        _rule(search, s, next(judged)) if isinstance(s, Rule) else s for s in base.statements
+        _rule(search, s, next(judged), ranked) if isinstance(s, Rule) else s
+        for s in base.statements
     ]
     if all(new is old for new, old in zip(statements, base.statements, strict=True)):
         return base
@@ -30,12 +32,15 @@ def simplified(base: RuleBase) -> RuleBase:
     return simplified(result) if len(result.lists) > 1 else result
 
 
-def _rule(search: Search, rule: Rule, judgement: Judgement) -> Rule | None:
+def _rule(search: Search, rule: Rule, judgement: Judgement, ranked: set[str]) -> Rule | None:
     """The rule as it is to be, or None if it is to go."""
     if judgement.is_removable:
         return None
     boxed, position, cause = judgement.conclusions[0][:3]
-    if not (rule.pinned or cause == "never-true"):
+    # Without a reason, `top` gives the wording of the condition, which must then stay.
+    is_ranked = any(found.boxed.step.name in ranked for found in judgement.conclusions)
+    is_quoted = is_ranked and rule.reason is None
+    if not (rule.pinned or cause == "never-true" or is_quoted):
         with suppress(Undecided):  # what is left to drop does no harm
             for _, rest in shortenings(search, rule.condition, boxed.boxes_of[position]):
                 rule = replace(rule, condition=rest)

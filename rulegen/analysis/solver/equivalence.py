@@ -150,8 +150,13 @@ def _unequal_totals(space: Space, old: list[Addend], new: list[Addend]) -> list[
 
 
 def _list_questions(space: Space, old: BoxedList, new: BoxedList) -> Iterator[Question]:
-    """Two lists differ in how often they hold an item, or else in the order of two items."""
+    """Two lists differ in how often they hold an item, in the order of two items, or in a limit."""
     one = space.quantity(Constant(1.0))
+    if old.limit != new.limit:
+        length = space.total([(boxes, one) for boxes in old.boxes_of[:-1]])
+        limit = space.quantity(Constant(float(min(filter(None, [old.limit, new.limit])))))
+        variable, is_longer = space.comparison(length, ">", limit)
+        yield [{variable: is_longer}] if is_longer else [], {}, ()
     places: dict[Hashable, tuple[list[int], list[int]]] = defaultdict(lambda: ([], []))
     for side, boxed in enumerate((old, new)):
         for place, item in enumerate(boxed.outcomes[:-1]):

@@ -26,6 +26,7 @@ class BoxedList:
         variable_of: Callable[[Formula], int],
     ) -> None:
         self.step, self.is_first_match = step, isinstance(step, FirstMatch)
+        self.limit = step.limit if isinstance(step, Collection) else None
         self.rules = [branch.source for branch in step.branches if isinstance(branch.source, Rule)]
         self.boxes_of = [boxes_of(branch.when) for branch in step.branches]
         self.outcomes: list[Outcome] = [

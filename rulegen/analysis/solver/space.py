@@ -225,7 +225,7 @@ class BoxedPlan:
         boxed = self.lists[name]
         if isinstance(step, FirstMatch):
             return boxed.outcomes[boxed.decider(point)]
-        return tuple(boxed.outcomes[place] for place in boxed.holding(point)[:-1])
+        return tuple(boxed.outcomes[place] for place in boxed.holding(point)[:-1][: boxed.limit])
 
     def inputs_behind(self, names: Iterable[str]) -> list[str]:
         """The names in order, each step replaced by the inputs that it rests on."""

@@ -102,11 +102,11 @@ class _Writer:
                 for branch in branches:
                     yield from self._guarded(branch, f"total += {value(branch.value)}")
                 yield "    return finite(total)"
-            case Collection(_, branches):
+            case Collection(_, branches, _, limit):
                 yield "    items = ()"
                 for branch in branches:
                     yield from self._guarded(branch, f"items += ({value(branch.value)},)")
-                yield "    return items"
+                yield f"    return items[:{limit}]" if limit else "    return items"
             case Computed(_, formula):
                 yield f"    return {value(formula)}"
             case _:

@@ -178,6 +178,11 @@ class _Observer:
                 fired = None if first is None else self._attempt(branches[first])
                 earlier = tuple(map(self._attempt, branches[:first]))
                 return Step(name, "first-match", value, needs, fired, earlier=earlier)
+            case Collection(name, branches, limit=int(limit)):
+                held = [branch for branch in branches if self.working.holds(branch.when)]
+                added = tuple(map(self._attempt, held[:limit]))
+                written = Calculation(format_formula(self.base.lets[name].formula), None, {})
+                return Step(name, "list", value, needs, added=added, formula=written)
             case Sum(name, branches) | Collection(name, branches):
                 attempts = list(map(self._attempt, branches))
                 added = tuple(

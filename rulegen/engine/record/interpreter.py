@@ -142,7 +142,9 @@ class Working:
                 for found in (doubt(branch, self._plan) for branch in branches if is_in_doubt):
                     if self.holds(found.could_hold) and self.holds(found.could_fail):
                         names += found.names
-                outcome = self._total(step, taken) if isinstance(step, Sum) else tuple(taken)
+                outcome = (
+                    self._total(step, taken) if isinstance(step, Sum) else (*taken[: step.limit],)
+                )
                 return Verdict(None, outcome, None, needs_behind(names, self.unknown))
             case Computed(_, formula, uses):
                 return Verdict(None, self.value(formula), None, needs_behind(uses, self.unknown))

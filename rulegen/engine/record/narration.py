@@ -54,6 +54,10 @@ class _Narrator:
                 assert step.formula
                 yield stated
                 yield f"  {self._formula_line(step.formula)}"
+            case "list" if step.formula:
+                yield f"{stated}, from {step.formula.text}{':' * bool(step.added)}"
+                for attempt in step.added:
+                    yield f"  {attempt.rule}: {attempt.outcome}"
             case "sum" | "list":
                 how = "the sum of" if step.kind == "sum" else "from"
                 yield f"{stated}, {how}:" if step.added else f"{stated}, since no rule adds to it"

@@ -64,6 +64,16 @@ def first_holding(bitsets: Bits | Sequence[Bits], height: int) -> NDArray[Any]:
     return index
 
 
+def keep_first(bitsets: Bits, limit: int) -> None:
+    """Leave each row in only the first `limit` of the bitsets that hold it, in place."""
+    if limit < len(bitsets):
+        held_over = np.zeros_like(bitsets[:limit])  # [k]: the rows held more than k times so far
+        for rows in bitsets:
+            rows &= ~held_over[-1]
+            held_over[1:] |= held_over[:-1] & rows
+            held_over[0] |= rows
+
+
 def combinations(bitsets: Bits, height: int) -> tuple[NDArray[np.bool_], NDArray[Any]]:
     """The different ways in which rows belong to the bitsets, [way, bitset], and each row's way."""
     members, ways = np.zeros((1, 0), np.bool_), np.zeros(height, np.uint32)

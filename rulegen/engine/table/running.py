@@ -10,7 +10,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rulegen.data.encoded import MISSING, OTHER, EncodedTable
-from rulegen.engine.table.bitsets import Bits, combinations, first_holding, union, unpacked
+from rulegen.engine.table.bitsets import (
+    Bits,
+    combinations,
+    first_holding,
+    keep_first,
+    union,
+    unpacked,
+)
 from rulegen.engine.table.coverage import Coverage, limits_in
 from rulegen.engine.table.formulas import computed, finite, snap_all
 from rulegen.engine.table.needs import Needs, needs_of, rows_with_unknowns
@@ -33,7 +40,7 @@ class Run:
         self.rows, self.height = rows, given.height
         self.given = given  # that part, labels and all
         self.coverage = Coverage(_with_declared_sets(plan, given))
-        # By step and branch: the rows on which it holds.
+        # By step and branch: the rows on which it holds, and is within any limit of its list.
         self.matched: dict[str, Bits] = {}
         # By first-match step and row: the place of the branch that decides, else their number.
         self.taken: dict[str, NDArray[Any]] = {}
@@ -44,6 +51,8 @@ class Run:
         for name, step in plan.steps.items():
             if not isinstance(step, Computed):
                 self.matched[name] = self.coverage.where_each([b.when for b in step.branches])
+            if isinstance(step, Collection) and step.limit:
+                keep_first(self.matched[name], step.limit)
             if isinstance(step, FirstMatch):
                 self.taken[name] = first_holding(self.matched[name], self.height)
             if name in used:

@@ -51,6 +51,10 @@ def strips(
             case FirstMatch():
                 yield heading(name, "The first rule that holds decides", is_first=not place)
                 yield from _chain(base, step, own)
+            case Collection(limit=int()):
+                yield heading(name, "The rules that moved a sum most", is_first=not place)
+                formula = format_formula(base.lets[name].formula)
+                yield stage("", Box(TEST_WIDTH, LINE).add(formula))
             case Sum() | Collection():
                 yield heading(name, "Every rule that holds adds to it", is_first=not place)
                 yield from _additions(base, step, own)

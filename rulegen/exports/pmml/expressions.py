@@ -231,6 +231,8 @@ class Scope:
                 places = arguments[1] if arguments[1:] else 0.0
                 assert isinstance(places, float)
                 return self._round(parts[0], places)
+            case "top":
+                raise AssertionError("a plan has a collection in place of top")
             case _:
                 assert_never(function)
 

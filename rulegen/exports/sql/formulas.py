@@ -125,6 +125,8 @@ class Formulas:
             case "log":
                 x = self._named(first)
                 return Term(self._dialect.call("LN", case([(f"{x} > 0", x)])), -_LEAST_LOG)
+            case "top":
+                raise AssertionError("a plan has a collection in place of top")
             case _:
                 assert_never(function)
 

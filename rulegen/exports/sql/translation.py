@@ -161,13 +161,27 @@ class Translation:
         """As a JSON array, which every database can hold."""
         dialect = self.dialect
         items = ["," + json.dumps(branch.value, ensure_ascii=False) for branch in step.branches]
-        parts = [
-            self._first([branch], [literal(item, dialect)], "''")
-            for branch, item in zip(step.branches, items, strict=True)
-        ]
+        if step.limit and step.limit < len(items):
+            parts = self._first_items(step, items, step.limit)
+        else:
+            pairs = zip(step.branches, items, strict=True)
+            parts = [self._first([b], [literal(item, dialect)], "''") for b, item in pairs]
         listed = concatenated([dialect.as_text.format("''"), *parts], dialect.name, "\n  ")
         inner = f"SUBSTRING({listed}, 2, {2 * sum(map(len, items))})"  # without the first comma
         return Term(concatenated(["'['", inner, "']'"], dialect.name))
+
+    def _first_items(self, step: Collection, items: Sequence[str], limit: int) -> list[str]:
+        """Each branch that holds writes its item's number. The first few are then spelt out."""
+        dialect, distinct = self.dialect, dict.fromkeys(items)
+        width = len(str(len(distinct)))
+        numbers = {item: f"'{number:0{width}}'" for number, item in enumerate(distinct, 1)}
+        pairs = zip(step.branches, items, strict=True)
+        held = [self._first([branch], [numbers[item]], "''") for branch, item in pairs]
+        listed = concatenated([dialect.as_text.format("''"), *held], dialect.name, "\n  ")
+        order = self.stages.add(f"{step.name} order", listed)
+        arms = [(number, literal(item, dialect)) for item, number in numbers.items()]
+        starts = range(1, limit * width + 1, width)
+        return [case(arms, "''", f"SUBSTRING({order}, {start}, {width})") for start in starts]
 
     def _value(self, branch: Branch) -> Term:
         if isinstance(branch.value, str):

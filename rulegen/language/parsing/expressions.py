@@ -195,7 +195,7 @@ class Expressions:
         word, first = function.value.lower(), draft.arguments[0]
         if function.type == "OPEN":
             return arguments[0]
-        if function.type == "WORD" and word not in NAMED_FUNCTIONS:
+        if function.type == "WORD" and word not in (*NAMED_FUNCTIONS, "top"):
             hint = suggestion(word, NAMED_FUNCTIONS) or (
                 f"the functions are {', '.join(NAMED_FUNCTIONS)}; a name with brackets in it goes "
                 f"in backticks: {format_name(self._literals.source_text(draft))}"
