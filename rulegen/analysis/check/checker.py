@@ -10,11 +10,12 @@ from typing import TYPE_CHECKING, Any
 from rulegen.analysis.check.findings import CODES, SEVERITIES, Finding, finding_about
 from rulegen.analysis.check.logic import LogicChecker
 from rulegen.analysis.check.names import SourceText, naming_findings
+from rulegen.analysis.limits import find_broken_limits
 from rulegen.analysis.results import PrintsInNotebook, plain
 from rulegen.analysis.solver.search import BUDGET
 from rulegen.model.rulebase import RuleBase, RuleList
 from rulegen.model.stamps import freshness
-from rulegen.model.statements import Comment
+from rulegen.model.statements import Comment, Learned
 from rulegen.support.diagnostics import RuleFileError, RulegenError, Span, did_you_mean
 from rulegen.support.display import and_text, counted, printable
 
@@ -105,6 +106,7 @@ def check(
         shown = {(_IMPLIED[f.code], f.span, f.rule) for f in findings if f.code in _IMPLIED}
         further = [*drift_findings(recount), *value_findings(base, table, dataset, source)]
         findings += [f for f in further if (f.code, f.span, f.rule) not in shown]
+    findings += _limit_findings(base, table)
     # A rule with several conclusions may get the same finding from each of their lists.
     findings = list({(f.code, f.span, f.message): f for f in reversed(findings)}.values())[::-1]
     kept = [f for f in findings if not silencer.silences(f)]
@@ -118,6 +120,27 @@ _IMPLIED = {
     "never-fires": "no-rows",
     "misspelt-category": "absent-value",
 }
+
+
+def _limit_findings(base: RuleBase, table: "EncodedTable | None") -> Iterator[Finding]:
+    record = next((s.span for s in base.statements if isinstance(s, Learned)), None)
+    try:
+        broken = find_broken_limits(base, table)
+    except RulegenError as error:
+        yield Finding("broken-limit", str(error), record, None, "warning")
+        return
+    for found in broken:
+        first = found.rules[0] if found.rules else None
+        mend = "run `rulegen revise`" if found.is_about_rows else "change the rules"
+        yield Finding(
+            "broken-limit",
+            str(found),
+            first.source.span if first else record,
+            f"{mend}, or change {found.option} in the LEARNED statement",
+            "warning",
+            rule=first.label if first else None,
+            related=tuple(rule.label for rule in found.rules[1:]),
+        )
 
 
 def _logic_findings(base: RuleBase, overlaps: bool, budget: int) -> Iterator[Finding]:

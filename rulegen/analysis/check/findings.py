@@ -17,7 +17,7 @@ CODES = (
     "never-true", "never-fires", "redundant-rule", "redundant-condition", "gap", "overlap",
     "misspelt-name", "misspelt-category", "unused-input", "unused-conclusion", "stale-measures",
     "undecided", "unknown-code", "firing-rate", "missing-rate", "accuracy-drop", "new-category",
-    "absent-value", "no-rows", "band-overlap", "band-gap",
+    "absent-value", "no-rows", "band-overlap", "band-gap", "broken-limit",
 )  # fmt: skip
 _NAMED = 5
 

@@ -1,0 +1,379 @@
+"""The limits that a file's `LEARNED` statement records, checked on the file as it is written.
+
+Nothing here relies on how the rules were found. Every command that writes rules asks
+`find_broken_limits`, and so does `check`.
+"""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from decimal import Decimal
+from typing import TYPE_CHECKING, NamedTuple
+
+from rulegen.analysis.check.findings import record_text, rules_text
+from rulegen.analysis.monotone import Reversal, as_input, directions, find_reversal, given_value
+from rulegen.engine.record.facts import value_text
+from rulegen.model.conditions import names_in, size
+from rulegen.model.formulas import Formula, names_used
+from rulegen.model.options import BOUNDS, LearnOptions, recorded_options
+from rulegen.model.rulebase import RuleBase
+from rulegen.model.statements import Rule
+from rulegen.model.values import folded
+from rulegen.plan.lowering import lowered
+from rulegen.plan.scorecard import scorecard
+from rulegen.plan.steps import (
+    NEVER,
+    Among,
+    Atom,
+    Bound,
+    Branch,
+    Computed,
+    IsMissing,
+    Relation,
+    atoms,
+    names_of,
+)
+from rulegen.support.diagnostics import RulegenError
+from rulegen.support.display import and_text, counted, percent
+
+if TYPE_CHECKING:
+    from rulegen.data.encoded import EncodedTable
+
+
+class BrokenLimit(NamedTuple):
+    option: str
+    problem: str  # a clause that names the rules, if it is about some
+    rules: tuple[Branch, ...] = ()
+    is_about_rows: bool = False  # it is broken on the table, and may hold on another
+
+    def __str__(self) -> str:
+        return f"the limit {self.option} is broken: {self.problem}"
+
+
+def find_broken_limits(
+    base: RuleBase, table: "EncodedTable | None" = None, options: LearnOptions | None = None
+) -> list[BrokenLimit]:
+    """Those that the file records, or else those of `options`.
+
+    The table has the inputs and, where they are known, the labels and the recorded weights.
+    """
+    if options is None:
+        base = replace(base, chosen_goal=None) if base.target else base  # LEARNED is about that
+        options = recorded_options(base)
+    if base.sole_goal is None or not options.given:
+        return []
+    file = _File(base, options)
+    broken = [*file.inputs(), *file.sizes(), *file.tests(), *file.directions()]
+    if table is not None and table.values.keys() >= file.plan.inputs.keys():
+        broken += file.counts(table)
+    return broken
+
+
+def refuse_broken_limits(broken: Sequence[BrokenLimit], advice: str) -> None:
+    if broken:
+        raise RulegenError(f"{broken[0]}; {advice}")
+
+
+def points_name(base: RuleBase, options: LearnOptions) -> str | None:
+    """The sum that the learner adds points to; None if it learns a list of classes."""
+    goal = base.lists[base.goal]
+    if goal.adds or (base.columns[base.goal].is_numeric and not (goal.rules or goal.let)):
+        return base.goal
+    card = scorecard(base)
+    return card.score if card and (card.probability or options.method == "points") else None
+
+
+class _File:
+    def __init__(self, base: RuleBase, options: LearnOptions) -> None:
+        self._base, self._options, self._goal = base, options, base.goal
+        self.plan = lowered(base, [base.goal])
+        self._score = points_name(base, options)
+        self._card = scorecard(base) if self._score else None
+        self._rules = {
+            name: [branch for branch in step.branches if isinstance(branch.source, Rule)]
+            for name, step in self.plan.steps.items()
+            if not isinstance(step, Computed)
+        }
+        self._every_rule = [rule for rules in self._rules.values() for rule in rules]
+        # Limits of size are on the rules that the learner shapes, not on those that feed them.
+        self._sized = [
+            rule
+            for name in dict.fromkeys([self._score or self._goal, self._goal])
+            for rule in self._rules.get(name, ())
+            if name == self._score or self._score not in names_of(rule.when)
+        ]
+
+    def inputs(self) -> Iterator[BrokenLimit]:
+        options = self._options
+        for name in self._spell(options.ignore):
+            users = (r for r in self._sized if name in self._sources(_names_in(r), stop_at=[name]))
+            yield from _blame("ignore", users, f"on {name!r}", "depends", "depend")
+        only = self._spell(options.only)
+        for name in self.plan.inputs if options.only else ():
+            if name not in only:
+                users = (r for r in self._sized if name in self._sources(_names_in(r), only))
+                yield from _blame("only", users, f"on {name!r}", "depends", "depend")
+        if options.max_inputs is not None and len(self.plan.inputs) > options.max_inputs:
+            names = and_text([repr(name) for name in self.plan.inputs], 10)
+            problem = f"the rules use {names}, which is more than {options.max_inputs}"
+            yield BrokenLimit("max_inputs", problem)
+
+    def sizes(self) -> Iterator[BrokenLimit]:
+        options = self._options
+        active = [rule for rule in self._sized if not (self._score and rule.value == 0)]
+        if options.max_rules is not None and len(active) > options.max_rules:
+            complaint = f"{len(active):,}, where at most {options.max_rules:,} are allowed"
+            yield from _blame("max_rules", active, complaint, "makes", "make")
+        if (most := options.max_conditions) is not None:
+            long = (rule for rule in self._sized if self._length(rule) > most)
+            complaint = f"more than {counted(most, 'condition')}"
+            yield from _blame("max_conditions", long, complaint, "has", "have")
+        if (most := getattr(options, "max_points", None)) is not None:
+            lines = self._rules.get(self._score or "", ())
+            large = (r for r in lines if not (isinstance(r.value, float) and abs(r.value) <= most))
+            yield from _blame(
+                "max_points", large, f"over {counted(most, 'point')}", "gives", "give"
+            )
+
+    def _length(self, rule: Branch) -> int:
+        """A band of a card is one condition, though it may have two ends."""
+        assert isinstance(rule.source, Rule)
+        condition = rule.source.condition
+        if self._card:
+            return len(names_in(condition))
+        return size(condition)
+
+    def tests(self) -> Iterator[BrokenLimit]:
+        options = self._options
+        if options.missing_tests == "never":
+            testers = filter(_tests_for_a_blank, self._every_rule)
+            yield from _blame("missing_tests", testers, "for a blank", "tests", "test")
+        for option, grids in (("cuts", options.cuts), ("step", options.step)):
+            for written, grid in grids.items():
+                for name in self._spell([written]):
+                    cutters = (r for r in self._every_rule if self._cuts_elsewhere(r, name, grid))
+                    yield from _blame(option, cutters, f"{name!r} at another value", "cuts", "cut")
+        for written, codes in _special(options).items():
+            for name in self._spell([written]):
+                takers = (r for r in self._every_rule if self._takes_as_amount(r, name, codes))
+                complaint = f"a special code of {name!r} for an amount"
+                yield from _blame("special", takers, complaint, "takes", "take")
+
+    def _cuts_elsewhere(self, rule: Branch, name: str, grid: tuple[float, ...] | float) -> bool:
+        """A test of a formula cuts its inputs anywhere, unless it has cuts of its own."""
+        own_grids = self._spell([*self._options.cuts, *self._options.step])
+
+        def is_elsewhere(test: Atom) -> bool:
+            if isinstance(test, Relation):
+                return name in self._operands(test.left, test.right)
+            if not isinstance(test, Bound | Among) or self._is_code(test):
+                return False
+            if test.name != name:
+                return name in self._operands_of(test.name) and test.name not in own_grids
+            values = [test.limit] if isinstance(test, Bound) else test.values
+            return not all(_is_on_grid(value, grid) for value in values)
+
+        return any(map(is_elsewhere, atoms(rule.when)))
+
+    def _takes_as_amount(self, rule: Branch, name: str, codes: Iterable[float]) -> bool:
+        own = [test for test in atoms(rule.when) if names_of(test) == (name,)]
+        named = {v for t in own if isinstance(t, Among) and not t.negated for v in t.values}
+        bounds = [test for test in own if isinstance(test, Bound)]
+        return any(
+            given_value(rule.when, self.plan, name, code) is not NEVER
+            and any(given_value(bound, self.plan, name, code) is not NEVER for bound in bounds)
+            for code in set(codes) - named
+        )
+
+    def directions(self) -> Iterator[BrokenLimit]:
+        if not self._options.monotone:
+            return
+        plan, goal, positive = self.plan, self._goal, self._positive()
+        is_class = not plan.columns[goal].is_numeric
+        if is_class and positive is None:
+            yield BrokenLimit("monotone", "LEARNED must name the class, as in `positive bad`")
+            return
+        # The sign of a ratio's change depends on the signs of its parts.
+        declared = self._base.declarations.items()
+        never_negative = {name for name, d in declared if d.low is not None and d.low >= 0}
+        results = [(plan, positive, 1)]
+        if self._card:
+            rises = self._card.rises == (self._card.positive == positive)
+            results.insert(0, (lowered(self._base, [self._card.score]), None, 1 if rises else -1))
+        for written, way in self._options.monotone.items():
+            for name in self._spell([written]):
+                wanted = 1 if way == "up" else -1
+                for result, label, sign in results:
+                    codes = _special(self._options).get(written, ())
+                    if found := find_reversal(
+                        result, name, wanted * sign, label, never_negative, codes
+                    ):
+                        yield _on_reversal(found, name, str(result.goal), label, wanted * sign)
+                        break
+                if name in plan.steps:
+                    yield from self._bypasses(name, wanted, positive, never_negative)
+
+    def _bypasses(
+        self, name: str, wanted: int, positive: str | None, never_negative: set[str]
+    ) -> Iterator[BrokenLimit]:
+        """An input of a monotone formula must not work against it by another route."""
+        formula, rest = lowered(self._base, [name]), as_input(self.plan, name)
+        for source in (source for source in formula.inputs if source in rest.inputs):
+            is_number = formula.columns[name].is_numeric
+            moves = directions(formula, source, None, never_negative) if is_number else {1, -1}
+            codes = _special(self._options).get(source, ())
+            for move in moves:
+                if found := find_reversal(
+                    rest, source, wanted * move, positive, never_negative, codes
+                ):
+                    complaint = f"{source!r} directly, which can undo the direction of {name!r}"
+                    yield from _blame("monotone", found.rules, complaint, "uses", "use")
+                    break
+
+    def _positive(self) -> str | None:
+        """The class that the directions are about."""
+        options, column = self._options, self.plan.columns[self._goal]
+        bounded = (label for name in BOUNDS for label in getattr(options, name))
+        label = options.positive or next(bounded, self._card and self._card.positive)
+        return None if label is None or column.is_numeric else str(column.reader()(label))
+
+    def counts(self, table: "EncodedTable") -> Iterator[BrokenLimit]:
+        """The limits that are about rows."""
+        import numpy as np
+
+        from rulegen.data.encoded import is_blank
+        from rulegen.engine.metrics.aim import operating_points
+        from rulegen.engine.table.bitsets import count
+        from rulegen.engine.table.running import runs
+
+        options, points = self._options, operating_points(vars(self._options))
+        if options.min_matched <= 1 and not points:
+            return
+        if (labels := table.values.get(self._goal)) is not None:
+            table = table.take(np.flatnonzero(~is_blank(labels)))
+        matched, given = Counter[str](), []
+        for run in runs(self.plan, table):
+            given.append(run.values(self._goal))
+            for name, rules in self._rules.items():
+                pairs = zip(rules, run.matched[name], strict=False)
+                matched.update({rule.label: int(count(rows)) for rule, rows in pairs})
+        # On fewer rows than the rules were learned from, fewer will match.
+        learned_from = str(self._base.learned.get("rows"))
+        is_ample = not learned_from.isdecimal() or table.height >= int(learned_from)
+        if options.min_matched > 1 and is_ample:
+            rare = (rule for rule in self._sized if matched[rule.label] < options.min_matched)
+            complaint = f"fewer than {options.min_matched:,} rows"
+            for broken in _blame("min_matched", rare, complaint, "matches", "match"):
+                yield broken._replace(is_about_rows=True)
+        weights = table.values.get(options.weight or "", np.ones(table.height))
+        column = self.plan.columns[self._goal]
+        for point in points if options.weight in (None, *table.values) else ():
+            label = column.reader()(point.label)
+            among = np.ones(table.height, np.bool_)
+            if point.is_recall:
+                classes = table.columns[self._goal].categories if labels is not None else ()
+                if label not in classes:
+                    continue
+                among = table.values[self._goal] == classes.index(label)
+            if not weights[among].any():
+                continue
+            is_given = np.isin(np.concatenate(given), _place_of(label, column.categories))
+            share = float(np.average(is_given[among], weights=weights[among]))
+            if round(share - point.bound, 9) * (1 if point.is_recall else -1) < 0:
+                [option] = point.as_options()
+                problem = f"it asks for {point}, and these rows give {percent(share)}"
+                pinned = tuple(r for r in self._rules[self._goal] if _is_pinned(r))
+                if pinned:
+                    problem += f" with the pinned {rules_text([r.label for r in pinned])}"
+                yield BrokenLimit(option, problem, pinned, is_about_rows=True)
+
+    def _spell(self, names: Iterable[str]) -> list[str]:
+        """Those of the names that the goal depends on, as the file spells them."""
+        used = [*self.plan.inputs, *self.plan.steps]
+        found = []
+        for name in names:
+            found += [name] if name in used else [u for u in used if folded(u) == folded(name)]
+        return found
+
+    def _sources(self, names: Iterable[str], stop_at: Iterable[str]) -> set[str]:
+        """The names and all that they are worked out from, without looking behind `stop_at`."""
+        found, closed = set(names), set(stop_at)
+        for step in reversed(list(self.plan.steps.values())):
+            if step.name in found and step.name not in closed:
+                found.update(step.uses)
+        return found
+
+    def _operands(self, *formulas: Formula | str) -> set[str]:
+        """The names whose values go into these formulas."""
+        return {found for name in names_used(*formulas) for found in self._operands_of(name)}
+
+    def _operands_of(self, name: str) -> set[str]:
+        if (step := self.plan.steps.get(name)) is None:
+            return {name}
+        if isinstance(step, Computed):
+            return {name} | self._operands(step.formula)
+        return {name} | self._operands(*(branch.value for branch in step.branches))
+
+    def _is_code(self, test: Atom) -> bool:
+        codes = _special(self._options).get(test.name, ()) if isinstance(test, Among) else ()
+        return isinstance(test, Among) and set(codes).issuperset(test.values)
+
+
+def _blame(
+    option: str, rules: Iterable[Branch], complaint: str, verb: str, plural_verb: str
+) -> Iterator[BrokenLimit]:
+    if found := tuple(rules):
+        subject = rules_text([rule.label for rule in found])
+        yield BrokenLimit(
+            option, f"{subject} {plural_verb if found[1:] else verb} {complaint}", found
+        )
+
+
+def _on_reversal(
+    found: Reversal, name: str, result: str, label: str | None, wanted: int
+) -> BrokenLimit:
+    low, high, rules, record = found
+    if label is None:
+        effect = f"{'lower' if wanted > 0 else 'raise'} {result!r}"
+    else:
+        effect = f"turn {result!r} {'from' if wanted > 0 else 'to'} {label}"
+    near = min(value_text(low), value_text(high), key=len)
+    subject = rules_text([rule.label for rule in rules]) if rules else "a formula"
+    verb = "may" if record is None else "can"
+    problem = f"{subject} {verb} {effect} as {name!r} rises, near {near}"
+    if record and any(value is not None for value in record.values()):
+        problem += f", given {record_text(record)}"
+    return BrokenLimit("monotone", problem, tuple(rules))
+
+
+def _special(options: LearnOptions) -> dict[str, tuple[float, ...]]:
+    return getattr(options, "special", {})
+
+
+def _names_in(rule: Branch) -> list[str]:
+    return [*names_of(rule.when), *names_used(rule.value)]
+
+
+def _is_pinned(rule: Branch) -> bool:
+    return isinstance(rule.source, Rule) and rule.source.pinned
+
+
+def _tests_for_a_blank(rule: Branch) -> bool:
+    """A slope may make sure that its own input is known."""
+    return any(
+        isinstance(test, IsMissing) and not (test.negated and test.name in names_used(rule.value))
+        for test in atoms(rule.when)
+    )
+
+
+def _is_on_grid(value: object, grid: tuple[float, ...] | float) -> bool:
+    if isinstance(grid, tuple):
+        return value in grid
+    if not isinstance(value, float):
+        return False
+    steps = Decimal(repr(value)) / Decimal(repr(grid))
+    return steps == steps.to_integral_value()
+
+
+def _place_of(label: object, categories: tuple[str, ...]) -> list[int]:
+    return [place for place, category in enumerate(categories) if category == label]
