@@ -78,8 +78,9 @@ def learn_quietly(
     **keywords: Any,
 ) -> tuple[RuleSet, "Summary"]:
     """As `learn_with_summary`, for a caller that shows the summary and its notices itself."""
+    from rulegen.analysis.limits import find_broken_limits, refuse_broken_limits
     from rulegen.learner.pipeline import Estimate, estimated, learn_rules, recorded
-    from rulegen.learner.steering.inputs import steered
+    from rulegen.learner.steering.inputs import steer_task
     from rulegen.learner.steering.stability import resampled
     from rulegen.learner.summary import Summary
     from rulegen.learner.task import no_progress, read_task
@@ -102,8 +103,13 @@ def learn_quietly(
     task, notices = read_task(table, target, options, reading, validation, _start(start), is_open)
     if cv is not None and cv > task.table.height:
         raise RulegenError(f"cv is {cv}, but there are only {task.table.height} rows")
-    task, notes = steered(replace(task, progress=progress)), list[str]()
+    task, left_out = steer_task(replace(task, progress=progress))
+    notices += left_out
+    notes: list[str] = []
     rules, found = RuleSet(recorded(learn_rules(task, trace, notes.append), task)), None
+    refuse_broken_limits(
+        find_broken_limits(rules.base, task.table), "change the rules or the limit"
+    )
     if test is not None:
         progress("evaluating on the test rows")
         given = {name: settings[name] for name in settings.keys() & READING_KEYWORDS}

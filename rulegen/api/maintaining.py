@@ -1,27 +1,28 @@
 """Bringing rules up to date with a labelled table: `refresh`, `prune` and `revise`."""
 
 import warnings
-from collections.abc import Callable, Container, Mapping
+from collections.abc import Callable, Container
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any
 
+from rulegen.analysis.limits import find_broken_limits, refuse_broken_limits
 from rulegen.api.arguments import Rules, rule_set
 from rulegen.api.learning import divided_options, with_config
 from rulegen.api.ruleset import RuleSet
+from rulegen.data.fingerprint import table_hash
 from rulegen.data.options import Source
 from rulegen.data.tables import open_table
-from rulegen.learner.maintain.history import options_for, with_history
+from rulegen.learner.maintain.goal import mark_edits
 from rulegen.learner.maintain.labelled import task_for_rules, task_to_revise
-from rulegen.learner.maintain.prune import pruned
-from rulegen.learner.maintain.refresh import refreshed
+from rulegen.learner.maintain.prune import prune_rules, refresh_rules
 from rulegen.learner.maintain.summary import Maintenance, Revision, Summary
+from rulegen.learner.record import options_for, with_history
 from rulegen.learner.task import Task, no_progress
 from rulegen.model.options import OPTIONS, PruningMethod, one_of, options_in
 from rulegen.model.rulebase import RuleBase
-from rulegen.plan.scorecard import scorecard
+from rulegen.model.stamps import freshness
 from rulegen.support.diagnostics import RulegenError
 
-AnySummary = TypeVar("AnySummary", bound=Summary)
 _AIM = options_in("aim")
 
 
@@ -36,7 +37,7 @@ def refresh(rules: Rules, table: Source, **options: Any) -> RuleSet:
     labels, if it is not named as the goal. The aim is the file's own, unless the options of
     `learn` that set one say otherwise.
     """
-    return _warned(*refresh_with_summary(rules, table, **options))
+    return _warn_of_notices(*refresh_with_summary(rules, table, **options))
 
 
 def prune(rules: Rules, table: Source, **options: Any) -> RuleSet:
@@ -46,25 +47,25 @@ def prune(rules: Rules, table: Source, **options: Any) -> RuleSet:
     function that gets the working a passage at a time; and `method="pooled"`, to go by smoothed
     accuracy and not raw.
     """
-    return _warned(*prune_with_summary(rules, table, **options))
+    return _warn_of_notices(*prune_with_summary(rules, table, **options))
 
 
 def revise(rules: Rules, table: Source, **options: Any) -> RuleSet:
     """The rules, changed only where the table justifies it.
 
     The options are those of `learn`, and by default those that the file records.
-    Rules that are PINNED, hand-written, commented or given a reason always stay.
+    Rules that are PINNED, hand-written, edited, commented or given a reason stay.
     """
-    return _warned(*revise_with_summary(rules, table, **options))
+    return _warn_of_notices(*revise_with_summary(rules, table, estimate=False, **options))
 
 
 def refresh_with_summary(
     rules: Rules, table: Source, *, order: bool = False, **options: Any
 ) -> tuple[RuleSet, Maintenance]:
     """As `refresh`, with the command's summary."""
-    base = rule_set(rules).base
-    task, notices = _task(task_for_rules, base, table, options, "refresh", _AIM)
-    return _finished(base, task, notices, *refreshed(base, task, order))
+    base = mark_edits(rule_set(rules).base)
+    task, notices = _read_task(task_for_rules, base, table, options, "refresh", _AIM)
+    return _finish(base, task, notices, *refresh_rules(base, task, order))
 
 
 def prune_with_summary(
@@ -79,35 +80,46 @@ def prune_with_summary(
     """As `prune`, with the command's summary."""
     if method is not None:
         one_of(PruningMethod)("method", method)
-    base = rule_set(rules).base
-    task, notices = _task(task_for_rules, base, table, options, "prune", (*_AIM, "max_conditions"))
-    return _finished(base, task, notices, *pruned(base, task, order, method == "pooled", trace))
+    base = mark_edits(rule_set(rules).base)
+    task, notices = _read_task(
+        task_for_rules, base, table, options, "prune", (*_AIM, "max_conditions")
+    )
+    return _finish(base, task, notices, *prune_rules(base, task, order, method == "pooled", trace))
 
 
-def revise_with_summary(rules: Rules, table: Source, **options: Any) -> tuple[RuleSet, Revision]:
-    """As `revise`, with the command's summary."""
-    base, config = rule_set(rules).base, options.pop("config", None)
+def revise_with_summary(
+    rules: Rules, table: Source, *, estimate: bool = True, **options: Any
+) -> tuple[RuleSet, Revision]:
+    """As `revise`, with the command's summary.
+
+    That compares the old and new rules on held-out rows; `estimate=False` saves the time.
+    """
+    from rulegen.learner.maintain.revise import Reviser
+
+    base, config = mark_edits(rule_set(rules).base), options.pop("config", None)
     options = with_config(options, config, "target", "cv")
     options.pop("cv", None)  # so that the file of options for `learn` serves here too
     if options.get("method") == "textbook":
         raise RulegenError("revise does not take the textbook method; use learn")
     given = {name: value for name, value in options.items() if name in OPTIONS}
-    task, notices = _task(task_to_revise, base, table, options, "revise", OPTIONS)
-    card = None if "method" in given else scorecard(base)
-    if task.is_quantity or task.options.method == "points" or (card and card.probability):
-        from rulegen.learner.maintain.rescoring import rescored
-
-        return _finished(base, task, notices, *rescored(base, task), given)
-    from rulegen.learner.maintain.revise import revised
-
+    task, notices = _read_task(task_to_revise, base, table, options, "revise", OPTIONS)
     # A file that `learn` wrote records its method, and any aim but plain accuracy.
     is_aim_known = "method" in base.learned or any(
         name in given or name in base.learned for name in _AIM if name != "weight"
     )
-    return _finished(base, task, notices, *revised(base, task, is_aim_known), given)
+    reviser = Reviser(base, task, is_aim_known)
+    new, settled = reviser.revise(), reviser.task.options
+    to_remember = {name: getattr(settled, name) for name in given}
+    if settled.monotone and settled.positive:  # the class that the directions are about
+        to_remember["positive"] = settled.positive
+    summary = reviser.summarise(new, estimate)
+    new = with_history(new, base, task.table, summary.is_changed, to_remember)
+    broken = find_broken_limits(new, reviser.task.table)
+    refuse_broken_limits(broken, "no revision was found that keeps it; change it, or use learn")
+    return RuleSet(new), replace(summary, notices=(*notices, *summary.notices))
 
 
-def _task(
+def _read_task(
     read: Callable[..., tuple[Task, list[str]]],
     base: RuleBase,
     table: Source,
@@ -128,19 +140,23 @@ def _task(
     return replace(task, progress=progress), [*on_options, *notices]
 
 
-def _finished(
-    old: RuleBase,
-    task: Task,
-    on_reading: list[str],
-    new: RuleBase,
-    summary: AnySummary,
-    to_remember: Mapping[str, Any] | None = None,
-) -> tuple[RuleSet, AnySummary]:
-    new = with_history(new, old, task, summary.is_changed, to_remember or {})
-    return RuleSet(new), replace(summary, notices=(*on_reading, *summary.notices))
+def _finish(
+    old: RuleBase, task: Task, on_reading: list[str], new: RuleBase, summary: Maintenance
+) -> tuple[RuleSet, Maintenance]:
+    """Refuse a result that breaks a limit. On new rows, a limit about rows may merely be missed."""
+    new = with_history(new, old, task.table, summary.is_changed, {})
+    broken = find_broken_limits(new, task.table)
+    is_edited = any(set(freshness(found)) != {"fresh"} for found in old.chain if found.deciders)
+    is_own_table = old.learned.get("hash") == table_hash(old, task.table)
+    refuse_broken_limits(
+        [found for found in broken if not found.is_about_rows or (is_edited and is_own_table)],
+        "change the rules, or the limit in LEARNED",
+    )
+    missed = (f"{found.option} is missed here: {found.problem}" for found in broken)
+    return RuleSet(new), replace(summary, notices=(*on_reading, *summary.notices, *missed))
 
 
-def _warned(rules: RuleSet, summary: Summary) -> RuleSet:
+def _warn_of_notices(rules: RuleSet, summary: Summary) -> RuleSet:
     for notice in summary.notices:
         warnings.warn(notice, MaintenanceNotice, stacklevel=3)
     return rules

@@ -37,22 +37,30 @@ Figures = TypeVar("Figures", bound=Evaluation | QuantityEvaluation)
 def learn_rules(task: Task, trace: Listener = None, note: Listener = None) -> RuleBase:
     """`trace` gets the textbook method's working, a passage at a time, and `note` its notes."""
     is_points, start = task.options.method == "points", task.start
-    left = task if start is None else left_by_pinned(task, start)
     if is_points:
-        from rulegen.learner.points.method import learn_points
-
-        base = learn_points(left)
+        base = learn_sum(task)
     else:
+        left = task if start is None else left_by_pinned(task, start)
         base = within_max_inputs(
             left, partial(_learn_list, trace=trace, note=note), partial(_loss, left)
         )
         if start is None:
             return base
     task.progress("measuring the rules")
-    base = base if start is None else start.joined(base, task.table.columns)
+    base = base if start is None else start.join(base, task.table.columns)
     if is_points:
         return measured(base, task.table, task.row_weights)
     return measure_rules(base, task)
+
+
+def learn_sum(task: Task) -> RuleBase:
+    """Rules that add up to a score or a quantity, not yet measured or joined to the task's start.
+
+    They continue from the start's `revisable` rules, if it has any.
+    """
+    from rulegen.learner.points.method import learn_points
+
+    return learn_points(task if task.start is None else left_by_pinned(task, task.start))
 
 
 def _learn_list(task: Task, trace: Listener, note: Listener) -> RuleBase:

@@ -1,14 +1,18 @@
-"""The `LEARNED` statement: options as a file remembers them, and back."""
+"""The `LEARNED` statement: options as a file remembers them, and the tables that shaped it."""
 
-from collections.abc import Container, Mapping
+from collections.abc import Container, Iterable, Mapping
 from typing import Any
 
+from rulegen.data.cells import name_key
+from rulegen.data.encoded import EncodedTable
+from rulegen.data.fingerprint import table_hash
 from rulegen.model.options import (
     BOUNDS,
     OF_THE_TABLE,
     OPTIONS,
     LearnOptions,
     learn_options,
+    options_naming,
     recorded_options,
 )
 from rulegen.model.rulebase import RuleBase
@@ -64,3 +68,69 @@ def remembered(base: RuleBase, **given: Any) -> dict[str, Any]:
         more = learn_options(ignore=given["ignore"]).ignore
         given["ignore"] = tuple(dict.fromkeys([*learned.ignore, *more]))
     return {name: getattr(learned, name) for name in stored} | given
+
+
+def options_for(
+    base: RuleBase, given: Mapping[str, Any], taken: Container[str], headers: Iterable[str]
+) -> tuple[LearnOptions, list[str]]:
+    """The options that are given over the file's own, less its columns that the table lacks."""
+    recorded = taken if _is_about_goal(base) else ("ignore",)
+    keywords = {n: v for n, v in remembered(base, **given).items() if n in recorded or n in given}
+    present, notices = set(map(name_key, headers)), []
+    # These may name a formula. An `only` that named nothing would allow everything.
+    known = present.union(map(name_key, base.lists))
+    for option in options_naming("inputs"):
+        stored = getattr(learn_options(**{option: base.learned.get(option)}), option)
+        if option in keywords and (option == "ignore" or given.get(option) is None):
+            names = [n for n in keywords[option] if n not in stored or name_key(n) in known]
+            if isinstance(stored, Mapping):
+                keywords[option] = {name: stored[name] for name in names}
+            elif names or option == "ignore":
+                keywords[option] = names
+    for option in options_naming("a role"):
+        name = keywords.get(option)
+        if name and given.get(option) is None and name_key(name) not in present:
+            notices.append(f"the file records {option} {name!r}, but the table has no such column")
+            del keywords[option]
+    if keywords.get("method") == "textbook":  # its tree is gone, so it is revised as any list
+        keywords = {name: v for name, v in keywords.items() if name not in ("method", "criterion")}
+    return learn_options(**keywords), notices
+
+
+def with_history(
+    new: RuleBase, old: RuleBase, table: EncodedTable, is_changed: bool, given: Mapping[str, Any]
+) -> RuleBase:
+    """`given` are options to be remembered from now on.
+
+    `rows` and `hash` are of the table that last shaped the rules, `revised` is how often a new
+    table has done so, and `counted` is the hash of another table that the brackets are of.
+    """
+    if not _is_about_goal(old):
+        return new
+    keywords = remembered(old, **given)
+    if "method" in old.learned:  # it says where the rules came from, whatever revises them
+        keywords["method"] = old.learned["method"]
+    if keywords.get("method") == "textbook" and any(
+        "textbook" not in OPTIONS[name].methods for name in given
+    ):
+        keywords |= {"method": "pooled"}
+        keywords.pop("criterion", None)
+    settings = settings_of(learn_options(**keywords), keywords)
+    if not settings and not old.learned:
+        return new
+    tables = {name: old.learned[name] for name in OF_THE_TABLE if name in old.learned}
+    tables.pop("counted", None)
+    is_same = tables.get("hash") == (its_hash := table_hash(old, table))
+    if is_changed:
+        earlier = str(tables.get("revised", ""))
+        n_earlier = (int(earlier) if earlier.isdecimal() else 0) + (not is_same)
+        tables = {"rows": str(table.height), "hash": table_hash(new, table)}
+        tables |= {"revised": str(n_earlier)} if n_earlier else {}
+    elif not is_same:
+        tables["counted"] = its_hash
+    return with_settings(new, settings | tables)
+
+
+def _is_about_goal(base: RuleBase) -> bool:
+    """The record is about the target, so it does not apply if the user chose another goal."""
+    return base.target in (None, base.goal)

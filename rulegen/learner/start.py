@@ -6,6 +6,8 @@ from functools import cached_property
 from string import digits
 
 from rulegen.model.columns import Column
+from rulegen.model.conditions import names_in
+from rulegen.model.formulas import names_used
 from rulegen.model.rulebase import RuleBase
 from rulegen.model.statements import Declaration, Default, Let, Rule, Statement, conclusions
 from rulegen.plan.scorecard import Scorecard, scorecard
@@ -58,14 +60,14 @@ class Start:
         used.update(name for found in self.base.lists_behind(used) for name in found.uses)
         return frozenset(used.difference(self.base.lists))
 
-    def joined(self, learned: RuleBase, columns: Mapping[str, Column]) -> RuleBase:
+    def join(self, learned: RuleBase, columns: Mapping[str, Column]) -> RuleBase:
         """The learned statements among those that stay, less what no result depends on."""
         staying = [s for s in self.base.statements if self._stays(s)]
         after = [s for s in staying if self._uses_later(s)]
         new: list[Statement] = [s for s in learned.statements if not isinstance(s, Declaration)]
         if any(self.target.name in defined_by(s) for s in after):  # a pinned threshold
             new = [s for s in new if not (isinstance(s, Rule) and s.concludes == self.target.name)]
-        *new, default = renamed(new, staying)
+        *new, default = _number_on(new, staying)
         body = [*(s for s in staying if s not in after), *new, *after, default]
         whole = self.base.with_statements([*self._declarations(learned, columns), *body])
         needed = {name for found in whole.chain for name in (found.name, *found.uses)}
@@ -117,6 +119,11 @@ def _place(found: Declaration) -> tuple[int, str]:
     return _ROLES.index(found.role), found.column.name.casefold() if found.role == "INPUT" else ""
 
 
+def names_of(rule: Rule) -> tuple[str, ...]:
+    """Those that it tests, or computes an amount from."""
+    return tuple(dict.fromkeys([*names_in(rule.condition), *names_used(rule.outcome)]))
+
+
 def defined_by(statement: Statement) -> set[str]:
     if isinstance(statement, Declaration):
         return {statement.column.name}
@@ -127,7 +134,7 @@ def defined_by(statement: Statement) -> set[str]:
     return set()
 
 
-def renamed(new: Iterable[Statement], others: Iterable[Statement]) -> Iterator[Statement]:
+def _number_on(new: Iterable[Statement], others: Iterable[Statement]) -> Iterator[Statement]:
     """Rules numbered on from the highest of the others with the same letters."""
     highest: dict[str, int] = {}
     for name in (other.name for other in others if isinstance(other, Rule) and other.name):

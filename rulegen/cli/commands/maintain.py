@@ -38,6 +38,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     if command == "revise":
         add_learning_arguments(parser, "aim", "size", "steering", "rows")
         add_config_argument(parser)
+        parser.add_argument(
+            "--no-estimate", action="store_true", help="do not compare on held-out rows"
+        )
     else:
         parser.add_argument(
             "--order", action="store_true", help="also sort by accuracy, between PINNED rules"
@@ -58,7 +61,9 @@ def run(args: argparse.Namespace) -> int:
     from rulegen.api import maintaining
 
     options: dict[str, Any] = {}
-    if args.command != "revise":
+    if args.command == "revise":
+        options["estimate"] = not args.no_estimate
+    else:
         options["order"] = args.order
     if args.command == "prune":
         options["trace"] = show if args.trace else None
@@ -79,6 +84,12 @@ def run(args: argparse.Namespace) -> int:
         new, summary = maintain(old, args.data, target=args.target, progress=progress, **options)
     if args.write and ((now := load(args.rules)).text, now) != (old.text, old):
         raise RulegenError(f"{path} changed meanwhile, so it is left as it is; run this again")
+    if args.write and args.command != "revise" and summary.is_worse and not args.force:
+        say(str(summary))
+        raise RulegenError(
+            f"{path} is left as it is, since the new rules do worse on these rows; "
+            "write them to another file with -o, or overwrite it with --force"
+        )
     if path is None:
         emit(str(new))
     elif not args.write or str(new) != old.text:

@@ -1,6 +1,6 @@
 """The new rules that revising may add: learned afresh, and guarded to stand above fixed ones."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -11,7 +11,6 @@ from rulegen.learner import tuning
 from rulegen.learner.objective import examples_of, in_runs
 from rulegen.learner.prune.leaf_rules import prune_forest
 from rulegen.learner.select.rounds import select_rules
-from rulegen.learner.steering.constraints import breach
 from rulegen.learner.task import Task
 from rulegen.learner.tree.bin_conditions import conditions_of
 from rulegen.learner.tree.binning import byte_bins
@@ -56,7 +55,7 @@ def size_of(rule: Rule) -> float:
     return size(rule.condition) + tuning.RULE_SIZE
 
 
-def new_rules(whole: Task, rows: Array) -> NewRules:
+def learn_candidates(whole: Task, rows: Array) -> NewRules:
     """Learned from these rows of the task."""
     task = whole.take(rows)
     examples = in_runs(examples_of(task, {}))
@@ -80,22 +79,27 @@ def new_rules(whole: Task, rows: Array) -> NewRules:
     return NewRules(candidates, words._replace(rows=rows[words.rows]), price)
 
 
-def guarded(candidates: Sequence[Candidate], fixed: Sequence[Rule], task: Task) -> list[Candidate]:
+def guard_candidates(
+    candidates: Sequence[Candidate],
+    fixed: Sequence[Rule],
+    task: Task,
+    is_allowed: Callable[[Rule], bool],
+) -> list[Candidate]:
     """With preconditions that keep them off every record of these fixed rules."""
     if not (candidates and fixed):
         return []
     blanks = {name for name, cells in task.table.values.items() if _has_blanks(cells)}
     blanks = set() if task.options.missing_tests == "never" else blanks
-    guard = all_of(_excluding(rule.condition, blanks) for rule in fixed)
-    if size(guard) > tuning.LONGEST_GUARD or breach(
-        replace(candidates[0].rule, condition=guard), task
-    ):
+    guard = all_of(_exclude(rule.condition, blanks) for rule in fixed)
+    if size(guard) > tuning.LONGEST_GUARD:
         return []
+    outcomes = {rule.outcome: rule for rule, _ in candidates}
+    allowed = {key for key, rule in outcomes.items() if is_allowed(replace(rule, condition=guard))}
     room = (task.options.max_conditions or np.inf) - size(guard)
     return [
         Candidate(replace(rule, condition=all_of([rule.condition, guard])), own + size(guard))
         for rule, own in candidates
-        if size(rule.condition) <= room
+        if size(rule.condition) <= room and rule.outcome in allowed
     ]
 
 
@@ -103,15 +107,15 @@ def _has_blanks(cells: Array) -> bool:
     return bool(is_blank(cells).any())
 
 
-def _excluding(condition: Condition, blanks: set[str]) -> Condition:
+def _exclude(condition: Condition, blanks: set[str]) -> Condition:
     """What is true only where the condition is not. A blank passes where the table has some."""
     opposite: Condition
     match condition:
         case And(parts) | Or(parts):
             join = any_of if isinstance(condition, And) else all_of
-            return join(_excluding(part, blanks) for part in parts)
+            return join(_exclude(part, blanks) for part in parts)
         case Between():
-            return _excluding(And(condition.bounds()), blanks)
+            return _exclude(And(condition.bounds()), blanks)
         case Missing(name, negated):
             return Missing(name, not negated)
         case Not(part):

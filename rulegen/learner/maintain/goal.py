@@ -1,21 +1,38 @@
-"""The goal's rules as the file has them, and what they do with the rows of a table."""
+"""The goal's rules as a file has them: whose they are, what they decide, and replacing them."""
 
 import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import chain, count
 from typing import NamedTuple
 
 import numpy as np
 
 from rulegen.data.encoded import EncodedTable
+from rulegen.engine.metrics.brackets import measured
 from rulegen.engine.table.running import branches_taken, outcome_codes, runs
+from rulegen.learner.assembly import measure_rules
+from rulegen.learner.start import defined_by
 from rulegen.learner.task import Task
+from rulegen.model.columns import Column
 from rulegen.model.rulebase import RuleBase
-from rulegen.model.statements import Decider, Default, Rule, conclusions
+from rulegen.model.stamps import trusted_measures
+from rulegen.model.statements import (
+    Comment,
+    Decider,
+    Declaration,
+    Default,
+    Learned,
+    Rule,
+    Statement,
+    conclusions,
+)
 from rulegen.plan.lowering import lowered
 from rulegen.plan.steps import Branch, FirstMatch
 from rulegen.support.arrays import Array
 
-LEARNED_NAME = re.compile(r"r([0-9]{1,9})")
+LEARNED_NAME = re.compile(r"r[0-9]{1,9}")
 
 
 def goal_statements(base: RuleBase, kind: type[Decider]) -> list[Decider]:
@@ -37,13 +54,44 @@ def is_fixed(rule: Rule) -> bool:
     return rule.pinned or bool(rule.also)
 
 
-def is_users_own(rule: Rule) -> bool:
-    """Whether a person has had a hand in the rule, which is then never removed.
+def is_users_own(rule: Rule, base: RuleBase) -> bool:
+    """Whether a person wrote or edited the rule, which is then never removed."""
+    return not (_looks_learned(rule) and trusted_measures(rule, base.lets))
 
-    A bracket alone does not mark a rule as learned: revising gives one to every rule.
-    """
-    is_learned = rule.measures is not None and LEARNED_NAME.fullmatch(rule.name or "")
-    return bool(is_fixed(rule) or rule.reason or rule.comments or not is_learned)
+
+def _looks_learned(rule: Rule) -> bool:
+    """A bracket alone does not tell, since revising gives one to every rule."""
+    is_annotated = is_fixed(rule) or rule.reason or rule.comments
+    return bool(rule.measures and LEARNED_NAME.fullmatch(rule.name or "") and not is_annotated)
+
+
+def recount(base: RuleBase, task: Task) -> RuleBase:
+    """With new brackets."""
+    if task.is_quantity or base.learned.get("method") == "points":  # the aim only sets a threshold
+        new = measured(base, task.table, task.row_weights)
+    else:
+        new = measure_rules(base, task)
+    pairs = zip(new.statements, base.statements, strict=True)
+    return new.with_statements(_keep_validation(counted, old, base) for counted, old in pairs)
+
+
+def _keep_validation(new: Statement, old: Statement, base: RuleBase) -> Statement:
+    """A rule that is as it was keeps the accuracy that it had on the rows that pruned it."""
+    if isinstance(new, Rule | Default) and isinstance(old, Rule | Default):
+        was = trusted_measures(old, base.lets)
+        if was and was.validation is not None and new.measures:
+            return replace(new, measures=replace(new.measures, validation=was.validation))
+    return new
+
+
+def mark_edits(base: RuleBase) -> RuleBase:
+    """Comment on each learned rule that was edited, which a new bracket would no longer show."""
+    marks: dict[int, Statement] = {
+        place: replace(rule, comments=(Comment(" Edited since it was learned"),))
+        for rule, place in goal_lines(base)
+        if place is not None and _looks_learned(rule) and not trusted_measures(rule, base.lets)
+    }
+    return base.with_statements(marks.get(n, s) for n, s in enumerate(base.statements))
 
 
 class Decisions(NamedTuple):
@@ -57,7 +105,7 @@ class Decisions(NamedTuple):
         return self.codes.take(self.taken)
 
 
-def decisions(base: RuleBase, task: Task) -> Decisions:
+def decide_rows(base: RuleBase, task: Task) -> Decisions:
     plan = lowered(base)
     parts = [(run.coverage.table, run.taken[base.goal]) for run in runs(plan, task.table)]
     seen, step = parts[0][0], plan.steps[base.goal]
@@ -76,3 +124,100 @@ def classes_given(base: RuleBase, task: Task) -> Array:
     step = plan.steps[base.goal]
     assert isinstance(step, FirstMatch)
     return outcome_codes(step, task.target).take(branches_taken(plan, task.table)[base.goal])
+
+
+class Line(NamedTuple):
+    """A rule of a revised file."""
+
+    rule: Rule
+    place: int | None = None  # among the old file's statements; None for a new rule
+
+
+def goal_lines(base: RuleBase) -> list[Line]:
+    return [
+        Line(statement, place)
+        for place, statement in enumerate(base.statements)
+        if isinstance(statement, Rule) and base.goal in defined_by(statement)
+    ]
+
+
+def splice_rules(
+    base: RuleBase,
+    old: Sequence[Line],
+    new: Sequence[Line],
+    replacements: Mapping[int, Statement] | None = None,
+) -> RuleBase:
+    """The file with new lines in place of old ones, and other statements replaced by place.
+
+    The lines that stay take the places that they had between them. A new one follows the line
+    before it.
+    """
+    replacements, old_places = replacements or {}, [line.place for line in old]
+    kept = sorted(line.place for line in new if line.place is not None)
+    body = (n for n, s in enumerate(base.statements) if not isinstance(s, Declaration | Learned))
+    defaults = (
+        n
+        for n, s in enumerate(base.statements)
+        if isinstance(s, Default) and new and new[0].rule.concludes in defined_by(s)
+    )
+    at = next(chain(kept, old_places, defaults, body), len(base.statements) - 1)
+    free, inserted = iter(kept), defaultdict[int | None, list[Rule]](list)
+    for rule, place in new:
+        at = at if place is None else next(free)
+        inserted[at].append(rule)
+    statements: list[Statement] = []
+    for place, statement in enumerate(base.statements):
+        statements += inserted[place]
+        if place not in old_places:
+            statements.append(replacements.get(place, statement))
+    return base.with_statements(statements)
+
+
+def free_names(base: RuleBase, letter: str) -> Iterator[str]:
+    """r7, r8 and so on after the highest such name, so that a removed rule's is not used again."""
+    taken = (re.fullmatch(f"{letter}([0-9]{{1,9}})", rule.name or "") for rule in base.rules)
+    highest = max((int(found[1]) for found in taken if found), default=0)
+    return (f"{letter}{number}" for number in count(highest + 1))
+
+
+def declare_inputs(new: RuleBase, old: RuleBase, task: Task) -> RuleBase:
+    """With declarations for the inputs, categories and classes that the task has brought."""
+    columns = {column.name: column for column in task.inputs}
+    if not task.target.is_numeric:
+        classes = (*old.columns[old.goal].categories, *new.lists[old.goal].outcomes)
+        columns[old.goal] = replace(old.columns[old.goal], categories=tuple(dict.fromkeys(classes)))
+    widened = (
+        replace(s, column=columns.get(s.column.name, s.column))
+        if isinstance(s, Declaration) and s.column.kind == "category"
+        else s
+        for s in new.statements
+    )
+    fresh = {name for found in new.lists.values() for name in found.uses}.difference(old.columns)
+    added = [
+        Declaration(c) for c in task.inputs if c.name in fresh and c.name not in new.declarations
+    ]
+    return keep_names_known(_add_declarations(new.with_statements(widened), added), old)
+
+
+def keep_names_known(new: RuleBase, old: RuleBase) -> RuleBase:
+    """Declare what only the old rules' use had made known: an input's type, or the goal.
+
+    An input that is no longer needed may then still be given, as test cases do.
+    """
+    added = [
+        Declaration(Column(name, column.kind))
+        for name, column in old.inputs.items()
+        if name not in old.declarations
+        and (name not in new.columns or (column.is_numeric and not new.columns[name].is_numeric))
+    ]
+    if len(old.goals) == 1 and new.goals != old.goals:  # a conclusion has lost its last use
+        added.insert(0, Declaration(new.columns[old.goals[0]], "TARGET"))
+    return _add_declarations(new, added)
+
+
+def _add_declarations(base: RuleBase, added: list[Declaration]) -> RuleBase:
+    """After the declarations that the file begins with."""
+    if not added:
+        return base
+    place = next(n for n, found in enumerate(base.statements) if not isinstance(found, Declaration))
+    return base.with_statements([*base.statements[:place], *added, *base.statements[place:]])

@@ -139,7 +139,7 @@ def _with_fixed_categories(base: RuleBase) -> set[str]:
     """
     goal = goal_statements(base, Rule)
     last_fixed = max((place for place, rule in enumerate(goal) if is_fixed(rule)), default=0)
-    rules = [r for r in base.rules if r.concludes != base.goal or is_users_own(r)]
+    rules = [r for r in base.rules if r.concludes != base.goal or is_users_own(r, base)]
     closed = {name for name, c in base.columns.items() if c.ranked or c.is_boolean}
     return closed | {
         test.name

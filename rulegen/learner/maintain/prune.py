@@ -1,7 +1,9 @@
-"""Dropping the preconditions of rules that exist already, with a table as validation rows."""
+"""Counting rules on a labelled table, ordering them, and dropping their preconditions."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from itertools import groupby
+from typing import Any
 
 import numpy as np
 
@@ -9,38 +11,122 @@ from rulegen.engine.table.bitsets import unpacked
 from rulegen.engine.table.coverage import Coverage
 from rulegen.language.printing.printer import format_conclusion
 from rulegen.learner.aims.operating_point import operating_point
-from rulegen.learner.maintain.comparison import confusion_of
+from rulegen.learner.assembly import order_by_accuracy
 from rulegen.learner.maintain.goal import (
     Decisions,
+    Line,
     class_code,
-    decisions,
+    classes_given,
+    decide_rows,
+    goal_lines,
     goal_statements,
     is_fixed,
+    keep_names_known,
+    recount,
+    splice_rules,
 )
-from rulegen.learner.maintain.refresh import refreshed, require_classes
-from rulegen.learner.maintain.splicing import with_names_kept
-from rulegen.learner.maintain.summary import RULES_LISTED, Maintenance, Shortening
-from rulegen.learner.objective import examples_of
+from rulegen.learner.maintain.summary import (
+    RULES_LISTED,
+    Maintenance,
+    Shortening,
+    Trial,
+    accuracy_of,
+    compare_rules,
+    confusion_of,
+    note_lost_classes,
+)
+from rulegen.learner.objective import examples_of, is_weighted
 from rulegen.learner.prune.written_rules import Score, part_text, parts_to_drop, prune_written_rules
 from rulegen.learner.task import Task
 from rulegen.model.conditions import Condition
 from rulegen.model.rulebase import RuleBase
 from rulegen.model.statements import Rule
+from rulegen.support.diagnostics import RulegenError
 from rulegen.support.display import and_text, text_table
 
 
-def pruned(
+def refresh_rules(base: RuleBase, task: Task, order: bool) -> tuple[RuleBase, Maintenance]:
+    return _count_and_order(base, base, task, order, ranks=None)
+
+
+def _count_and_order(
+    old: RuleBase, base: RuleBase, task: Task, order: bool, ranks: Sequence[Any] | None
+) -> tuple[RuleBase, Maintenance]:
+    """The goal's rules are ordered by their `ranks`, or else as `learn` orders them."""
+    task.progress("counting")
+    new, moved, notices = recount(base, task), None, []
+    if order:
+        require_classes(task, "--order")
+        lines = goal_lines(new)
+        ordered = (
+            splice_rules(new, lines, _sort_lines(lines, ranks)) if ranks else order_by_accuracy(new)
+        )
+        moved = sum(now != then for now, then in zip(ordered.rules, new.rules, strict=True))
+        if moved and _loses_the_aim(task, new, ordered):
+            notices.append("the rules keep their order: sorted, they would miss their aim")
+            moved = 0
+        new = recount(ordered, task) if moved else new
+    compared = new if moved else base
+    figures = compare_rules(old, [Trial(compared, task)])
+    if is_worse := compared is not old and _is_worse(task, old, compared):
+        notices.append(
+            "the file as a whole is now less accurate on these rows: each rule is judged alone, "
+            "but the first that is true decides" + ("" if order else "; --order may help")
+        )
+    notices += note_lost_classes(task, old, compared)
+    head = task.table.height, figures, is_weighted(task, {}), tuple(notices)
+    return new, Maintenance(*head, shortened=None, moved=moved, is_worse=is_worse)
+
+
+def _sort_lines(lines: list[Line], ranks: Sequence[Any]) -> list[Line]:
+    """Sorted between the rules that are fixed. Equal rules keep their order."""
+    order: list[int] = []
+    for are_fixed, run in groupby(range(len(lines)), lambda n: is_fixed(lines[n].rule)):
+        order += sorted(run, key=None if are_fixed else ranks.__getitem__)
+    return [lines[n] for n in order]
+
+
+def _is_worse(task: Task, old: RuleBase, new: RuleBase) -> bool:
+    """Under a bound, coming nearer to it matters first, and then the figure that is not bounded."""
+
+    def worth(base: RuleBase) -> tuple[float, float]:
+        given = classes_given(base, task)
+        if (point := operating_point(task)) is None:
+            return 0, accuracy_of(task, given)
+        confusion = confusion_of(task, given)
+        figure = accuracy_of(task, given) if point.is_recall else point.recall(confusion)
+        return min(point.slack(confusion), 0), figure
+
+    return worth(new) < worth(old)
+
+
+def require_classes(task: Task, action: str) -> None:
+    if task.target.is_numeric:
+        raise RulegenError(
+            f"{action} goes by each rule's accuracy for a class, but {task.target.name!r} is a "
+            "number; revise updates rules that add points to it"
+        )
+
+
+def _loses_the_aim(task: Task, old: RuleBase, new: RuleBase) -> bool:
+    if (point := operating_point(task)) is None:
+        return False
+    was, now = (point.slack(confusion_of(task, classes_given(b, task))) for b in (old, new))
+    return now < min(was, 0)
+
+
+def prune_rules(
     base: RuleBase, task: Task, order: bool, smoothed: bool, trace: Callable[[str], None] | None
 ) -> tuple[RuleBase, Maintenance]:
     require_classes(task, "prune")
     task.progress("pruning")
-    goal, rules, was = base.lists[base.goal], goal_statements(base, Rule), decisions(base, task)
+    goal, rules, was = base.lists[base.goal], goal_statements(base, Rule), decide_rows(base, task)
     free = {place: rule for place, rule in enumerate(rules) if not is_fixed(rule)}
     coded = [(rule.condition, class_code(rule, task)) for rule in free.values()]
     longest = task.options.max_conditions
     found = prune_written_rules(coded, was.table, examples_of(task, {}), longest, smoothed)
-    guard, notices = _Guard(base, task, was), list(_on_what_is_left_out(base))
-    shorter, shortened, scores = {}, [], {}
+    guard, notices = _Guard(base, task, was), list(_note_what_is_left_out(base))
+    shorter, shortened, scores, lines = {}, [], {}, goal_lines(base)
     for (place, rule), result in zip(free.items(), found, strict=True):
         label, score = goal.rule_labels[place], result.score(0)
         if trace:
@@ -49,22 +135,19 @@ def pruned(
         if result.gone and (harm := guard.objection(place, condition := result.after())):
             notices.append(f"{label} is left whole: pruned, it would {harm}")
         elif result.gone:
-            shorter[id(rule)], score = (
-                replace(rule, condition=condition, measures=None),
-                result.score(),
-            )
+            shorter[place] = replace(rule, condition=condition, measures=None)
+            score = result.score()
             parts = parts_to_drop(rule.condition)
             dropped = [part_text(parts[gone], base.vocabulary) for gone in result.gone]
             shortened.append(Shortening(label, dropped, result.score(0).accuracy, score.accuracy))
         scores[label] = score
-    new = with_names_kept(
-        base.with_statements(shorter.get(id(s), s) for s in base.statements), base
-    )
+    new_lines = [line._replace(rule=shorter.get(n, line.rule)) for n, line in enumerate(lines)]
+    new = keep_names_known(splice_rules(base, lines, new_lines), base)
     ranks = [scores[label].rank if label in scores else None for label in goal.rule_labels]
-    new, summary = refreshed(new if shorter else base, task, order, ranks, base, was.classes)
+    new, summary = _count_and_order(base, new if shorter else base, task, order, ranks)
     if trace and order:
         trace(_order_text(base, scores))
-    notices += [*(_repeats(new) if shortened else ()), *summary.notices]
+    notices += [*(_note_repeats(new) if shortened else ()), *summary.notices]
     return new, replace(summary, shortened=tuple(shortened), notices=tuple(notices))
 
 
@@ -100,7 +183,7 @@ class _Guard:
         return self._point.slack(confusion_of(self._task, given.classes)) if self._point else 0
 
 
-def _on_what_is_left_out(base: RuleBase) -> Iterator[str]:
+def _note_what_is_left_out(base: RuleBase) -> Iterator[str]:
     labelled = zip(base.lists[base.goal].rule_labels, goal_statements(base, Rule), strict=True)
     if several := [label for label, rule in labelled if rule.also and not rule.pinned]:
         yield (
@@ -122,7 +205,7 @@ def _order_text(old: RuleBase, scores: dict[str, Score]) -> str:
     return f"Order by accuracy{between}\n{text_table(lines)}\n"
 
 
-def _repeats(base: RuleBase) -> Iterator[str]:
+def _note_repeats(base: RuleBase) -> Iterator[str]:
     goal, first = base.lists[base.goal], dict[object, str]()
     repeats = [
         f"{label} (as {earlier})"

@@ -1,209 +1,424 @@
-"""Learning from new rows, with the current rules as the starting point."""
+"""Learning from new rows, with the current rules as the starting point.
 
-from collections.abc import Sequence
+Lists and points take one path. The rules that break a limit are set aside, the method proposes
+lines to take the place of the old ones, and those are spliced into the file.
+"""
+
+from collections import Counter
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import replace
+from functools import partial
+from itertools import islice
 
 import numpy as np
 
+from rulegen.analysis.limits import find_broken_limits, points_name, refuse_broken_limits
 from rulegen.analysis.simplify.rules import simplified
 from rulegen.engine.table.bitsets import count
 from rulegen.engine.table.coverage import Coverage
-from rulegen.learner.aims.operating_point import OperatingPoint, operating_point
-from rulegen.learner.maintain.bounds import within_bounds
-from rulegen.learner.maintain.candidates import Candidate, NewRules, new_rules, size_of
-from rulegen.learner.maintain.comparison import compared, lost_classes
+from rulegen.engine.table.running import step_values
+from rulegen.learner import tuning
+from rulegen.learner.holdout import held_out_parts
 from rulegen.learner.maintain.goal import (
+    Line,
     class_code,
-    decisions,
+    decide_rows,
+    declare_inputs,
+    free_names,
+    goal_lines,
     goal_statements,
     is_fixed,
     is_users_own,
+    recount,
+    splice_rules,
 )
-from rulegen.learner.maintain.refresh import recounted
-from rulegen.learner.maintain.reselection import Proposal, Reselection
-from rulegen.learner.maintain.splicing import declared, free_names, spliced
-from rulegen.learner.maintain.summary import Revision
+from rulegen.learner.maintain.reselection import OldList, Proposal, reselect_rules
+from rulegen.learner.maintain.summary import Revision, Trial, compare_rules, note_lost_classes
 from rulegen.learner.objective import is_weighted
-from rulegen.learner.pipeline import learn_rules
-from rulegen.learner.steering.constraints import breach
-from rulegen.learner.steering.inputs import steered
-from rulegen.learner.task import Task, by_name
-from rulegen.model.columns import Column
-from rulegen.model.conditions import each_name_test, size, values_in
-from rulegen.model.rulebase import RuleBase
-from rulegen.model.statements import Default, Rule, conclusions
-from rulegen.support.arrays import Array
+from rulegen.learner.pipeline import learn_rules, learn_sum
+from rulegen.learner.start import Start, defined_by, names_of
+from rulegen.learner.steering.inputs import find_evasions, steer_task
+from rulegen.learner.task import Task, by_name, no_progress
+from rulegen.model.conditions import each_name_test, values_in
+from rulegen.model.formulas import names_used
+from rulegen.model.options import OPTIONS, options_naming
+from rulegen.model.rulebase import DEFAULT_LABEL, RuleBase
+from rulegen.model.stamps import trusted_measures
+from rulegen.model.statements import Declaration, Default, Let, Rule, Statement
+from rulegen.plan.lowering import lowered
+from rulegen.plan.scorecard import scorecard
 from rulegen.support.diagnostics import RulegenError
-from rulegen.support.display import and_text, percent
+from rulegen.support.display import and_text, counted
+
+_OWN_RULES = "pinned, edited and hand-written rules stay, so change those or the limit"
 
 
-def revised(base: RuleBase, task: Task, is_aim_known: bool) -> tuple[RuleBase, Revision]:
+class Reviser:
     """The task's inputs are those that new rules may use; its table also has the old rules'."""
-    new, summary = _revised(base, task, is_aim_known)
-    most = task.options.max_inputs
-    if most is None or len(new.inputs) <= most:
-        return new, summary
-    if len(base.inputs) > most:
-        raise RulegenError(f"max_inputs is {most}, but the rules use {len(base.inputs)}; use learn")
-    # Of the new columns, those of the earliest rules get the room that is left.
-    added = [name for name in new.lists[new.goal].uses if name in summary.new_inputs]
-    allowed = [*base.inputs, *added][:most]
-    only = tuple(name for name in task.options.only if name in allowed)
-    inputs = tuple(column for column in task.inputs if column.name in allowed)
-    narrower = replace(task, inputs=inputs, options=replace(task.options, only=only))
-    return _revised(base, narrower, is_aim_known)
 
+    def __init__(self, base: RuleBase, task: Task, is_aim_known: bool) -> None:
+        self._base, self._is_aim_known = base, is_aim_known
+        self._score = points_name(base, task.options)
+        self._adds_points = bool(self._score) or task.options.method == "points"
+        if self._adds_points:
+            task = _prepare_points(base, task, self._score)
+        else:
+            task = _add_formulas(base, task)
+        self.task, self.notices = steer_task(task, base)
+        self._evasions = find_evasions(base, self.task.options)
+        self._refuse_own_breaches()
 
-def _revised(base: RuleBase, task: Task, is_aim_known: bool) -> tuple[RuleBase, Revision]:
-    # The result's declarations may name further categories, which changes what `!=` holds of.
-    was, wider = decisions(base, task), declared(base, base, task)
-    seen = was if wider.declarations == base.declarations else decisions(wider, task)
-    inputs = by_name([*task.inputs, *_formulas(base, task)])
-    task = steered(replace(task, table=seen.table, inputs=inputs))
-    rules, staying = goal_statements(base, Rule), _staying(base, task)
-    default = next(iter(goal_statements(base, Default)), None)
-    old = Proposal(_within_limits(rules, staying, task), default)
+    def revise(self) -> RuleBase:
+        new, notices = self._revise_on(self.task)
+        self.notices += notices
+        return recount(new, self.task)
 
-    left = np.flatnonzero(~np.isin(seen.taken, [n for n, r in enumerate(rules) if is_fixed(r)]))
-    if len(np.unique(task.labels[left])) < 2:  # no tree could grow on these alone
-        left = np.arange(task.table.height)
-    new, point, notices = new_rules(task, left), operating_point(task), []
-    if point:
-        afresh = _afresh(task.take(left))
-        new = _for_a_bound(new, afresh, default, point.label)
-    task.progress("weighing old rules against new ones")
-    lowered = {id(rule): branch.when for rule, branch in zip(rules, seen.branches, strict=False)}
-    search = Reselection(old, staying, lowered, new, task)
-    best = (
-        within_bounds(search, [point], task, search.replaced_by(afresh))
-        if point
-        else search.proposal()
-    )
-    now = search.classes_by(best)
-    if not is_aim_known and (lost := lost_classes(task, was.classes, now)):
-        best = within_bounds(search, lost, task)
-        notices.append(_on_holding(lost))
-    # Selection may have seen only a sample.
-    final = best._replace(rules=_within_limits(best.rules, staying, task))
-    if notices or len(final.rules) < len(best.rules):
-        now = search.classes_by(final)
-    return _result(base, _simplified(base, final, staying, task), task, was.classes, now, notices)
-
-
-def _result(
-    base: RuleBase, proposal: Proposal, task: Task, was: Array, now: Array, notices: list[str]
-) -> tuple[RuleBase, Revision]:
-    new = recounted(spliced(base, *proposal, task), task)
-    figures, on_classes = compared(task, base, new, was, now)
-    rules, defaults = goal_statements(base, Rule), goal_statements(base, Default)
-    old, kept = set(map(id, rules)), set(map(id, proposal.rules))
-    added = tuple(str(rule.name) for rule in proposal.rules if id(rule) not in old)
-    deciders: list[Rule | Default] = [*rules, *defaults]
-    others = {c.concludes for s in deciders for c in conclusions(s)} - {base.goal}
-    if added and others:
-        names = and_text(sorted(map(repr, others)))
-        notices.append(f"new rules conclude only {base.goal!r}, and not {names}")
-    labels, default = base.lists[base.goal].rule_labels, proposal.default
-    return new, Revision(
-        *(task.table.height, figures, is_weighted(task, {}), (*notices, *on_classes)),
-        kept=len(kept & old),
-        added=added,
-        removed=tuple(n for n, rule in zip(labels, rules, strict=True) if id(rule) not in kept),
-        new_default=str(default.outcome) if default and default is not defaults[0] else None,
-        new_inputs=tuple(name for name in new.inputs if name not in base.inputs),
-        dropped_inputs=tuple(name for name in base.inputs if name not in new.inputs),
-    )
-
-
-def _on_holding(lost: Sequence[OperatingPoint]) -> str:
-    recalls = and_text([f"{held.label} at {percent(held.bound)}" for held in lost])
-    return (
-        "the file does not record its aim, and plain accuracy would lose most of a class, so the "
-        f"recall was held for {recalls}; state the aim with --balance, --cost, --min-recall, "
-        "--max-rate, or --no-balance for plain accuracy"
-    )
-
-
-def _staying(base: RuleBase, task: Task) -> set[int]:
-    """The ids of the user's own rules and default, and of those that other lists rely on."""
-    rules, defaults = goal_statements(base, Rule), goal_statements(base, Default)
-    staying = {id(rule) for rule in rules if is_users_own(rule)}
-    if (most := task.options.max_rules) is not None and most < len(staying):
-        raise RulegenError(
-            f"max_rules is {most}, but {len(staying)} rules are pinned or the user's own"
+    def summarise(self, new: RuleBase, estimate: bool) -> Revision:
+        """The figures are on held-out rows, which takes revising again without those."""
+        base, task = self._base, self.task
+        was, now = _by_identity(base), _by_identity(new)
+        rules = {key: label for key, (label, s) in was.items() if isinstance(s, Rule)}
+        added = [label for key, (label, s) in now.items() if isinstance(s, Rule) and key not in was]
+        changed = [was[key][0] for key in was if key in now and was[key][1] != now[key][1]]
+        is_list, default = not self._adds_points, new.lists[new.goal].default
+        notices = [*self.notices, *note_lost_classes(task, base, new)]
+        deciders: list[Statement] = [*goal_statements(base, Rule), *goal_statements(base, Default)]
+        others = {name for decider in deciders for name in defined_by(decider)} - {base.goal}
+        if is_list and added and others:
+            names = and_text(sorted(map(repr, others)))
+            notices.append(f"new rules conclude only {base.goal!r}, and not {names}")
+        summary = Revision(
+            *(task.table.height, (), is_weighted(task, {}), tuple(notices)),
+            kept=len(rules.keys() & now.keys()),
+            added=tuple(added),
+            removed=tuple(label for key, label in rules.items() if key not in now),
+            new_default=str(default.outcome) if is_list and changed and default else None,
+            new_inputs=tuple(name for name in new.inputs if name not in base.inputs),
+            dropped_inputs=tuple(name for name in base.inputs if name not in new.inputs),
+            changed=() if is_list else tuple(changed),
+            basis="the rows that the revision was fitted to, which flatter it",
         )
-    for default in defaults:
-        # A list is monotone only while all its rules give the one class.
-        if (
-            default.reason
-            or default.comments
-            or default.also
-            or not default.measures
-            or task.options.monotone
-        ):
-            staying.add(id(default))
-    # A file loads only if something concludes each value that a rule tests.
-    if any(base.goal in found.uses for found in base.lists.values()):
-        tests = (test for rule in base.rules for test in each_name_test(rule.condition))
-        tested = {value for test in tests if test.name == base.goal for value in values_in(test)}
-        deciders: list[Rule | Default] = [*rules, *defaults]
-        givers = {task.target.categories[class_code(d, task)]: id(d) for d in reversed(deciders)}
-        staying.update(giver for value, giver in givers.items() if value in tested)
-    return staying
+        trials = self._revise_without_some_rows() if estimate and summary.is_changed else []
+        if trials:
+            rows = counted(sum(trial.task.table.height for trial in trials), "held-out row")
+            summary = replace(summary, basis=f"{rows}, by revising again without them")
+        return replace(summary, figures=compare_rules(base, trials or [Trial(new, task)]))
 
+    def _revise_without_some_rows(self) -> list[Trial]:
+        task = self.task
+        by_time = task.options.time is not None
+        wanted = 1 if by_time or task.table.height >= tuning.ROWS_FOR_ONE_FOLD else tuning.FOLDS
+        trials: list[Trial] = []
+        for own, held in islice(held_out_parts(task, tuning.FOLDS - by_time), wanted):
+            task.progress(f"comparing on held-out rows ({len(trials) + 1} of {wanted})")
+            trials.append(Trial(self._revise_on(replace(own, progress=no_progress))[0], held))
+        return trials
 
-def _formulas(base: RuleBase, task: Task) -> list[Column]:
-    """The LETs on the way to the goal, which new rules may test if they may test their inputs."""
-    allowed = {column.name for column in task.inputs}.difference(task.options.monotone)
-    for found in base.lists_behind([base.goal]):
-        if found.let and allowed.issuperset(found.uses) and found.name not in task.options.ignore:
-            allowed.add(found.name)
-    return [base.columns[name] for name in allowed if name in base.lists]
+    def _revise_on(self, task: Task) -> tuple[RuleBase, list[str]]:
+        if self._adds_points:
+            return declare_inputs(self._revise_points(task), self._base, task), []
+        new, notices = self._revise_list(task, barred=set())
+        if (most := task.options.max_inputs) is None or len(_inputs(new, [new.goal])) <= most:
+            return new, notices
+        # The room goes to the user's own rules, then to the old inputs, then to the earliest rules.
+        lines = goal_lines(self._base)
+        own = [name for rule, _ in lines if self._is_own(rule) for name in names_of(rule)]
+        allowed = _inputs(new, own)
+        for name in sorted(new.lists[new.goal].uses, key=lambda n: n not in self._base.columns):
+            if len(wider := allowed | _inputs(new, [name])) <= most:
+                allowed = wider
+        names = task.table.columns
+        return self._revise_list(task, {n for n in names if not _inputs(new, [n]) <= allowed})
 
+    def _is_own(self, rule: Rule) -> bool:
+        """Whether it stays in the file, whatever the limits."""
+        if self._adds_points:
+            return not _has_free_points(rule, self._score)
+        return is_users_own(rule, self._base)
 
-def _afresh(task: Task) -> Proposal:
-    """What `learn` gives under the task's aim, as yet without names or brackets."""
-    found = learn_rules(task).lists[task.target.name]
-    return Proposal([Rule(r.condition, r.concludes, r.outcome) for r in found.rules], found.default)
+    def _refuse_own_breaches(self) -> None:
+        base, options, name = self._base, self.task.options, self._score or self._base.goal
+        if broken := {found.option for found in find_broken_limits(base, options=options)}:
+            own = base.with_statements(
+                s
+                for s in _name_every_rule(base)
+                if not (isinstance(s, Rule) and name in defined_by(s)) or self._is_own(s)
+            )
+            remaining = find_broken_limits(_with_goal(own, base), options=options)
+            refuse_broken_limits([f for f in remaining if f.option in broken], _OWN_RULES)
 
-
-def _for_a_bound(new: NewRules, afresh: Proposal, default: Default | None, label: str) -> NewRules:
-    """With those rules too, and with no exceptions to the rules that flag the class."""
-    barred = default.outcome if default and default.outcome != label else None
-    offered = [*new.candidates, *(Candidate(rule, size_of(rule)) for rule in afresh.rules)]
-    return new._replace(candidates=[found for found in offered if found.rule.outcome != barred])
-
-
-def _within_limits(rules: Sequence[Rule], staying: set[int], task: Task) -> list[Rule]:
-    longest, least = task.options.max_conditions, task.options.min_matched
-    coverage = Coverage(task.table)
-
-    def is_within(rule: Rule) -> bool:
-        if (longest is not None and size(rule.condition) > longest) or breach(rule, task):
+    def _is_allowed(self, task: Task, rule: Rule) -> bool:
+        """Whether the rule keeps the limits by itself. Points have a direction only together."""
+        if not self._evasions.keys().isdisjoint(names_of(rule)):
             return False
-        # Unless more is asked, an old rule that these rows do not reach has not been refuted.
-        return least <= 1 or bool(count(coverage.rows(rule.condition)) >= least)
+        left_out = ["max_rules", "max_inputs", *(["monotone"] if self._adds_points else [])]
+        options = replace(task.options, **{name: OPTIONS[name].default for name in left_out})
+        base, name = self._base, rule.concludes
+        alone: list[Statement] = [rule]
+        if not self._adds_points and options.monotone:
+            classes = self.task.target.categories
+            alone.append(Default(name, classes[class_code(rule, self.task) == 0]))
+        others = (
+            s for s in base.statements if isinstance(s, Declaration) or name not in defined_by(s)
+        )
+        single = _with_goal(base.with_statements([*others, *alone]), base)
+        return not find_broken_limits(single, options=options)
 
-    return [rule for rule in rules if id(rule) in staying or is_within(rule)]
+    def _revise_list(self, task: Task, barred: set[str]) -> tuple[RuleBase, list[str]]:
+        base, lines = self._base, goal_lines(self._base)
+        task = replace(task, inputs=tuple(c for c in task.inputs if c.name not in barred))
+        # The result's declarations may name further categories, which changes what `!=` holds of.
+        was, wider = decide_rows(base, task), declare_inputs(base, base, task)
+        seen = was if wider.declarations == base.declarations else decide_rows(wider, task)
+        values = {**task.table.values, **seen.table.values}
+        columns = {**task.table.columns, **seen.table.columns}
+        task = replace(task, table=replace(task.table, columns=columns, values=values))
+        staying, keeps_default = _find_staying(base, task)
+        is_allowed, coverage = partial(self._is_allowed, task), Coverage(task.table)
+
+        def is_common(line: Line) -> bool:
+            # Unless more is asked, an old rule that these rows do not reach has not been refuted.
+            least = task.options.min_matched
+            return least <= 1 or bool(count(coverage.rows(line.rule.condition)) >= least)
+
+        usable = [
+            line
+            for line in lines
+            if line.place in staying
+            or (
+                barred.isdisjoint(names_of(line.rule)) and is_common(line) and is_allowed(line.rule)
+            )
+        ]
+        tests = {
+            line.place: branch.when for line, branch in zip(lines, seen.branches, strict=False)
+        }
+        default = next(iter(goal_statements(base, Default)), None)
+        fixed = [n for n, line in enumerate(lines) if is_fixed(line.rule)]
+        best, notices = reselect_rules(
+            OldList(usable, default, staying, keeps_default, tests),
+            task,
+            ~np.isin(seen.taken, fixed),
+            is_allowed,
+            None if self._is_aim_known else was.classes,
+        )
+        # Selection may have seen only a sample.
+        best = best._replace(lines=[x for x in best.lines if x.place in staying or is_common(x)])
+        return _splice_list(base, _simplify(base, best, staying, task), task), notices
+
+    def _revise_points(self, task: Task) -> RuleBase:
+        """Pinned rules keep their points, and a pinned threshold stays."""
+        base, start = self._base, task.start
+        assert start is not None
+        if self._score is None:  # the file has only a default so far
+            return learn_rules(task)
+        usable = tuple(rule for rule in start.revisable if self._is_allowed(task, rule))
+        learned = learn_sum(replace(task, start=replace(start, revisable=usable)))
+        lines = [
+            Line(s, place)
+            for place, s in enumerate(base.statements)
+            if isinstance(s, Rule) and _has_free_points(s, self._score)
+        ]
+        fitted = [rule for rule in learned.rules if rule.concludes == self._score]
+        figures = {n: _set_figure(s, base, learned, start) for n, s in enumerate(base.statements)}
+        new = splice_rules(base, lines, _match_points(base, lines, fitted), figures)
+        begins = learned.lists[self._score].default
+        if begins and not (self._score in new.lists and new.lists[self._score].default):
+            return new.with_statements([*new.statements, begins])
+        return new
 
 
-def _simplified(base: RuleBase, proposal: Proposal, staying: set[int], task: Task) -> Proposal:
-    """Less the learned rules on which no outcome depends, and with new ones shortened and named."""
-    if all(id(rule) in staying for rule in proposal.rules):
-        return proposal
-    marks = {id(rule): f"#{place}" for place, rule in enumerate(proposal.rules)}
-    whole = spliced(base, *proposal, task)
-    marked = (
-        replace(s, name=marks.get(id(s)), pinned=id(s) in staying or id(s) not in marks)
-        if isinstance(s, Rule)
-        else s
-        for s in whole.statements
+def _inputs(base: RuleBase, names: Iterable[str]) -> set[str]:
+    """The columns of the table that these are, or are worked out from."""
+    used = set(names)
+    used.update(name for found in base.lists_behind(used) for name in found.uses)
+    return used - base.lists.keys()
+
+
+def _with_goal(part: RuleBase, whole: RuleBase) -> RuleBase:
+    """A part of a file, which still has its goal even if no rule for it is left."""
+    if whole.goal not in part.lists:
+        declared = Declaration(whole.columns[whole.goal], "OUTPUT")
+        part = part.with_statements([declared, *part.statements])
+    return replace(part, chosen_goal=whole.goal)
+
+
+def _name_every_rule(base: RuleBase) -> list[Statement]:
+    """So that a rule with no name is called the same in any part of the file."""
+    numbers = iter(range(1, len(base.rules) + 1))
+    labelled = ((s, next(numbers) if isinstance(s, Rule) else 0) for s in base.statements)
+    return [replace(s, name=s.name or f"#{n}") if isinstance(s, Rule) else s for s, n in labelled]
+
+
+def _by_identity(base: RuleBase) -> dict[Hashable, tuple[str, Statement]]:
+    """What may change in a file, with its label and no bracket, by what tells it in any version."""
+    card, seen, found = (
+        scorecard(base),
+        Counter[Hashable](),
+        dict[Hashable, tuple[str, Statement]](),
     )
-    left = {rule.name: rule.condition for rule in simplified(whole.with_statements(marked)).rules}
-    old, names = set(map(id, base.rules)), free_names(base)
-    rules = [
-        rule if id(rule) in old else replace(rule, condition=left[mark], name=next(names))
-        for rule in proposal.rules
-        if (mark := marks[id(rule)]) in left
+    threshold = goal_lines(base)[card.place].place if card and card.probability else None
+    for place, (s, named) in enumerate(zip(base.statements, _name_every_rule(base), strict=True)):
+        if isinstance(s, Let):
+            found[Let, s.name] = s.name, s
+        elif isinstance(s, Default):
+            found[Default, s.concludes] = (
+                f"{DEFAULT_LABEL} {s.concludes}",
+                replace(s, measures=None),
+            )
+        elif isinstance(s, Rule) and isinstance(named, Rule):
+            key = s.name or (s.concludes, None if place == threshold else s.condition)
+            seen[key] += 1
+            found[key, seen[key]] = str(named.name), replace(s, measures=None)
+    return found
+
+
+def _add_formulas(base: RuleBase, task: Task) -> Task:
+    """New rules may test each LET that the goal uses, or that an option names."""
+    named = {name for option in options_naming("inputs") for name in getattr(task.options, option)}
+    usable = {column.name for column in task.inputs}
+    for found in base.lists_behind([base.goal, *named]):
+        if found.let and usable.issuperset(found.uses):
+            usable.add(found.name)
+    known = {*task.table.columns} - {base.goal}
+    steps = [
+        found.name
+        for found in base.lists_behind([base.goal, *named])
+        if base.goal not in (behind.name for behind in base.lists_behind([found.name]))
+        and _inputs(base, [found.name]) <= known
+        and (found.let or found.name not in known)
     ]
-    return proposal._replace(rules=rules)
+    if not steps:
+        return task
+    columns = {name: base.columns[name] for name in steps}
+    values = step_values(lowered(base, steps), task.table)
+    table = replace(
+        task.table,
+        columns={**task.table.columns, **columns},
+        values={**task.table.values, **{name: values[name] for name in steps}},
+    )
+    formulas = (column for name, column in columns.items() if name in usable)
+    return replace(task, table=table, inputs=by_name([*task.inputs, *formulas]))
+
+
+def _find_staying(base: RuleBase, task: Task) -> tuple[set[int | None], bool]:
+    """The places of the rules that may not go, and whether the default must stay."""
+    lines, defaults = goal_lines(base), goal_statements(base, Default)
+    staying = {place for rule, place in lines if is_users_own(rule, base)}
+    keeps_default = any(
+        d.reason or d.comments or d.also or not trusted_measures(d, base.lets) for d in defaults
+    )
+    # A file loads only if something concludes each value that a rule tests.
+    tests = (test for rule in base.rules for test in each_name_test(rule.condition))
+    for value in {value for test in tests if test.name == base.goal for value in values_in(test)}:
+        code = task.target.categories.index(str(value)) if value in task.target.categories else -1
+        givers = [place for rule, place in lines if class_code(rule, task) == code]
+        staying.update(givers[:1])
+        keeps_default |= not givers
+    return staying, keeps_default
+
+
+def _splice_list(base: RuleBase, proposal: Proposal, task: Task) -> RuleBase:
+    defaults: dict[int, Statement] = {
+        place: proposal.default
+        for place, s in enumerate(base.statements)
+        if proposal.default and isinstance(s, Default) and base.goal in defined_by(s)
+    }
+    new = splice_rules(base, goal_lines(base), proposal.lines, defaults)
+    return declare_inputs(new, base, task)
+
+
+def _simplify(base: RuleBase, proposal: Proposal, staying: set[int | None], task: Task) -> Proposal:
+    """Less the learned rules on which no outcome depends, and with new ones shortened and named."""
+    if all(place in staying for _, place in proposal.lines):
+        return proposal
+    # Simplifying leaves pinned rules alone, and each line is found again by a name of its own.
+    pinned = base.with_statements(
+        replace(s, pinned=True) if isinstance(s, Rule) else s for s in base.statements
+    )
+    marked = [
+        Line(replace(rule, name=f"#{n}", pinned=place in staying), place)
+        for n, (rule, place) in enumerate(proposal.lines)
+    ]
+    whole = _splice_list(pinned, proposal._replace(lines=marked), task)
+    left, names = {r.name: r.condition for r in simplified(whole).rules}, free_names(base, "r")
+    lines = [
+        Line(replace(line.rule, condition=left[f"#{n}"], name=next(names)))
+        if line.place is None
+        else line
+        for n, line in enumerate(proposal.lines)
+        if f"#{n}" in left
+    ]
+    return proposal._replace(lines=lines)
+
+
+def _has_free_points(rule: Rule, score: str | None) -> bool:
+    """Whether its amount is a number, or a number times a slope, that may be fitted again."""
+    return (
+        rule.concludes == score
+        and rule.sign != "="
+        and isinstance(rule.outcome, float)
+        and not rule.pinned
+    )
+
+
+def _prepare_points(base: RuleBase, task: Task, score: str | None) -> Task:
+    """With the file as its start, in which every rule is pinned but those to be fitted again."""
+    goal, card = base.lists[base.goal], scorecard(base)
+    if score is None and (goal.rules or goal.let):
+        raise RulegenError(
+            f"no rule adds points to {base.goal!r} or to a score that decides it; learn such "
+            "rules with --method points, and name this file with --start"
+        )
+    if card and not card.probability:
+        raise RulegenError(
+            f"the points of {card.score!r} are not on the scale of a learned score; "
+            "learn one with --method points, and name this file with --start"
+        )
+    options = replace(task.options, method="points")
+    options = replace(options, positive=card.positive) if card else options
+    old = tuple(rule for rule in base.rules if _has_free_points(rule, score))
+    # What the table cannot supply is not needed for the goal.
+    statements = (
+        replace(s, pinned=True) if score and isinstance(s, Rule) and s not in old else s
+        for s in base.statements
+        if _inputs(base, defined_by(s)) <= task.table.columns.keys()
+    )
+    start = Start(base.with_statements(statements), task.target, adds_points=True, revisable=old)
+    return replace(task, start=start, options=options)
+
+
+def _match_points(base: RuleBase, old: Sequence[Line], fitted: Sequence[Rule]) -> list[Line]:
+    """The fitted rules as lines. One that was there before keeps its name and its remarks."""
+    waiting, names, lines = list(old), free_names(base, "p"), []
+    reasons = {names_of(rule): rule.reason for rule, _ in reversed(old) if rule.reason}
+    for rule in fitted:
+        key = rule.condition, names_used(rule.outcome)
+        alike = (x for x in waiting if (x.rule.condition, names_used(x.rule.outcome)) == key)
+        if line := next(alike, None):
+            waiting.remove(line)
+            lines.append(Line(replace(line.rule, outcome=rule.outcome, sign=rule.sign), line.place))
+        else:
+            reason = rule.reason or reasons.get(names_of(rule))
+            lines.append(Line(replace(rule, name=next(names), reason=reason)))
+    # What a person wrote beside a rule is not lost with its points.
+    given = {line.rule.reason for line in lines} | {None}
+    for rule, place in waiting:
+        if rule.comments or rule.also or rule.reason not in given:
+            lines.append(Line(replace(rule, outcome=0.0), place))
+    # The lines of an input stand together, and the inputs keep the order that they had.
+    order = list(dict.fromkeys(names_of(rule) for rule, _ in [*old, *lines]))
+    return sorted(lines, key=lambda line: order.index(names_of(line.rule)))
+
+
+def _set_figure(old: Statement, base: RuleBase, learned: RuleBase, start: Start) -> Statement:
+    """The probability, the threshold or the starting points, with all else as it was written."""
+    if isinstance(old, Let) and old.name == start.probability:
+        let = learned.lists[old.name].let
+        return replace(old, formula=let.formula) if let else old
+    if isinstance(old, Default) and old.concludes == start.score:
+        default = learned.lists[old.concludes].default
+        return replace(old, outcome=default.outcome if default else 0.0)
+    is_threshold = start.probability and old == goal_lines(base)[-1].rule
+    if is_threshold and isinstance(old, Rule) and not old.pinned:
+        return replace(old, condition=learned.rules[-1].condition)
+    return old

@@ -1,10 +1,33 @@
-"""What `refresh`, `prune` and `revise` tell the user."""
+"""Rules before and after a change, judged by their aim, and what the user is told of that."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import reduce
+from operator import add
 from typing import Any, NamedTuple
 
-from rulegen.support.display import counted, percent, printable_lines
+import numpy as np
+
+from rulegen.data.encoded import EncodedTable
+from rulegen.engine.metrics.evaluation import evaluate, evaluate_quantity
+from rulegen.engine.metrics.figures import Confusion
+from rulegen.learner import tuning
+from rulegen.learner.aims.operating_point import OperatingPoint, operating_point
+from rulegen.learner.maintain.goal import classes_given
+from rulegen.learner.objective import cost_matrix, examples_of, is_weighted
+from rulegen.learner.task import Task
+from rulegen.model.rulebase import RuleBase
+from rulegen.plan.scorecard import scorecard
+from rulegen.support.arrays import Array
+from rulegen.support.display import (
+    Figure,
+    counted,
+    format_figures,
+    percent,
+    share_of,
+)
 
 RULES_LISTED = 20
 _NOT_SHARES = ("Cost a row", "AUC", "MAE", "RMSE", "R²")
@@ -23,29 +46,25 @@ class Shortening(NamedTuple):
         return f"{self.rule}: {', '.join(self.dropped)} (accuracy {figures})"
 
 
-class Figure(NamedTuple):
-    """One measure of the whole file, on the rows given."""
+class Change(NamedTuple):
+    """One measure of the whole file."""
 
     name: str
     before: float | None
     after: float | None
 
-    def text(self, is_changed: bool) -> str:
+    def figure(self, is_changed: bool) -> Figure:
         before, after = (
             percent(n) if n is None or self.name not in _NOT_SHARES else f"{float(f'{n:.4g}'):,g}"
             for n in (self.before, self.after)
         )
-        return (
-            f"{self.name}: {before} before, {after} after"
-            if is_changed
-            else f"{self.name}: {after}"
-        )
+        return Figure(self.name, f"{before} before, {after} after" if is_changed else after)
 
 
 @dataclass(frozen=True)
 class Summary(ABC):
     rows: int
-    figures: tuple[Figure, ...]  # those of the aim, and last the accuracy if the goal has classes
+    figures: tuple[Change, ...]  # those of the aim, and last the accuracy if the goal has classes
     is_weighted: bool
     notices: tuple[str, ...]
 
@@ -70,10 +89,9 @@ class Summary(ABC):
         }
         return {**plain, **accuracies, "figures": [figure._asdict() for figure in self.figures]}
 
-    def _text(self, lines: list[str]) -> str:
-        figures = (figure.text(self.is_changed) for figure in self.figures)
-        notes = (f"note: {text}" for text in self.notices)
-        return printable_lines("\n".join([*lines, *figures, *notes]))
+    def _format(self, figures: list[Figure]) -> str:
+        changes = (change.figure(self.is_changed) for change in self.figures)
+        return format_figures([*figures, *changes], self.notices)
 
 
 @dataclass(frozen=True)
@@ -82,6 +100,7 @@ class Maintenance(Summary):
 
     shortened: tuple[Shortening, ...] | None  # None unless the rules were pruned
     moved: int | None  # None unless they were ordered
+    is_worse: bool = False  # by the file's aim, on these rows
 
     @property
     def is_changed(self) -> bool:
@@ -92,17 +111,19 @@ class Maintenance(Summary):
         return {**super().to_dict(), "shortened": shortened}
 
     def __str__(self) -> str:
-        lines = [f"Counted on {counted(self.rows, 'row')}"]
+        figures = [Figure("Counted on", counted(self.rows, "row"))]
         if self.shortened is not None:
             dropped = counted(sum(len(s.dropped) for s in self.shortened), "precondition")
-            lines.append(f"Dropped {dropped} from {counted(len(self.shortened), 'rule')}")
-            lines += [f"  {rule}" for rule in self.shortened[:RULES_LISTED]]
+            rules = counted(len(self.shortened), "rule")
+            figures.append(Figure("Dropped", f"{dropped} from {rules}"))
+            figures += [Figure("", str(rule)) for rule in self.shortened[:RULES_LISTED]]
             if len(self.shortened) > RULES_LISTED:
-                lines.append(f"  and {len(self.shortened) - RULES_LISTED:,} more")
+                figures.append(Figure("", f"and {len(self.shortened) - RULES_LISTED:,} more"))
         if self.moved is not None:
             kind = "smoothed " if self.shortened is None else ""
-            lines.append(f"Ordered by {kind}accuracy: {counted(self.moved, 'rule')} in a new place")
-        return self._text(lines)
+            moved = counted(self.moved, "rule")
+            figures.append(Figure("Ordered", f"by {kind}accuracy, with {moved} in a new place"))
+        return self._format(figures)
 
 
 @dataclass(frozen=True)
@@ -115,17 +136,117 @@ class Revision(Summary):
     new_default: str | None
     new_inputs: tuple[str, ...]
     dropped_inputs: tuple[str, ...]
-    changed: tuple[str, ...] = ()  # in a points file: rules with other points or another threshold
+    changed: tuple[str, ...]  # in a points file: rules with other points or another threshold
+    basis: str  # the rows that `figures` are of, in words
 
     @property
     def is_changed(self) -> bool:
         return bool(self.added or self.removed or self.changed or self.new_default)
 
     def __str__(self) -> str:
-        lines = [f"Revised on {counted(self.rows, 'row')}", f"Kept {counted(self.kept, 'rule')}"]
-        changes = {"Added": self.added, "Removed": self.removed, "Changed": self.changed}
-        changes |= {"Now needs": self.new_inputs, "No longer needs": self.dropped_inputs}
-        lines += [f"{verb} {', '.join(names)}" for verb, names in changes.items() if names]
+        names = {"Added": self.added, "Removed": self.removed, "Changed": self.changed}
+        names |= {"Now needs": self.new_inputs, "No longer needs": self.dropped_inputs}
+        figures = [Figure("Revised on", counted(self.rows, "row"))]
+        figures.append(Figure("Kept", counted(self.kept, "rule")))
+        figures += [Figure(verb, ", ".join(found)) for verb, found in names.items() if found]
         if self.new_default is not None:
-            lines.append(f"The default is now {self.new_default}")
-        return self._text(lines)
+            figures.append(Figure("New default", self.new_default))
+        if self.is_changed:
+            figures.append(Figure("Compared on", self.basis))
+        return self._format(figures)
+
+
+class Trial(NamedTuple):
+    """Rules to be judged on some rows."""
+
+    base: RuleBase
+    task: Task
+
+
+def compare_rules(old: RuleBase, trials: Sequence[Trial]) -> tuple[Change, ...]:
+    """The old rules against those of the trials, on the rows of all the trials together."""
+    before, after = _measure([Trial(old, task) for _, task in trials]), _measure(trials)
+    return tuple(Change(name, before.get(name), figure) for name, figure in after.items())
+
+
+def confusion_of(task: Task, given: Array) -> Confusion:
+    """By the rows' own weights."""
+    names = [*task.target.categories, None]
+    cells = task.labels.astype(np.int64) * len(names) + np.where(given < 0, len(names) - 1, given)
+    totals = np.bincount(cells, task.row_weights)
+    return Counter(
+        {
+            (task.target.categories[cell // len(names)], names[cell % len(names)]): totals[
+                cell
+            ].item()
+            for cell in np.flatnonzero(totals).tolist()
+        }
+    )
+
+
+def accuracy_of(task: Task, given: Array) -> float:
+    """Under the weights, balance and costs in use."""
+    rows, labels, weights = examples_of(task, {})
+    return float(weights[given[rows] == labels].sum() / weights.sum())
+
+
+def lost_classes(task: Task, was: Array, now: Array) -> list[OperatingPoint]:
+    """The classes that were found and now mostly are not, each with the recall that it had.
+
+    Giving a class to rows at random, or to all, is not finding it.
+    """
+    before, after = (np.bincount(task.labels, c == task.labels, task.n_classes) for c in (was, now))
+    given, shares = (
+        np.bincount(was[was >= 0], minlength=task.n_classes),
+        np.bincount(task.labels, minlength=task.n_classes) / len(was),
+    )
+    by_chance = given * shares + tuning.FOUND_DEVIATIONS * np.sqrt(given * shares * (1 - shares))
+    is_lost = (before > by_chance) & (after < tuning.LEAST_KEPT * before)
+    points = (OperatingPoint(task.target.categories[c], 0, True) for c in np.flatnonzero(is_lost))
+    return [replace(point, bound=point.recall(confusion_of(task, was))) for point in points]
+
+
+def _measure(trials: Sequence[Trial]) -> dict[str, float | None]:
+    """The accuracy, if there is one, comes last."""
+    tasks = [task for _, task in trials]
+    if tasks[0].target.is_numeric:
+        errors = reduce(add, (evaluate_quantity(b, t.table, t.row_weights) for b, t in trials))
+        return {"MAE": errors.mae, "RMSE": errors.rmse, "R²": errors.r2}
+    task, given = _join_labels(tasks), np.concatenate([classes_given(*trial) for trial in trials])
+    options, confusion, figures = task.options, confusion_of(task, given), dict[str, float | None]()
+    if point := operating_point(task):
+        flagged = sum(n for (_, outcome), n in confusion.items() if outcome == point.label)
+        figures[f"Recall of {point.label}"] = point.recall(confusion)
+        figures[f"Precision of {point.label}"] = share_of(
+            confusion[point.label, point.label], flagged
+        )
+        if not point.is_recall:
+            figures[f"Rate of {point.label}"] = point.figure(confusion)
+    if options.cost:
+        costs = np.where(given < 0, 1.0, cost_matrix(task)[task.labels, np.maximum(given, 0)])
+        figures["Cost a row"] = float(np.average(costs, weights=task.row_weights))
+    if (card := scorecard(trials[0].base)) and all(scorecard(base) for base, _ in trials):
+        scored = (evaluate(b, t.table, t.row_weights, positive=card.positive) for b, t in trials)
+        if ranking := reduce(add, scored).ranking:
+            figures["AUC"] = ranking.auc
+    kind = "Weighted accuracy" if is_weighted(task, {}) else "Accuracy"
+    name = "Balanced accuracy" if options.balance and not options.cost else kind
+    return {**figures, name: accuracy_of(task, given)}
+
+
+def _join_labels(tasks: Sequence[Task]) -> Task:
+    """One task with the labels and weights of them all."""
+    first, tables = tasks[0], [task.table for task in tasks]
+    names = [first.target.name, *filter(None, [first.options.weight])]
+    values = {name: np.concatenate([table.values[name] for table in tables]) for name in names}
+    height = sum(table.height for table in tables)
+    return replace(first, table=EncodedTable(height, first.table.columns, values))
+
+
+def note_lost_classes(task: Task, old: RuleBase, new: RuleBase) -> Iterator[str]:
+    if task.target.is_numeric or new is old:
+        return
+    was, now = classes_given(old, task), classes_given(new, task)
+    for lost in lost_classes(task, was, now):
+        figures = f"{percent(lost.bound)} to {percent(lost.recall(confusion_of(task, now)))}"
+        yield f"the recall of {lost.label} has fallen from {figures}"

@@ -1,6 +1,6 @@
 """The columns that rules may use, and a check of the options that name columns."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -8,44 +8,77 @@ from rulegen.data.cells import name_key
 from rulegen.data.encoded import OTHER
 from rulegen.engine.table.running import step_values
 from rulegen.learner.start import Start
-from rulegen.learner.steering.constraints import breach
 from rulegen.learner.task import Task, by_name
-from rulegen.model.conditions import names_in
-from rulegen.model.options import OPTIONS, check_method, options_naming
+from rulegen.model.conditions import Missing, each_name_test
+from rulegen.model.options import OPTIONS, LearnOptions, check_method, options_naming
+from rulegen.model.rulebase import RuleBase
 from rulegen.plan.lowering import lowered
 from rulegen.support.diagnostics import RulegenError, did_you_mean
-from rulegen.support.display import and_text, counted
+from rulegen.support.display import counted
 
 
-def steered(task: Task) -> Task:
-    """With the formulas of its start as columns, and only the inputs that are allowed."""
+def steer_task(task: Task, formulas: RuleBase | None = None) -> tuple[Task, list[str]]:
+    """The task with only the inputs that its limits allow, and notices of what they rule out.
+
+    The formulas of its start become columns. Without a start, `formulas` is the file that defines
+    any of its inputs.
+    """
     _check_method(task)
     if task.start is not None:
-        task = _with_derived(task, task.start)
-    options, names = task.options, [column.name for column in task.inputs]
-    others = [name for name in task.table.columns if name not in (task.target.name, *options.aside)]
-
-    def spelt(option: str, given: Iterable[str]) -> list[str]:
-        return [_spelt(name, names if option == "only" else others, option) for name in given]
-
-    by_column: dict[str, Any] = {
-        option: dict(zip(spelt(option, given), given.values(), strict=True))
-        for option in options_naming("inputs")
-        if isinstance(given := getattr(options, option), Mapping) and given
-    }
-    options = replace(options, only=tuple(spelt("only", options.only)), **by_column)
+        formulas, task = task.start.base, _add_derived(task, task.start)
+    options = task.options
+    names = [name for name in task.table.columns if name not in (task.target.name, *options.aside)]
+    spelt: dict[str, Any] = {"only": tuple(_spell(name, names, "only") for name in options.only)}
+    for option in options_naming("inputs"):
+        if isinstance(given := getattr(options, option), Mapping):
+            spelt[option] = {_spell(name, names, option): value for name, value in given.items()}
+    options = replace(options, **spelt)
     if not task.is_quantity and (
         options.positive or options.monotone or options.method == "points"
     ):
         # Settled on all the rows, or a part of them could have the other class as its rarer one.
         options = replace(options, positive=task.target.categories[task.positive])
     ignored = set(map(name_key, options.ignore))
-    allowed = {name for name in options.only or names if name_key(name) not in ignored}
-    task = replace(task, options=options, inputs=tuple(c for c in task.inputs if c.name in allowed))
+    wanted = [
+        column
+        for column in task.inputs
+        if name_key(column.name) not in ignored and column.name in (options.only or [column.name])
+    ]
+    evasions = find_evasions(formulas, options) if formulas else {}
+    notices = [f"left out {c.name!r}, {evasions[c.name]}" for c in wanted if c.name in evasions]
+    inputs = tuple(column for column in wanted if column.name not in evasions)
+    task = replace(task, options=options, inputs=inputs)
     _check_kinds(task)
     if task.start is not None:
         _check_start(task, task.start)
-    return task
+    return task, notices
+
+
+def find_evasions(base: RuleBase, options: LearnOptions) -> dict[str, str]:
+    """The names through which a rule could get round a limit on another name, each with how."""
+    ignored, grids = set(map(name_key, options.ignore)), {*options.cuts, *options.step}
+    behind = {
+        name: {used for found in base.lists_behind([name]) for used in found.uses}
+        for name in base.lists
+    }
+    evasions = {}
+    for name, sources in behind.items():
+        rules = (rule for found in base.lists_behind([name]) for rule in found.rules)
+        tests = (test for rule in rules for test in each_name_test(rule.condition))
+        if options.missing_tests == "never" and any(isinstance(test, Missing) for test in tests):
+            evasions[name] = "which tests for a blank"
+        for source in sorted(sources):
+            if name_key(source) in ignored:
+                evasions[name] = f"which is worked out from the ignored {source!r}"
+            elif source in grids and name not in grids:
+                evasions[name] = f"which would cut {source!r} elsewhere; give it cuts of its own"
+            elif source in options.monotone and name not in options.monotone:
+                evasions[name] = f"which could undo the direction of {source!r}; give it its own"
+    for formula in options.monotone.keys() & behind.keys() - evasions.keys():
+        for name in base.columns.keys() - options.monotone.keys():
+            if behind[formula] & {name, *behind.get(name, ())}:
+                evasions[name] = f"which could undo the direction of {formula!r}; give it its own"
+    return evasions
 
 
 def _check_method(task: Task) -> None:
@@ -60,7 +93,7 @@ def _check_method(task: Task) -> None:
         check_method(name, method)
 
 
-def _spelt(name: str, names: list[str], option: str) -> str:
+def _spell(name: str, names: list[str], option: str) -> str:
     alike = [found for found in names if name_key(found) == name_key(name)]
     if name not in names and len(alike) != 1:
         hint = did_you_mean(name, names)
@@ -68,7 +101,7 @@ def _spelt(name: str, names: list[str], option: str) -> str:
     return name if name in names else alike[0]
 
 
-def _with_derived(task: Task, start: Start) -> Task:
+def _add_derived(task: Task, start: Start) -> Task:
     if start.base.target not in (None, task.target.name):
         problem = f"the starting rules have the target {start.base.target!r}"
         raise RulegenError(f"{problem}, not {task.target.name!r}")
@@ -123,29 +156,7 @@ def _check_kinds(task: Task) -> None:
 
 
 def _check_start(task: Task, start: Start) -> None:
-    """Refuse what would break a limit whatever is learned."""
-    options = task.options
     if any(rule.sign == "=" for rule in start.pinned_points):
         raise RulegenError(
             f"learned rules add to {start.score!r}, so pinned ones must too: write +="
         )
-    for rule in start.pinned:
-        task.class_code(str(rule.outcome))
-    pinned = (*start.pinned, *start.pinned_points)
-    tested = {name for rule in pinned for name in names_in(rule.condition)}
-    for name in sorted(tested.union(c.name for c in task.inputs).intersection(start.derived)):
-        if held := sorted(start.sources([name]).intersection(options.monotone)):
-            raise RulegenError(
-                f"{name!r} is worked out from {and_text(list(map(repr, held)))}, and could undo "
-                f"monotone; make {name!r} monotone instead, or leave it out with --ignore"
-            )
-    for rule in pinned:
-        if problem := breach(rule, task):
-            called = f"the pinned rule {rule.name}" if rule.name else "a pinned rule"
-            raise RulegenError(f"{called} {problem}; change the one or the other")
-    if options.max_inputs is not None and len(used := start.sources(tested)) > options.max_inputs:
-        raise RulegenError(
-            f"max_inputs is {options.max_inputs}, but the pinned rules use {len(used)}"
-        )
-    if options.max_rules is not None and len(pinned) > options.max_rules:
-        raise RulegenError(f"max_rules is {options.max_rules}, but {len(pinned)} rules are pinned")

@@ -92,7 +92,7 @@ def test_revise_may_test_a_formula_and_keeps_every_statement():
 def test_a_numeric_goal_is_counted_and_otherwise_refused_by_name():
     rules = rulegen.parse("TARGET debt: number\nIF income > 70 THEN debt = 60\nDEFAULT debt = 40")
     table = pl.DataFrame({"income": [80, 90, 10], "debt": [61, 58, 40]})
-    assert "MAE: 1\n" in str(rulegen.refresh_with_summary(rules, table)[1])
+    assert "MAE         1\n" in str(rulegen.refresh_with_summary(rules, table)[1])
     for command in (rulegen.prune, rulegen.revise):
         with pytest.raises(rulegen.RulegenError, match="'debt'"):
             command(rules, table)

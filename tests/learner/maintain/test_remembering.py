@@ -44,13 +44,13 @@ def test_revise_keeps_the_aim_and_compares_by_it(aim, figure):
     new, summary = rulegen.revise_with_summary(old, payments(1))
     later = fraud(new, payments(2, rows=100_000))
     assert later.recall > 0.85 and later.precision > 0.12
-    assert f"\n{figure}: " in str(summary)
+    assert f"\n{figure}  " in str(summary)
     assert new.base.learned.items() >= {name: old.base.learned[name] for name in aim}.items()
 
 
 def test_a_bound_that_the_new_rows_break_is_met_again():
     old, later = rulegen.learn(payments(0), min_recall="fraud=0.85"), payments(1, above=0.6)
-    assert "the aim is missed" in str(rulegen.refresh_with_summary(old, later)[1])
+    assert "min_recall is missed here" in str(rulegen.refresh_with_summary(old, later)[1])
     new = rulegen.revise(old, later)
     assert fraud(new, later).recall >= 0.85 and fraud(new, later).precision > 0.15
     assert {rule.outcome for rule in new.base.rules} == {"fraud"}

@@ -73,7 +73,7 @@ def meanings(rules):
 
 def revised(old, table, **options):
     """The result as its file loads, after checking what must hold of any revision."""
-    new, summary = rulegen.revise_with_summary(old, table, **options)
+    new, summary = rulegen.revise_with_summary(old, table, estimate=False, **options)
     loaded = rulegen.parse(str(new))
     assert (loaded, loaded.goal) == (new, old.goal)
     kept = [rule for rule in meanings(old) if rule in meanings(loaded)]
@@ -154,7 +154,7 @@ def test_a_new_column_is_used_and_one_out_of_use_is_no_longer_required():
     old = rulegen.learn(from_counts({"p": {"a": 100}, "q": {"b": 50}}))
     table = from_counts({1.5: {"a": 200}, 2.5: {"b": 100}}).rename({"x": "z"})
     new, summary = revised(old, table.with_columns(x=np.tile(["p", "q"], 150)))
-    assert "Now needs z\nNo longer needs x\n" in str(summary)
+    assert "Now needs        z\nNo longer needs  x\n" in str(summary)
     assert (new.inputs, accuracy(new, table)) == (("z",), 1)
     assert not rulegen.run_cases(new, [{"facts": {"x": "p", "z": 2.5}, "expect": "b"}]).failures
 
@@ -197,11 +197,11 @@ def test_a_measured_default_follows_the_data_unless_it_is_explained():
     [
         {"max_rules": 2},
         {"max_conditions": 1},
-        {"min_matched": 450},
-        {"max_rules": 1, "ignore": ["income", "age", "housing", "debt", "opened"]},
+        {"min_matched": 200},
+        {"max_rules": 1, "ignore": ["income", "housing", "debt", "opened"]},
     ],
 )
-def test_limits_hold_for_all_but_the_users_rules(limits):
+def test_learned_rules_give_way_to_a_limit(limits):
     old = rulegen.parse("".join([HEAD, POLICY, *LEARNED, DEFAULT]))
     policy, *rules = revised(old, SECOND, **limits)[0].base.rules
     assert policy.pinned
@@ -221,7 +221,9 @@ def test_costs_steer_a_revision():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"max_rules": 0}, "pinned or the user's own"),
+        ({"max_rules": 0}, "rule policy makes 1"),
+        ({"min_matched": 450}, "rule policy matches fewer than 450 rows"),
+        ({"ignore": "age"}, "rule policy depends on 'age'"),
         ({"method": "textbook"}, "use learn"),
         ({"min_recall": "bda=0.9"}, "no class"),
         ({"time": "housing"}, "dates or numbers"),
@@ -241,7 +243,7 @@ def test_the_command_prints_unless_told_to_write(command):
     words = "revise", "a.rules", "a.csv", "--target", "label"
     status, out, err = command(*words)
     assert (status, Path("a.rules").read_text()) == (0, text)
-    assert "Kept 2 rules\nAdded r3\n" in err
+    assert "Kept         2 rules\nAdded        r3\n" in err
     assert command(*words, "-o", "a.rules")[0] == 2
     report = json.loads(command(*words, "--write", "--json")[1])
     assert (report["added"], Path("a.rules").read_text()) == (["r3"], out)

@@ -4,11 +4,9 @@ import polars as pl
 import pytest
 
 import rulegen
-from rulegen.data.options import NO_OPTIONS
-from rulegen.learner.points.revising import revise_points
-from rulegen.learner.task import read_task
-from rulegen.model.options import learn_options
 from tests.learner.points.tables import adding, points, risks
+
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
 CARD = """
 TARGET y: {bad, good}
@@ -24,8 +22,7 @@ DEFAULT y = good
 
 
 def revised(text, table, **options):
-    task, _ = read_task(table, None, learn_options(method="points", **options), NO_OPTIONS)
-    return revise_points(task, rulegen.parse(text).base)
+    return rulegen.revise(rulegen.parse(text), table, method="points", **options).base
 
 
 def test_points_are_fitted_again_and_what_people_wrote_stays():

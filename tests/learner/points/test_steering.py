@@ -116,7 +116,7 @@ def ratios(n=1500):
 @pytest.mark.parametrize("method", ["pooled", "points"])
 def test_formulas_become_columns(method, start):
     begun = start("# the usual measure\nLET dti = debt / income\nLET unused = other * 0")
-    rules = rulegen.learn(ratios(), method=method, start=begun, ignore=["debt"], max_inputs=2)
+    rules = rulegen.learn(ratios(), method=method, start=begun, only=["dti", "other"], max_inputs=2)
     assert {test.name for test in every_test(rules)} <= {"dti", "score"}
     assert "# the usual measure\n" in str(rules) and "unused" not in str(rules)
     assert rules.evaluate(ratios()).accuracy > 0.99
@@ -153,12 +153,11 @@ def test_pinned_points_stay_and_are_not_learned_again(start):
         ({"cuts": ["x=1"], "step": ["x=2"]}, None, "not both"),
         ({"step": ["x=0"]}, None, "step must be"),
         ({"method": "textbook", "monotone": ["x=up"]}, None, "textbook"),
-        ({"monotone": ["x=up"]}, "LET z = 0 - x", "could undo monotone"),
-        ({"monotone": ["x=up"]}, "PINNED IF x > 5 THEN y = good", "goes against monotone"),
+        ({"monotone": ["x=up"]}, "PINNED IF x > 5 THEN y = good", "#1 can turn 'y' from bad"),
         ({"missing_tests": "never"}, "PINNED IF x IS MISSING THEN y = bad", "missing_tests"),
         ({"step": ["x=10"]}, "PINNED IF x >= 15 THEN y = bad", "cuts 'x'"),
         ({"only": ["x"]}, "PINNED IF noise > 1 THEN y = bad", "only"),
-        ({"max_inputs": 1}, "PINNED IF x > 5 AND noise > 1 THEN y = bad", "pinned rules use 2"),
+        ({"max_inputs": 1}, "PINNED IF x > 5 AND noise > 1 THEN y = bad", "use 'noise' and 'x'"),
         ({}, "PINNED IF x > 5 THEN y = awful", "no class 'awful'"),
         ({}, "LET z = absent * 2", "use 'absent', which is not an input"),
         ({}, "# nothing yet", "no declaration, formula or rule"),
