@@ -2,31 +2,38 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from rulegen.engine.metrics.aim import aim_of
+from rulegen.engine.metrics.detection import describe_interval
 from rulegen.engine.metrics.figures import Evaluation
 from rulegen.engine.metrics.quantities import QuantityEvaluation, figure
+from rulegen.engine.metrics.results import Share
 from rulegen.learner.aims.operating_point import operating_point
-from rulegen.learner.evidence.doubts import (
+from rulegen.learner.doubts import (
     NAMES_SHOWN,
-    class_matrix,
-    counts_of_recall,
     find_doubts,
     held_out_auc,
 )
-from rulegen.learner.objective import cost_matrix
 from rulegen.learner.pipeline import Estimate
 from rulegen.learner.steering.stability import Stability
 from rulegen.learner.task import Task
 from rulegen.model.conditions import Member, each_test, size
-from rulegen.model.measures import wilson_interval
 from rulegen.model.rulebase import RuleBase
 from rulegen.model.values import spelling
 from rulegen.plan.scorecard import scorecard
-from rulegen.support.display import Figure, and_text, counted, format_figures, percent, share_of
+from rulegen.support.display import (
+    Figure,
+    and_text,
+    counted,
+    decimals,
+    format_figures,
+    percent,
+)
 
 _KINDS = {"number": "Numbers", "date": "Dates", "time": "Times", "category": "Categories"}
 
@@ -59,10 +66,19 @@ class Summary:
     stability: Stability | None = None
     notes: tuple[str, ...] = ()  # on what the method did, which are no cause for a warning
 
+    @cached_property
+    def _aimed_estimate(self) -> Estimate[Any] | None:
+        """With the aim that the file records, by which to judge it."""
+        if self.estimate is None or self.task.is_quantity:
+            return self.estimate
+        whole = self.estimate.evaluation
+        aim = replace(aim_of(self.base), positive=whole.aim.positive)
+        return self.estimate._replace(evaluation=replace(whole, aim=aim))
+
     @property
     def warnings(self) -> list[str]:
         """The notices that are about the rules, and not about the table."""
-        return list(find_doubts(self.task, self.base, self.estimate))
+        return list(find_doubts(self.task, self.base, self._aimed_estimate))
 
     @property
     def notices(self) -> list[str]:
@@ -71,7 +87,7 @@ class Summary:
 
     @property
     def figures(self) -> list[Figure]:
-        task, estimate = self.task, self.estimate
+        task, estimate = self.task, self._aimed_estimate
         figures = [*_table_figures(task), *_size_figures(task, self.base)]
         if estimate and task.is_quantity:
             figures += _quantity_figures(estimate)
@@ -88,7 +104,7 @@ class Summary:
             "target": self.task.target.name,
             "inputs": {column.name: column.kind for column in self.task.inputs},
             **size_of(self.base)._asdict(),
-            "estimate": self.estimate and _estimate_dict(self.task, self.estimate),
+            "estimate": self._aimed_estimate and _estimate_dict(self.task, self._aimed_estimate),
             **({"stability": self.stability.to_dict()} if self.stability else {}),
             "notices": self.notices,
         }
@@ -143,55 +159,60 @@ def _quantity_figures(estimate: Estimate[QuantityEvaluation]) -> Iterator[Figure
     if found.r2 is not None:
         yield Figure("R²", f"{found.r2:.3f}", [estimate.basis])
     yield Figure(
-        "MAE", figure(found.mae), [f"always giving the mean: {figure(found.baseline_mae)}"]
+        "MAE", figure(found.mae), [f"always giving the median: {figure(found.baseline_mae)}"]
     )
     yield Figure("RMSE", figure(found.rmse))
 
 
-def _class_figures(task: Task, estimate: Estimate[Evaluation]) -> Iterator[Figure]:
-    found, basis, _ = estimate
-    if auc := held_out_auc(task, estimate):
-        yield Figure("AUC", f"{auc[0]:.3f}", [f"95% interval {auc[1]:.3f} to {auc[2]:.3f}", basis])
-        basis = ""
-    commonest, share = _baseline(task, found)
-    yield _share_figure("Accuracy", found.accuracy, found.rows, basis)
-    yield Figure("Baseline", percent(share), [f"always {commonest}, the commonest class"])
-    yield Figure("Balanced", percent(found.balanced_accuracy), ["the mean recall of the classes"])
-    if found.weighted_accuracy is not None:
-        yield Figure("Weighted", percent(found.weighted_accuracy))
-    confusion = found.weights or found.confusion
-    if task.options.cost:
-        matrix = class_matrix(task, confusion)
-        unknown = confusion.total() - matrix.sum()  # labels that the rules lack cost 1
-        cost = ((matrix * cost_matrix(task)).sum() + unknown) / confusion.total()
-        yield Figure("Cost", f"{cost:.4g} a row")
-    label, point = _class_of_interest(task), operating_point(task)
-    if label is None:
-        return
-    score = found.per_class[label]
-    actual = sum(n for (name, _), n in confusion.items() if name == label)
-    given = sum(n for (_, name), n in confusion.items() if name == label)
-    least = f"at least {percent(point.bound)} was asked" if point and point.is_recall else ""
-    shares = [
-        ("Recall", share_of(confusion[label, label], actual), score.rows, least),
-        ("Precision", share_of(confusion[label, label], given), score.predicted, ""),
+def _class_figures(task: Task, estimate: Estimate[Evaluation]) -> list[Figure]:
+    """The figures of the aim come first, and the first says which rows they were all taken on."""
+    found = estimate.evaluation
+    aim, (commonest, baseline) = found.aim, found.commonest
+    label = _class_of_interest(task)
+    of_class = list(_detection_figures(found, label)) if label else []
+    cost = [Figure("Cost", f"{found.mean_cost:.4g} a row")] if aim.costs else []
+    balanced = Figure(
+        "Balanced", percent(found.balanced_accuracy), ["the mean recall of the classes"]
+    )
+    overall = [
+        _share_figure("Accuracy", found.share_right),
+        Figure("Baseline", percent(baseline), [f"always {commonest}, the commonest class"]),
     ]
-    if point:
-        most = "" if point.is_recall else f"at most {percent(point.bound)} was asked"
-        shares.append(("Rate", share_of(given, confusion.total()), found.rows, most))
-    for heading, value, rows, remark in shares:
-        if value is not None:
-            yield _share_figure(heading, value, rows, remark, f" for {label}")
+    if auc := held_out_auc(task, estimate):
+        overall.insert(0, Figure("AUC", decimals(auc.value), [describe_interval(auc.interval)]))
+    overall.insert(0 if aim.balance else len(overall), balanced)
+    first, *rest = [*of_class, *cost, *overall] if aim.point else [*cost, *overall, *of_class]
+    weighted = "" if found.weights is None else "all weighted"
+    first = first._replace(remarks=[*first.remarks, estimate.basis, weighted])
+    return [
+        first,
+        *rest,
+        *(line for line in found.unjudged_figures() if line.heading == "Referred"),
+    ]
 
 
-def _share_figure(heading: str, share: float, rows: int, remark: str, subject: str = "") -> Figure:
-    low, high = map(percent, wilson_interval(round(share * rows), rows))
-    return Figure(heading, percent(share) + subject, [f"95% interval {low} to {high}", remark])
+def _detection_figures(found: Evaluation, label: str) -> Iterator[Figure]:
+    point, detection = found.aim.point, found.detection(label)
+    shares = {"Recall": detection.sensitivity, "Precision": detection.ppv}
+    asked = {}
+    if point and point.is_recall:  # a rule-out tool is judged by the rows that it clears
+        shares |= {"Specificity": detection.specificity, "NPV": detection.npv}
+        shares["Rate"] = found.rate(label)
+        asked["Recall"] = f"at least {percent(point.bound)} was asked"
+    elif point:
+        shares = {"Rate": found.rate(label), **shares}
+        asked["Rate"] = f"at most {percent(point.bound)} was asked"
+    for heading, share in shares.items():
+        if share.whole:
+            subject = "" if heading in ("Specificity", "NPV") else f" for {label}"
+            yield _share_figure(heading, share, subject, asked.get(heading))
 
 
-def _baseline(task: Task, found: Evaluation) -> tuple[str, float]:
-    name = task.target.categories[np.bincount(task.labels).argmax()]
-    return name, counts_of_recall(found, name)[1] / max(found.rows, 1)
+def _share_figure(
+    heading: str, share: Share, subject: str = "", remark: str | None = None
+) -> Figure:
+    effective = None if share.squares is None else share.effective_text
+    return Figure(heading, percent(share.value) + subject, [share.interval_text, effective, remark])
 
 
 def _class_of_interest(task: Task) -> str | None:
@@ -205,12 +226,12 @@ def _class_of_interest(task: Task) -> str | None:
 
 
 def _estimate_dict(task: Task, estimate: Estimate[Any]) -> dict[str, object]:
-    found = {"basis": estimate.basis, **estimate.evaluation.to_dict()}
     if task.is_quantity:
-        return found
-    found["baseline"] = _baseline(task, estimate.evaluation)[1]
+        return {"basis": estimate.basis, **estimate.evaluation.to_dict()}
+    whole = estimate.evaluation
+    found = {"basis": estimate.basis, **whole.to_dict(), "baseline": whole.commonest[1]}
     found["fold_accuracies"] = [fold.accuracy for fold in estimate.folds]
     if task.options.method == "points":
         auc = held_out_auc(task, estimate)
-        found |= {"auc": auc and auc[0], "auc_interval": auc and auc[1:]}
+        found |= {"auc": auc and auc.value, "auc_interval": auc and auc.interval}
     return found

@@ -18,7 +18,7 @@ def smoothed(correct: float, total: float) -> float:
     return (correct + 1) / (total + 2)
 
 
-def wilson_interval(correct: int, rows: int) -> tuple[float, float]:
+def wilson_interval(correct: float, rows: float) -> tuple[float, float]:
     """Wilson's 95% score interval for a share, which stays sound near 0 and 1."""
     if not rows:
         return 0.0, 1.0

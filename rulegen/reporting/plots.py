@@ -69,9 +69,9 @@ class Axis(NamedTuple):
 
 def cumulative(figures: Sequence[RuleFigures], rows: int) -> Plot:
     """The list down to each rule: the share of rows that it decides, and how well."""
-    decided = list(accumulate(rule.rows for rule in figures))
-    correct = list(accumulate(rule.score.decided_correct for rule in figures))
-    labelled = list(accumulate(rule.score.decided for rule in figures))
+    decided = list(accumulate(rule.weight for rule in figures))
+    correct = list(accumulate(rule.score.share.part for rule in figures))
+    labelled = list(accumulate(rule.score.share.whole for rule in figures))
     size = len(figures)
 
     def point(place: int, share: float) -> Point:
@@ -170,23 +170,26 @@ class Palette:
         is_few = len(classes) <= _COLOURS
         self.colours = {label: f"c{n}" for n, label in enumerate(classes)} if is_few else {}
 
-    def segments(self, outcome: str, classes: Mapping[str, int]) -> list[Segment]:
+    def segments(
+        self, outcome: str, classes: Mapping[str, int], weights: Mapping[str, float] | None = None
+    ) -> list[Segment]:
         """The rule's own class first, then the others by size."""
         ranked = sorted(classes, key=lambda label: (label != outcome, -classes[label]))
         shown = ranked if self.colours else ranked[: _RIVALS_SHOWN + 1]
-        total, start, segments = sum(classes.values()), 0, []
+        sizes = weights or classes
+        total, start, segments = sum(sizes.values()), 0.0, []
         for place, label in enumerate(shown):
             colour = self.colours.get(label) or ("c0" if label == outcome else f"rival{place % 2}")
-            rows = classes[label]
-            segments.append(Segment(label, rows, colour, start / total, rows / total))
-            start += rows
-        if rest := total - start:
-            segments.append(Segment(None, rest, "further", start / total, rest / total))
+            width = sizes.get(label, 0) / total
+            segments.append(Segment(label, classes[label], colour, start, width))
+            start += width
+        if rest := sum(classes[label] for label in ranked[len(shown) :]):
+            segments.append(Segment(None, rest, "further", start, 1 - start))
         return segments
 
 
 def coverage_scale(tally: Tally) -> float:
     """The share of the rows that fills a bar: less than all, where every bar would be a sliver."""
-    matched = (rule.score.matched for figures in tally.figures.values() for rule in figures)
+    matched = (rule.matched_weight for figures in tally.figures.values() for rule in figures)
     widest = max([0, *matched, *map(tally.undecided, tally.taken)])
     return next((scale for scale in _SCALES if widest <= scale * tally.table.height), 1)

@@ -7,6 +7,7 @@ from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
 from rulegen.analysis.check.findings import record_text
+from rulegen.engine.metrics.bands import format_points
 from rulegen.engine.metrics.quantities import QuantityEvaluation
 from rulegen.engine.record.facts import value_text
 from rulegen.exports.diagram.flow import outcome_text, typeset
@@ -18,8 +19,8 @@ from rulegen.model.measures import wilson_interval
 from rulegen.model.rulebase import Vocabulary
 from rulegen.model.statements import Default, Rule, conclusions
 from rulegen.reporting.plots import Palette, coverage_scale
-from rulegen.reporting.verdict import quantity_grade, verdict
-from rulegen.support.display import and_text, counted, percent, printable
+from rulegen.reporting.verdict import verdict
+from rulegen.support.display import and_text, counted, decimals, percent, printable
 
 
 @cache
@@ -39,6 +40,8 @@ def templates(*packages: str) -> Environment:
         share="{:.2%}".format,
         number="{:,}".format,
         amount=_amount,
+        decimals=decimals,
+        points=format_points,
         counted=counted,
         listed=and_text,
         interval=wilson_interval,
@@ -56,7 +59,6 @@ def templates(*packages: str) -> Environment:
         palette=Palette,
         coverage_scale=coverage_scale,
         verdict=verdict,
-        quantity_grade=quantity_grade,
     )
     environment.tests["quantity"] = lambda found: isinstance(found, QuantityEvaluation)
     return environment

@@ -23,6 +23,7 @@ from rulegen.data.cells import Cells
 from rulegen.data.files import write_text
 from rulegen.data.formats.frames import holds_single_values
 from rulegen.data.options import Source
+from rulegen.engine.metrics.evaluation import notices_on_weights
 from rulegen.engine.metrics.figures import Evaluation
 from rulegen.engine.metrics.quantities import QuantityEvaluation
 from rulegen.engine.table.unseen import Unseen
@@ -125,15 +126,17 @@ def report(
     target: str | None = None,
     title: str | None = None,
     positive: str | None = None,
+    weight: str | None = None,
     **reading: Any,
 ) -> Report:
     """A page on rules or a rule file, with their figures on a table if one is given.
 
     The table needs no labels; `target` names their column if it is not named as the goal.
-    `positive` is the class to draw the ROC curve for.
+    `positive` is the class to draw the ROC curve for. `weight` names a column of row weights;
+    without it, the one that the rules were learned with serves.
     """
     loaded = rule_set(rules, goal)
-    settings = {"goal": goal, "target": target, "positive": positive, **reading}
+    settings = {"goal": goal, "target": target, "positive": positive, "weight": weight, **reading}
     return report_on(loaded, open_dataset(data, target, reading), (rules, data), title, settings)
 
 
@@ -151,15 +154,23 @@ def report_on(
         title = f"Rules for {base.sole_goal or and_text(base.outputs or [base.goal])}"
     made = datetime.now(UTC).replace(microsecond=0)
     head = rules, title, made, fingerprint(sources[0], rules), settings
-    tally = Tally(base, dataset.table_for(base)) if dataset else None
+    weights = dataset.weights_for(base, settings.get("weight")) if dataset else None
+    tally = Tally(base, dataset.table_for(base), weights) if dataset else None
     evaluation = tally.evaluation(settings.get("positive")) if tally else None
     if "positive" in settings and evaluation is None:
         raise RulegenError("the option 'positive' is of no use without a table that has labels")
+    if "weight" in settings and dataset is None:
+        raise RulegenError("the option 'weight' is of no use without a table")
     if dataset is None or tally is None:
         return Report(*head, check(base, text=rules.text or ""))
     notices = (evaluation or Unseen().add(tally.table)).notices()
+    notices += notices_on_weights(base, weights)
     origin = dataset.cells.origin
     used = {*dataset.headers(rules.inputs).values(), dataset.label_header(base)}
+    if weights is not None:
+        used.update(
+            dataset.headers([str(settings.get("weight", base.learned.get("weight")))]).values()
+        )
     return Report(
         *head,
         check(base, tally.table, dataset=dataset, text=rules.text or ""),

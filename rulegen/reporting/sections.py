@@ -9,16 +9,13 @@ from markupsafe import Markup
 
 from rulegen.analysis.check.checker import CheckReport
 from rulegen.analysis.check.findings import SEVERITIES, Finding
-from rulegen.engine.metrics.detection import Detection
 from rulegen.engine.metrics.figures import Evaluation
-from rulegen.engine.metrics.ranking import Threshold
 from rulegen.exports.diagram.flow import Traffic, strips
 from rulegen.language.printing.printer import format_statement
 from rulegen.model.columns import Column
 from rulegen.model.conditions import names_in, size
 from rulegen.model.rulebase import RuleBase, RuleList
 from rulegen.model.statements import Learned
-from rulegen.reporting.plots import thin_out
 from rulegen.reporting.tally import Tally
 
 # In characters of small print, so that the matrix fits across a sheet of paper.
@@ -26,14 +23,13 @@ _WIDEST_MATRIX, _NAME_ROOM = 104, 20
 _WIDEST_HEADINGS = 28  # and these across a phone
 _LONGEST_DIAGRAM = 30
 _ERRORS_SHOWN = 30
-_THRESHOLDS_SHOWN = 12
 _FINDINGS_OF_A_KIND = 25
 
 
 class ColumnUse(NamedTuple):
     column: Column
     rules: int
-    rows: int | None  # whose decision rests on it
+    rows: float | None  # or the weight of those whose decision rests on it
     missing_rate: float | None
 
 
@@ -63,14 +59,6 @@ def lists_in_order(base: RuleBase) -> list[RuleList]:
     return sorted(base.lists.values(), key=place)
 
 
-def thresholds(found: Detection) -> list[tuple[Threshold, bool]]:
-    """Evenly spaced ones and the one in use, each with whether it is that one."""
-    every, cells = found.thresholds(), (found.true_positives, found.false_positives)
-    spaced = set(thin_out(every, _THRESHOLDS_SHOWN))
-    marked = ((one, (one.true_positives, one.false_positives) == cells) for one in every)
-    return [(one, is_in_use) for one, is_in_use in marked if is_in_use or one in spaced]
-
-
 def column_usage(base: RuleBase, tally: Tally | None, checked: CheckReport) -> list[ColumnUse]:
     """The inputs, those that decide the most first."""
     rules = Counter(name for rule in base.rules for name in names_in(rule.condition))
@@ -91,7 +79,7 @@ class Matrix(NamedTuple):
 
 
 def matrix(evaluation: Evaluation) -> Matrix:
-    outcomes = [*evaluation.classes, *([None] if evaluation.undecided else [])]
+    outcomes = evaluation.outcomes
     names = [outcome or "no decision" for outcome in outcomes]
     widths = [
         max(len(f"{evaluation.confusion[label, outcome]:,}") for label in evaluation.per_class)
@@ -127,8 +115,8 @@ def _traffic(tally: Tally) -> dict[str, list[Traffic]]:
 
 
 def commonest_errors(evaluation: Evaluation) -> list[tuple[tuple[str, str | None], int]]:
-    cells = evaluation.confusion.most_common()
-    return [(pair, rows) for pair, rows in cells if pair[0] != pair[1]][:_ERRORS_SHOWN]
+    cells = evaluation.commonest_errors()[:_ERRORS_SHOWN]
+    return [(cell, evaluation.confusion[cell]) for cell in cells]
 
 
 def gravest_findings(findings: Sequence[Finding]) -> tuple[list[Finding], Counter[str]]:

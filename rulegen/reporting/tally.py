@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rulegen.data.encoded import EncodedTable, is_blank
-from rulegen.engine.metrics.aim import aim_of
+from rulegen.engine.metrics.aim import aim_of, referrals_of
 from rulegen.engine.metrics.counts import step_counts, totals
 from rulegen.engine.metrics.evaluation import Evaluator, evaluation_of, rule_scores
 from rulegen.engine.metrics.figures import Evaluation, RuleScore
@@ -20,12 +20,17 @@ from rulegen.model.formulas import names_used
 from rulegen.model.rulebase import RuleBase
 from rulegen.plan.lowering import lowered
 from rulegen.plan.steps import Computed, FirstMatch, Step, names_of
+from rulegen.support.diagnostics import DataError
 
 
 class RuleFigures(NamedTuple):
     score: RuleScore
     rows: int  # that it decides or adds to, with a label or not
     classes: dict[str, int]  # those rows by label
+    # The same in weight, on a scale where the mean row weighs 1, and that of the matched rows.
+    weight: float
+    class_weights: dict[str, float]
+    matched_weight: float
 
 
 class Spread(NamedTuple):
@@ -40,20 +45,31 @@ class Spread(NamedTuple):
 class Tally:
     """One run of the rules. Coverage counts every row, and accuracy those with a label."""
 
-    def __init__(self, base: RuleBase, table: EncodedTable) -> None:
+    def __init__(
+        self, base: RuleBase, table: EncodedTable, weights: NDArray[Any] | None = None
+    ) -> None:
         self.base, self.table, self.plan = base, table, lowered(base)
         self.goal = self.plan.goal
         self.labels: NDArray[Any] | None = table.values.get(self.goal) if self.goal else None
+        if weights is not None and not weights.any():
+            raise DataError("every row has a weight of 0: there is nothing to measure")
+        self.weights = None if weights is None else weights / weights.mean()
+        # What each row counts for: as a row and then, if there are weights, by those.
+        scales = [None] if self.weights is None else [None, self.weights, self.weights**2]
         parts = (
-            (run.taken, {name: run.values(name) for name in self.plan.steps}, step_counts(run))
+            (
+                run.taken,
+                {name: run.values(name) for name in self.plan.steps},
+                *(step_counts(run, scale) for scale in scales),
+            )
             for run in runs(self.plan, table)
         )
-        taken, values, counts = zip(*parts, strict=True)
+        taken, values, *counts = zip(*parts, strict=True)
         self.taken, self.values = (
             {name: np.concatenate([part[name] for part in arrays]) for name in arrays[0]}
             for arrays in (taken, values)
         )
-        self._counts = totals(counts)
+        self._counts = [totals(of_scale) for of_scale in counts]
 
     @property
     def classes(self) -> tuple[str, ...]:
@@ -68,10 +84,18 @@ class Tally:
 
     def _figures(self, step: Step) -> Iterator[RuleFigures]:
         if not isinstance(step, Computed):
-            counts = self._counts[step.name]
-            for score, rows in zip(rule_scores(step, counts), counts.decided, strict=False):
-                classes = {label: n for label, n in rows.items() if label is not None}
-                yield RuleFigures(score, rows.total(), classes)
+            counts = [of_scale[step.name] for of_scale in self._counts]
+            rows, weights = counts[0], counts[0 if self.weights is None else 1]
+            for place, score in enumerate(rule_scores(step, *counts)):
+                own, weighed = rows.decided[place], weights.decided[place]
+                yield RuleFigures(
+                    score,
+                    own.total(),
+                    {label: n for label, n in own.items() if label is not None},
+                    weighed.total(),
+                    {label: n for label, n in weighed.items() if label is not None},
+                    weights.matched[place],
+                )
 
     @cached_property
     def score(self) -> Evaluation | QuantityEvaluation | None:
@@ -79,19 +103,24 @@ class Tally:
         if self.goal is None or self.labels is None:
             return None
         if self.classes:
-            return evaluation_of(self.plan, self._counts[self.goal])
+            found = evaluation_of(self.plan, *(of_scale[self.goal] for of_scale in self._counts))
+            return replace(found, referrals=referrals_of(self.base))
         known = ~is_blank(self.labels)
-        return QuantityEvaluation.of(self.goal, self.labels[known], self.values[self.goal][known])
+        actual, predicted = self.labels[known], self.values[self.goal][known]
+        weights = None if self.weights is None else self.weights[known]
+        return QuantityEvaluation.of(self.goal, actual, predicted, weights)
 
     def evaluation(self, positive: str | None = None) -> Evaluation | QuantityEvaluation | None:
         """As `evaluate` gives it. Of two classes, the rarer is positive unless the file says."""
         if self.score is None:
             return None
         aim = aim_of(self.base, positive)
-        if isinstance(self.score, Evaluation) and len(self.score.classes) == 2 and not aim.positive:
-            rows = {label: self.score.per_class[label].rows for label in self.score.classes}
-            aim = replace(aim, positive=min(reversed(rows), key=rows.__getitem__))
-        return Evaluator(self.base, "default", aim)(self.table)
+        if isinstance(self.score, Evaluation) and not aim.positive:
+            classes = [name for name in self.score.classes if name not in self.score.set_aside]
+            if len(classes) == 2:
+                rarer = min(reversed(classes), key=self.score.label_amounts.__getitem__)
+                aim = replace(aim, positive=rarer)
+        return Evaluator(self.base, "default", aim)(self.table, self.weights)
 
     def undecided(self, name: str) -> int:
         return int(np.count_nonzero(is_blank(self.values[name])))
@@ -100,7 +129,9 @@ class Tally:
         values = self.values[name]
         if values.dtype.kind != "f" or not len(known := values[~np.isnan(values)]):
             return None
-        mean = float((known / len(known)).sum())  # the plain sum could overflow
+        weights = np.ones(len(values)) if self.weights is None else self.weights
+        shares = weights[~np.isnan(values)]
+        mean = float(known @ (shares / (shares.sum() or 1)))  # the plain sum could overflow
         return Spread(float(known.min()), mean, float(known.max()), len(values) - len(known))
 
     def value(self, name: str, row: int) -> Any:
@@ -130,16 +161,17 @@ class Tally:
             [unpacked(run.matched[name][place], run.height) for run in runs(self.plan, self.table)]
         )
 
-    def reliance(self) -> dict[str, int]:
-        """For each input, the rows on which a rule or formula that counted reads it."""
-        rows = dict.fromkeys(self.plan.inputs, 0)
+    def reliance(self) -> dict[str, float]:
+        """For each input, the rows, or their weight, on which a rule that counted reads it."""
+        rows = dict.fromkeys(self.plan.inputs, 0.0)
         for run in runs(self.plan, self.table):
             relies = dict.fromkeys(self.plan.results, np.ones(run.height, np.bool_))
             for step in reversed(list(self.plan.steps.values())):
                 for name, reads in _readers(step, run):
                     relies[name] = relies.get(name, False) | (relies[step.name] & reads)
+            weights = np.ones(run.height) if self.weights is None else self.weights[run.rows]
             for name in rows:
-                rows[name] += int(np.count_nonzero(relies[name]))
+                rows[name] += float(weights.sum(where=relies[name]))
         return rows
 
 

@@ -1,68 +1,107 @@
-"""Whether the rules are any good: against always giving the commonest class, and rule by rule."""
+"""Whether the rules are any good: by their own aim against a constant, and rule by rule."""
 
+from dataclasses import replace
 from typing import Literal, NamedTuple, TypeAlias
 
-import numpy as np
-
+from rulegen.engine.metrics.baseline import Contest, against_a_constant, against_the_median
 from rulegen.engine.metrics.figures import Evaluation, RuleScore
 from rulegen.engine.metrics.quantities import QuantityEvaluation
-from rulegen.model.measures import wilson_interval
+from rulegen.support.display import percent
 
-# "traded": not clearly more accurate, but clearly better when every class counts alike.
-# "met" and "missed" are for such rules, or better ones, whose file names a recall or a rate.
+# "met" and "missed" are for rules that beat guessing, and whose file names a recall or a rate.
+# "traded": not clearly more accurate, but clearly better than guessing in another way.
 Grade: TypeAlias = Literal["met", "missed", "better", "slight", "traded", "unclear", "worse"]
 
 _WEAKEST_SHOWN = 3
 _SLIGHT = 0.2  # of the baseline's error: removing less is a small gain, however sure it is
+_BY_LUCK = 0.025  # on one side, which is 95% confidence on two
+_RIVALS = {
+    "accuracy": "always giving the commonest class",
+    "cost": "always giving the cheapest answer",
+    "balanced accuracy": "guessing, when every class counts alike",
+    "detection": "guessing",
+    "absolute error": "always giving the median",
+}
+_HEADLINES = {
+    "better": "The rules do clearly better than {}.",
+    "slight": "The rules do only a little better than {}.",
+    "unclear": "On these rows, it is not clear that the rules do better than {}.",
+    "worse": "The rules do no better than {}.",
+}
 
 
 class Verdict(NamedTuple):
     grade: Grade
-    commonest: str
-    baseline: float  # the accuracy of always giving that class
-    sought: str  # the class that the rules aim at, or else the rarest
+    headline: str
+    contest: Contest
+    sought: str | None = None  # the class that the rules aim at, or else the rarest
 
 
-def verdict(evaluation: Evaluation) -> Verdict:
-    rows = {label: score.rows for label, score in evaluation.per_class.items() if score.rows}
-    right = {label: evaluation.confusion[label, label] for label in rows}
-    commonest, baseline = evaluation.commonest
-    rarest = min(reversed(rows), key=rows.__getitem__)
-    wins, losses = evaluation.correct - right[commonest], rows[commonest] - right[commonest]
-    # Any answer that ignores the inputs has recalls that add up to 1.
-    least_recalls = sum(wilson_interval(right[label], rows[label])[0] for label in rows)
-    grade = _grade(wins, losses, 1 - evaluation.accuracy, 1 - baseline)
-    aims = [is_met for _, _, is_met in evaluation.aims() if is_met is not None]
-    if least_recalls > 1 and aims:
-        grade = "met" if all(aims) else "missed"
-    elif least_recalls > 1 and grade in ("unclear", "worse"):
-        grade = "traded"
-    positive = evaluation.aim.positive
-    return Verdict(grade, commonest, baseline, positive if positive in rows else rarest)
+def verdict(evaluation: Evaluation | QuantityEvaluation) -> Verdict:
+    if isinstance(evaluation, QuantityEvaluation):
+        return _judge(against_the_median(evaluation))
+    amounts, positive = +evaluation.label_amounts, evaluation.aim.positive
+    rarest = min(
+        reversed([c for c in evaluation.per_class if c in amounts]),
+        key=amounts.__getitem__,
+        default=None,
+    )
+    found = _judge(against_a_constant(evaluation))
+    found = found._replace(sought=positive if positive in amounts else rarest)
+    for _, _, is_met in evaluation.aims():
+        if is_met is not None:
+            return _judge_aim(found, is_met)
+    is_not_more_accurate = found.contest.measure == "accuracy" and found.grade in (
+        "unclear",
+        "worse",
+    )
+    if is_not_more_accurate and (merit := _other_merit(evaluation, str(found.sought))):
+        how = "less" if found.contest.loss > found.contest.rival_loss else "not clearly more"
+        headline = f"{merit} {how} accurate than {_RIVALS['accuracy']}."
+        return found._replace(grade="traded", headline=headline)
+    return found
 
 
-def quantity_grade(evaluation: QuantityEvaluation) -> Grade:
-    """Against always giving the mean."""
-    actual, predicted = evaluation.actual, evaluation.predicted
-    assert actual is not None and predicted is not None
-    gains = np.abs(actual - actual.mean()) - np.abs(actual - predicted)
-    wins, losses = int(np.count_nonzero(gains > 0)), int(np.count_nonzero(gains < 0))
-    return _grade(wins, losses, evaluation.mae or 0, evaluation.baseline_mae or 0)
+def _judge(contest: Contest) -> Verdict:
+    grade: Grade = "better"
+    if contest.loss >= contest.rival_loss:
+        grade = "worse"
+    elif contest.luck > _BY_LUCK:
+        grade = "unclear"
+    elif contest.loss > (1 - _SLIGHT) * contest.rival_loss:
+        grade = "slight"
+    return Verdict(grade, _HEADLINES[grade].format(_RIVALS[contest.measure]), contest)
 
 
-def _grade(wins: int, losses: int, error: float, baseline_error: float) -> Grade:
-    """By a sign test, on the rows where the rules and the baseline do not do equally well."""
-    if error >= baseline_error:
-        return "worse"
-    if wilson_interval(wins, wins + losses)[0] <= 0.5:
-        return "unclear"
-    return "slight" if error > (1 - _SLIGHT) * baseline_error else "better"
+def _judge_aim(found: Verdict, is_met: bool) -> Verdict:
+    if found.grade in ("unclear", "worse"):
+        start = "meet their aim, but" if is_met else "miss their aim on these rows, and"
+        end = "do no better" if found.grade == "worse" else "are not clearly better"
+        return found._replace(headline=f"The rules {start} {end} than guessing.")
+    gain = f"do {'clearly' if found.grade == 'better' else 'a little'} better than guessing"
+    if is_met:
+        return found._replace(grade="met", headline=f"The rules meet their aim, and {gain}.")
+    headline = f"The rules {gain}, but miss their aim on these rows."
+    return found._replace(grade="missed", headline=headline)
+
+
+def _other_merit(evaluation: Evaluation, sought: str) -> str | None:
+    """The start of a headline for rules that are of use though accuracy does not show it."""
+    ranking = evaluation.ranking
+    if ranking and ranking.cut and (interval := ranking.auc_interval) and interval[0] > 0.5:
+        return "The score ranks the rows clearly better than chance, but at its threshold it is"
+    balanced = replace(evaluation, aim=replace(evaluation.aim, balance=True))
+    if against_a_constant(balanced).luck <= _BY_LUCK:
+        recall = percent(evaluation.per_class[sought].recall)
+        return f"The rules find {recall} of “{sought}”, but are"
+    return None
 
 
 def weakest_rules(evaluation: Evaluation) -> list[RuleScore]:
     """Those that are surest to be often wrong, and then the one that makes the most errors."""
-    erring = [rule for rule in evaluation.rules if rule.errors]
-    erring.sort(key=lambda rule: wilson_interval(rule.decided_correct, rule.decided)[1])
+    judged = (rule for rule in evaluation.rules if rule.outcome not in evaluation.set_aside)
+    erring = [rule for rule in judged if rule.share.part < rule.share.whole and rule.errors]
+    erring.sort(key=lambda rule: rule.share.interval[1])
     below_par = [rule for rule in erring if (rule.accuracy or 0) < evaluation.accuracy]
-    costliest = sorted(erring, key=lambda rule: -rule.errors)[:1]
+    costliest = sorted(erring, key=lambda rule: rule.share.part - rule.share.whole)[:1]
     return list(dict.fromkeys([*below_par[:_WEAKEST_SHOWN], *costliest]))

@@ -20,12 +20,10 @@ from rulegen.model.options import OPTIONS
 from rulegen.model.rulebase import RuleBase
 from rulegen.model.stamps import trusted_measures
 from rulegen.model.statements import Declaration, Default
-from rulegen.model.values import spelling, trimmed
+from rulegen.model.values import trimmed
 from rulegen.plan.scorecard import scorecard
 from rulegen.sklearn.tables import as_frame, class_names, default_feature_names, training_rows
 from rulegen.support.diagnostics import DataError
-
-_LEAD = 1e-6  # of a predicted class that would not be the likeliest, times its own probability
 
 
 def learning_parameters(for_classes: bool) -> Any:
@@ -141,13 +139,13 @@ class RuleClassifier(ClassifierMixin, RuleEstimator, learning_parameters(for_cla
             )
         labels = pl.Series(target, names, pl.Enum(names)).gather(codes)
         self._learn(features, labels, sample_weight, case={target: "exact"})
-        self._class_weights = np.ones(len(names))
-        if self.balance:
-            self._class_weights /= np.maximum(np.bincount(codes), 1)
-        for actual, costs in (self.cost or {}).items():
-            self._class_weights[names.index(spelling(actual))] *= (
-                max(costs.values(), default=1) or 1
-            )
+        self._weighted_shares: tuple[RuleSet, Any] | None = None
+        if "weight" in self.rules_.base.learned:  # the brackets count rows, and not their weight
+            weights = np.asarray(sample_weight, np.float64)
+            totals = np.zeros((len(self._outcomes()), len(names)))
+            np.add.at(totals, (self._deciders(X)[0], codes), weights / weights.mean())
+            totals += 2 / len(names)  # smoothed, as a rule's confidence is
+            self._weighted_shares = self.rules_, totals / totals.sum(axis=1, keepdims=True)
         return self
 
     def predict(self, X: Any) -> NDArray[Any]:
@@ -156,9 +154,10 @@ class RuleClassifier(ClassifierMixin, RuleEstimator, learning_parameters(for_cla
         return predicted
 
     def predict_proba(self, X: Any) -> NDArray[Any]:
-        """From the counts of each row's rule or from its score, weighted by `balance` and `cost`.
+        """The measured shares: from the counts of each row's rule, or from its score.
 
-        The predicted class is always the likeliest.
+        An aim such as `cost` or `balance` moves the decision and not the probability, so `predict`
+        may give a class that is not the likeliest.
         """
         outcomes, names = self._outcomes(), class_names(self.classes_)
         by_decider = np.eye(len(names))[outcomes]
@@ -167,14 +166,16 @@ class RuleClassifier(ClassifierMixin, RuleEstimator, learning_parameters(for_cla
         ):
             measures = trusted_measures(decider, self.rules_.base.lets)
             row[:] = (measures and measures.probabilities(str(decider.outcome), names)) or row
+        if self._weighted_shares and self._weighted_shares[0] is self.rules_:
+            by_decider = self._weighted_shares[1]
         card = scorecard(self.rules_.base) if len(names) == 2 else None
         deciders, scored = self._deciders(X, names[1] if card and card.probability else None)
-        shares = by_decider[deciders]
+        shares: NDArray[Any] = by_decider[deciders]
         if scored is not None:
             shares = np.where(
                 np.isnan(scored)[:, None], shares, np.column_stack([1 - scored, scored])
             )
-        return _agreeing(shares * self._class_weights, outcomes[deciders])
+        return shares
 
     def _outcomes(self) -> NDArray[Any]:
         """For each rule and the default, the place of its class in `classes_`."""
@@ -197,16 +198,6 @@ class RuleClassifier(ClassifierMixin, RuleEstimator, learning_parameters(for_cla
         tags = super().__sklearn_tags__()
         tags.classifier_tags.multi_class = self.method != "points"
         return tags
-
-
-def _agreeing(shares: NDArray[Any], predicted: NDArray[Any]) -> NDArray[Any]:
-    """Probabilities in which each row's predicted class leads, if only just, keeping their rank."""
-    shares = shares / shares.sum(axis=1, keepdims=True)
-    is_own = np.arange(shares.shape[1]) == predicted[:, None]
-    own, rival = shares[is_own], np.where(is_own, 0, shares).max(axis=1)
-    shares[is_own] = np.maximum(own, rival * (1 + _LEAD * (_LEAD + own)))
-    found: NDArray[Any] = shares / shares.sum(axis=1, keepdims=True)
-    return found
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

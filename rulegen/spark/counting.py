@@ -21,7 +21,7 @@ class ByLabel(NamedTuple):
     """For each branch of a step, rows or their weight by label."""
 
     matched: list[Counter[str | None]]
-    decided: list[Counter[str | None]]  # with one more, for no decision
+    decided: list[Counter[str | None]]  # as in `Counts`
 
     def counts(self, step: FirstMatch | Sum | Collection) -> Counts:
         matched = [found.total() - found[None] for found in self.matched]
@@ -81,9 +81,9 @@ def tally(
     weight: str,
     tests: Mapping[str, str],
     abstaining: str = "FALSE",
-) -> tuple[ByLabel, ByLabel, Counter[str]]:
-    """In one pass: the rows, their weight, and for each of `tests` the rows that pass it."""
-    branches, add = step.branches, sql.stages.add
+) -> tuple[ByLabel, ByLabel, ByLabel, Counter[str]]:
+    """In one pass: the rows, their weight, its squares, and the rows that pass each of `tests`."""
+    branches, size, add = step.branches, len(step.branches), sql.stages.add
     taken = sql.taken(step) if isinstance(step, FirstMatch) else None
     matches = []
     for n, branch in enumerate(branches, 1):
@@ -92,24 +92,29 @@ def tally(
         matches.append(f"IF({test}, {n}, NULL)")
     # A row for each branch that holds, and one for that which decides, with its number negated:
     # far less for Spark to plan than a total for each rule.
-    decided = f"IF({abstaining}, 0, -{taken or 0})"
+    decided = f"-IF({abstaining}, {size + 2}, COALESCE(NULLIF({taken or 0}, 0), {size + 1}))"
     numbers = add("numbers", f"ARRAY_COMPACT({array([*matches, decided])})")
     kept = [add("kept", value) for value in (label, weight, *tests.values())]
     # A plain EXPLODE makes Spark infer a filter, which would test every rule a second time.
     pairs = cells.projected(sql).selectExpr(*kept, f"EXPLODE_OUTER({numbers}) AS number")
-    totals = ["COUNT(*)", f"SUM({kept[1]})", *(f"COUNT_IF({test})" for test in kept[2:])]
+    totals = [*weight_totals(kept[1]), *(f"COUNT_IF({test})" for test in kept[2:])]
     groups = grouped(pairs, [kept[0], "number"], totals)
 
-    size, passed = len(branches), Counter[str]()
-    rows, weights = (
-        ByLabel([Counter() for _ in range(size)], [Counter() for _ in range(size + 1)])
-        for _ in range(2)
-    )
-    for name, n, *sums in by_label(groups, target.name, len(target.categories), 2 * size + 1):
-        for found, total in zip((rows, weights), sums, strict=False):
+    passed, slots = Counter[str](), size + (2 if taken else 1)
+    rows, weights, squares = counts = [
+        ByLabel([Counter() for _ in range(size)], [Counter() for _ in range(slots)])
+        for _ in range(3)
+    ]
+    for name, n, *sums in by_label(groups, target.name, len(target.categories), size + slots):
+        for found, total in zip(counts, sums, strict=False):
             (found.matched if n > 0 else found.decided)[abs(n) - 1][name] = total
-        if n <= 0:
-            passed.update(dict(zip(tests, sums[2:], strict=True)))
+        if n < 0:
+            passed.update(dict(zip(tests, sums[len(counts) :], strict=True)))
     if taken is None:  # each branch of a sum or a list decides all that it matches
-        rows.decided[:-1], weights.decided[:-1] = rows.matched, weights.matched
-    return rows, weights, passed
+        for found in counts:
+            found.decided[:-1] = found.matched
+    return rows, weights, squares, passed
+
+
+def weight_totals(weight: str) -> list[str]:
+    return ["COUNT(*)", f"SUM({weight})", f"SUM(POWER({weight}, 2))"]

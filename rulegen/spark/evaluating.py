@@ -10,24 +10,28 @@ from numpy.typing import NDArray
 from pyspark.sql import DataFrame
 
 from rulegen.api.ruleset import RuleSet
-from rulegen.engine.metrics.aim import aim_of
+from rulegen.engine.metrics.aim import aim_of, referrals_of
+from rulegen.engine.metrics.bands import Bands, lines_by_input, tabulate_bands
 from rulegen.engine.metrics.evaluation import evaluation_of
 from rulegen.engine.metrics.figures import Evaluation
 from rulegen.engine.metrics.quantities import Errors, QuantityEvaluation
-from rulegen.engine.metrics.ranking import Ranking
+from rulegen.engine.metrics.ranking import Ranking, rank_rows
 from rulegen.engine.record.runtime import abstains
 from rulegen.engine.table.probabilities import Likelihood
 from rulegen.engine.table.unseen import Unseen
 from rulegen.exports.sql.syntax import joined
 from rulegen.exports.sql.translation import Translation
+from rulegen.model.columns import Column
+from rulegen.model.rulebase import RuleBase
 from rulegen.plan.lowering import lowered
-from rulegen.plan.steps import FirstMatch
-from rulegen.spark.counting import data_errors, grouped, tally, weight_of
+from rulegen.plan.steps import FirstMatch, Sum
+from rulegen.spark.counting import data_errors, grouped, tally, weight_of, weight_totals
 from rulegen.spark.frames import Cells, array, literal
 from rulegen.spark.needs import add_needs, unseen_tests
 from rulegen.support.diagnostics import DataError
 
 _UNSEEN_VALUES_KEPT = 1000
+_MEDIAN_CANDIDATES = 100
 _MOST_GROUPS = 200_000
 
 
@@ -62,28 +66,33 @@ def evaluate(
         predicted = f"IF({abstaining}, NULL, {sql.values[base.goal]})"
         kept = {"actual": label, "predicted": predicted, "weight": row_weight, **tests}
         rows = cells.projected(sql).selectExpr(*(f"{v} AS {name}" for name, v in kept.items()))
-        errors, passed = _errors(rows, column.name)
-        errors = errors._replace(is_weighted=weight is not None)
+        errors, passed = _errors(rows, column.name, is_weighted=weight is not None)
         found = QuantityEvaluation(base.goal, errors, unlabelled=passed["unlabelled"])
     else:
         assert isinstance(step, FirstMatch)
-        counts, weights, passed = tally(
+        counts, weights, squares, passed = tally(
             cells, sql, step, column, label, row_weight, tests, abstaining
         )
-        weighted = None if weight is None else weights.counts(step)
-        found = replace(evaluation_of(plan, counts.counts(step), weighted), aim=aim)
+        totals = [counts] if weight is None else [counts, weights, squares]
+        found = evaluation_of(plan, *(total.counts(step) for total in totals))
+        found = replace(found, aim=aim, referrals=referrals_of(base))
         if likelihood:
-            ranking = _rank_rows(cells, sql, likelihood, label, has_needs, abstains(on_missing))
-            found = replace(found, ranking=ranking)
+            is_judged = f"{label} IS NOT NULL AND NOT ({abstaining})"
+            ranking = _rank_rows(cells, sql, likelihood, found, label, row_weight, is_judged)
+            inputs = _bands(base, cells, sql, likelihood, column, label, row_weight)
+            found = replace(found, ranking=ranking, inputs=inputs)
     unseen = _unseen(cells, sql) if passed["unseen"] else Unseen()
     return replace(found, with_needs=passed["needs"], unseen=unseen)
 
 
-def _errors(rows: DataFrame, target: str) -> tuple[Errors, Counter[str]]:
-    """In two passes, since two of the means are of distances from the labels' own."""
+def _errors(rows: DataFrame, target: str, is_weighted: bool) -> tuple[Errors, Counter[str]]:
+    """In two passes, since some means are of distances from the labels' mean and median.
+
+    Spark has no weighted median, so the best of many quantiles stands in for it.
+    """
+    counted = "FILTER (WHERE predicted - actual IS NOT NULL)"
 
     def means(*values: str) -> list[str]:
-        counted = "FILTER (WHERE predicted - actual IS NOT NULL)"
         return [f"TRY_DIVIDE(SUM(weight * ({v})) {counted}, SUM(weight) {counted})" for v in values]
 
     tests = {
@@ -95,15 +104,19 @@ def _errors(rows: DataFrame, target: str) -> tuple[Errors, Counter[str]]:
     }
     error = "predicted - actual"
     totals = means("actual", f"ABS({error})", f"POWER({error}, 2)", error)
+    levels = np.linspace(0, 1, _MEDIAN_CANDIDATES + 1).tolist() if is_weighted else [0.5]
+    totals.append(f"PERCENTILE_APPROX(actual, {array(map(literal, levels))}) {counted}")
     with data_errors():
         (first,) = rows.selectExpr(*totals, *(f"COUNT_IF({t})" for t in tests.values())).collect()
-    mean, mae, mse, bias, *counts = first
+    mean, mae, mse, bias, quantiles, *counts = first
     passed = Counter(dict(zip(tests, counts, strict=True)))
     if not passed["rows"]:
         raise DataError(f"no row has a label in {target!r}")
-    deviation = f"actual - {literal(mean)}"
-    (spread,) = rows.selectExpr(*means(f"POWER({deviation}, 2)", f"ABS({deviation})")).collect()
-    return Errors(passed["rows"], passed["undecided"], mae, mse, bias, *spread), passed
+    distances = [f"ABS(actual - {literal(value)})" for value in set(quantiles or ())]
+    (second,) = rows.selectExpr(*means(f"POWER(actual - {literal(mean)}, 2)", *distances)).collect()
+    baseline = min((distance for distance in second[1:] if distance is not None), default=None)
+    figures = mae, mse, bias, second[0], baseline
+    return Errors(passed["rows"], passed["undecided"], *figures, is_weighted), passed
 
 
 def _unseen(cells: Cells, sql: Translation) -> Unseen:
@@ -126,7 +139,6 @@ def _unseen(cells: Cells, sql: Translation) -> Unseen:
 
 class _LikeRows(NamedTuple):
     taken: NDArray[Any]
-    has_needs: NDArray[Any]
     numbers: dict[str, NDArray[Any]]
 
     def decided_by(self, name: str, abstain: bool) -> NDArray[Any]:
@@ -135,34 +147,52 @@ class _LikeRows(NamedTuple):
     def values(self, name: str) -> NDArray[Any]:
         return self.numbers[name]
 
-    def rows_with_needs(self) -> NDArray[Any]:
-        return self.has_needs
-
 
 def _rank_rows(
     cells: Cells,
     sql: Translation,
     likelihood: Likelihood,
+    found: Evaluation,
     label: str,
-    has_needs: str,
-    abstain: bool,
+    weight: str,
+    is_judged: str,
 ) -> Ranking | None:
     """None if the score has too many different values to bring to the driver."""
     *names, goal = likelihood.steps
     step = sql.plan.steps[goal]
     assert isinstance(step, FirstMatch)
-    is_undecided = f"{sql.taken(step)} = 0 OR {has_needs if abstain else 'FALSE'}"
     keys = [
         f"{label} = {literal(likelihood.positive)}",
-        f"IF({is_undecided}, {len(step.branches)}, {sql.taken(step)} - 1)",
-        has_needs,
+        f"IF({sql.taken(step)} = 0, {len(step.branches)}, {sql.taken(step)} - 1)",
         *(sql.values[name] for name in names),
     ]
-    labelled = cells.projected(sql).where(f"{label} IS NOT NULL")
-    found = grouped(labelled, keys, ["COUNT(*)"]).limit(_MOST_GROUPS + 1).collect()
-    if len(found) > _MOST_GROUPS:
+    judged = cells.projected(sql).where(is_judged)
+    groups = grouped(judged, keys, weight_totals(weight)).limit(_MOST_GROUPS + 1).collect()
+    if len(groups) > _MOST_GROUPS:
         return None
-    is_positive, taken, needs, *numbers, rows = np.array(found, float).T
-    groups = _LikeRows(taken.astype(int), needs > 0, dict(zip(names, numbers, strict=True)))
-    scores, shares = likelihood.scores(groups, abstain), likelihood.probabilities(groups, abstain)
-    return Ranking.of(scores, is_positive > 0, shares, likelihood.measure, likelihood.rises, rows)
+    columns = np.array(groups, float).reshape(-1, len(keys) + 3).T
+    is_positive, taken, *numbers = columns[: len(keys)]
+    like_rows = _LikeRows(taken.astype(int), dict(zip(names, numbers, strict=True)))
+    is_kept = ~np.isin(taken, found.referring_rules)
+    return rank_rows(likelihood, like_rows, is_kept, is_positive > 0, [*columns[len(keys) :]])
+
+
+def _bands(
+    base: RuleBase,
+    cells: Cells,
+    sql: Translation,
+    likelihood: Likelihood,
+    column: Column,
+    label: str,
+    weight: str,
+) -> tuple[Bands, ...]:
+    if likelihood.card is None:
+        return ()
+    step, overlaps = sql.plan.steps[likelihood.card.score], {}
+    assert isinstance(step, Sum)
+    for name, places in lines_by_input(base.lists[step.name]).items():
+        holds = array(f"IF({sql.condition(step.branches[p].when)}, 1, NULL)" for p in places)
+        overlaps[name] = f"{label} IS NOT NULL AND SIZE(ARRAY_COMPACT({holds})) > 1"
+    rows, weights, _, overlapping = tally(cells, sql, step, column, label, weight, overlaps)
+    counts = rows.counts(step), weights.counts(step)
+    return tabulate_bands(base, step.name, likelihood.positive, *counts, [*+overlapping])

@@ -140,7 +140,7 @@ def _measure(base: RuleBase, cells: Cells, options: LearnOptions) -> RuleBase:
         counts = sql.stages.add("counts", f"{weight} > 0 AND {label} IS NOT NULL")
         label = f"IF({counts}, {label if has_classes else literal(OTHER_LABELS)}, NULL)"
         blanks = {used: f"{counts} AND {sql.values[used]} IS NULL" for used in plan.inputs}
-        rows, weights, missing = tally(cells, sql, step, target, label, weight, blanks)
+        rows, weights, _, missing = tally(cells, sql, step, target, label, weight, blanks)
         # In a sum, every row is counted last, under "no decision".
         every = rows.decided if isinstance(step, FirstMatch) else rows.decided[-1:]
         total = sum(found.total() - found[None] for found in every)

@@ -9,7 +9,7 @@ from sklearn import metrics
 import rulegen
 from rulegen.data.tables import open_table
 from rulegen.engine.metrics import evaluation
-from rulegen.engine.metrics.figures import wilson_interval
+from rulegen.model.measures import wilson_interval
 
 RULES = """
 INPUT colour: {red, blue}
@@ -73,7 +73,7 @@ def test_rows_that_the_reader_leaves_out_are_reported(command, files):
 
 def test_json(command, files):
     found = json.loads(command("evaluate", *files, "--json", "--weight", "w")[1])
-    assert (found["accuracy"], found["weighted_accuracy"]) == (4 / 7, 0.4)
+    assert (found["accuracy"], found["weighted_accuracy"]) == (0.4, 0.4)
     assert (found["rows"], found["unlabelled"], found["foreign_labels"]) == (7, 1, {"maybe": 1})
     assert found["unseen"] == {"colour": {"rows": 1, "values": {"teal": 1}}}
     assert found["confusion"] == {
@@ -85,7 +85,7 @@ def test_json(command, files):
 
 def test_abstaining_leaves_rows_with_needs_undecided(command, files):
     found = json.loads(command("evaluate", *files, "--json", "--on-missing", "abstain")[1])
-    assert (found["undecided"], found["accuracy"], found["decided_accuracy"]) == (2, 3 / 7, 3 / 5)
+    assert (found["undecided"], found["withheld"], found["accuracy"]) == (2, 2, 3 / 5)
 
 
 def test_batches_add_up_to_the_whole(files, monkeypatch):

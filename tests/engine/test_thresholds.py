@@ -58,8 +58,8 @@ def test_the_figures_are_those_of_scikit_learn(table, text, positive):
     chances = given[f"probability_{positive}"]
     found = rules.evaluate(table, positive=positive).positive
     (tn, fp), (fn, tp) = metrics.confusion_matrix(actual, flagged)
-    assert (found.sensitivity, found.specificity) == ((tp, tp + fn), (tn, tn + fp))
-    assert (found.ppv, found.npv) == ((tp, tp + fp), (tn, tn + fn))
+    assert (found.sensitivity[:2], found.specificity[:2]) == ((tp, tp + fn), (tn, tn + fp))
+    assert (found.ppv[:2], found.npv[:2]) == ((tp, tp + fp), (tn, tn + fn))
     assert found.auc == pytest.approx(metrics.roc_auc_score(actual, chances))
     assert found.auc > 0.7
     assert found.ranking.log_loss == pytest.approx(metrics.log_loss(actual, chances))
@@ -110,7 +110,9 @@ def test_groups_have_the_figures_of_their_rows(table):
     found = rules.evaluate(table, by="sex")
     for name, sex in {"f": "f", "m": "m", "(blank)": ""}.items():
         assert found.groups[name].to_dict() == rules.evaluate(table.filter(sex=sex)).to_dict()
-    assert str(found).split("\n")[-4].split()[-4:] == ["given", "good", "of", "highest"]
+    assert str(found).split("\n")[-4].split()[-3:] == ["AUC", "given", "bad"]
+    compared = str(rules.evaluate(table, by="sex", favourable="good"))
+    assert compared.split("\n")[-4].split()[-4:] == ["given", "good", "of", "highest"]
     assert json.loads(json.dumps(found.to_dict(), allow_nan=False))["groups"]["f"]["rates"]["good"]
     with pytest.raises(rulegen.DataError, match="too many to be groups"):
         rules.evaluate(pl.concat([table] * 3).with_row_index(), by="index")
@@ -150,4 +152,4 @@ def test_the_command_takes_the_same_options(command, table, tmp_path):
     status, out, _ = command("evaluate", str(rules), str(data), *flags)
     options = {"positive": "good", "cost": {"bad": {"good": 5}}, "by": "sex", "favourable": "bad"}
     assert (status, out.strip()) == (0, str(rulegen.parse(CARD).evaluate(table, **options)))
-    assert "<= 2 " in out and "in use" in out and "lowest cost" in out
+    assert "< 3 " in out and "in use" in out and "lowest cost" in out

@@ -7,7 +7,8 @@ import polars as pl
 import pytest
 
 import rulegen
-from rulegen.learner.evidence.doubts import _wide_spread
+from rulegen.engine.metrics.results import Share
+from rulegen.learner.doubts import _wide_spread
 from tests.learner.tables import assert_counted, fraud, loans, outcomes, summary_of
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -119,5 +120,5 @@ def test_folds_that_disagree_are_warned_of():
         rulegen.learn_with_summary, table, "risk", group="site"
     )
     assert (
-        _wide_spread([(1, 1), (0, 1)] * 20) is None
+        _wide_spread([Share(1, 1), Share(0, 1)] * 20) is None
     )  # leaving one out always gives all or nothing

@@ -21,7 +21,20 @@ def test_the_roc_curve_and_the_thresholds_are_those_of_the_written_score(files):
     page = page_of(*files(SCORECARD))
     assert curves(page)[0] == [(0, 0), (0.2, 0.2), (0.2, 0.4), (0.8, 0.8), (1, 1)]
     assert "AUC 0.560" in page.text
-    assert ["score ≥ 2 as written", "30.0%", "40.0%", "80.0%", "66.7%"] in page.rows["ranking"]
+    in_use = [
+        "score ≥ 2 as written",
+        "30.0%",
+        "40.0%",
+        "80.0%",
+        "66.7%",
+        "73.1%",
+        "-0.072",
+        "-0.859",
+    ]
+    assert in_use in page.rows["ranking"]
+    # No row scores 1.5, and the line still gives the threshold that the file has.
+    between = page_of(*files(SCORECARD.replace(">= 2 THEN risk", ">= 1.5 THEN risk")))
+    assert ["score ≥ 1.5 as written", *in_use[1:]] in between.rows["ranking"]
     assert page.rows["ranking"][1][1:3] == ["40.0%", "2 of 5"]
 
 

@@ -40,7 +40,7 @@ def test_a_table_of_several_stretches(files):
 
 def test_rows_without_a_label_count_for_coverage_but_not_accuracy(files):
     tally = tally_of(rulegen.parse(LOANS), files(rows=APPLICANTS + "Oslo,1,rent,\n")[1])
-    score, rows, classes = tally.figures["risk"][0]
+    score, rows, classes, *_ = tally.figures["risk"][0]
     assert (score.matched, rows, classes) == (4, 4, {"good": 1, "bad": 2})
     assert (score.decided_correct, score.decided) == (2, 3)
     assert (tally.score.correct, tally.score.rows) == (7, 10)

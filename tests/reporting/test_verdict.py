@@ -1,5 +1,6 @@
 """What the report says in plain words, and what it claims about the rows."""
 
+import numpy as np
 import polars as pl
 import pytest
 
@@ -23,7 +24,11 @@ def text_of(rules, rows):
     [
         ((40, 10, 5, 145), "do clearly better than always giving the commonest class"),
         ((60, 440, 10, 2490), "do only a little better"),
-        ((45, 5, 100, 850), "find the rarer cases, but are less accurate"),
+        ((45, 5, 100, 850), "find 90.0% of “ill”, but are less accurate"),
+        ((20, 180, 30, 1770), "find 10.0% of “ill”, but are less accurate"),
+        ((4, 0, 0, 20), "not clearly more accurate"),  # four wins and no loss
+        ((1, 0, 10, 10), "do no better than"),  # one lucky row
+        ((6, 0, 0, 20), "do clearly better"),
         ((2, 2, 1, 5), "it is not clear that the rules do better"),
         ((5, 45, 15, 135), "do no better than"),
         ((0, 0, 0, 10), "do no better than"),
@@ -49,12 +54,31 @@ def test_it_judges_by_the_aim_that_the_file_remembers(least, word):
     assert f"{word} their aim" in text
 
 
-def test_a_quantity_is_set_against_its_average(files):
+def test_a_quantity_is_set_against_its_median(files):
     text = text_of(QUANTITY, files()[1])
-    assert "do no better than always giving the average" in text
+    assert "do no better than always giving the median" in text
     assert "On 9 rows, they are off by 2,078 on average" in text
     rows = pl.DataFrame({"housing": ["own", "rent"] * 20, "income": [5100, 1400] * 20})
-    assert "do clearly better than always giving the average" in text_of(QUANTITY, rows)
+    assert "do clearly better than always giving the median" in text_of(QUANTITY, rows)
+
+
+def test_a_constant_does_not_beat_the_best_constant():
+    rows = pl.DataFrame({"cost": np.random.default_rng(0).lognormal(4.5, 1.2, 400)})
+    text = text_of("TARGET cost: number DEFAULT cost = 100", rows)
+    assert "do no better than always giving the median" in text
+
+
+@pytest.mark.parametrize(
+    ("aim", "opening"),
+    [
+        ("cost {ill: {well: 20}}", "the cheapest answer. Their mistakes cost 0.2 a row. Always"),
+        ("balance true", "every class counts alike. Their balanced accuracy"),
+        ("min_recall {ill: 0.8}", "clearly better than guessing. The aim was recall of ill"),
+    ],
+)
+def test_it_leads_with_the_aim_and_not_with_accuracy(aim, opening):
+    text = text_of(f"LEARNED {aim}\n{RULES}", table(45, 5, 100, 850))
+    assert opening in text and "commonest class" not in text
 
 
 def test_it_claims_only_what_the_file_remembers():

@@ -72,7 +72,9 @@ def test_labels_come_back_as_they_went_in(labels):
 def test_weights_decide_between_equal_rows(heavy):
     X, y = np.zeros((60, 1)), np.array(["a"] * 40 + ["b"] * 20)
     assert RuleClassifier().fit(X, y).predict(X)[0] == "a"
-    assert RuleClassifier().fit(X, y, np.where(y == "b", heavy, 1)).predict(X)[0] == "b"
+    model = RuleClassifier().fit(X, y, np.where(y == "b", heavy, 1))
+    assert model.predict(X)[0] == "b"
+    assert model.predict_proba(X)[0, 1] == pytest.approx(heavy / (heavy + 2), abs=0.01)
 
 
 def test_features_may_be_named_like_the_label_or_the_weights():
@@ -130,12 +132,13 @@ def test_equal_weights_change_nothing(weight):
     [{"balance": True}, {"cost": {"fraud": {"ok": 20}}}, {"min_recall": {"fraud": 0.85}}],
     ids=str,
 )
-def test_the_predicted_class_is_the_likeliest_under_any_aim(method, aim):
+def test_the_probability_is_the_measured_share_under_any_aim(method, aim):
     X, y = payments()
     model = RuleClassifier(method=method, **aim).fit(X, y)
     predicted, shares = model.predict(X), model.predict_proba(X)
     assert 0.15 < np.mean(predicted == "fraud") < 0.3
-    assert model.classes_[shares.argmax(axis=1)].tolist() == predicted.tolist()
+    flagged = predicted == "fraud"  # most of these are not fraud, and the probability says so
+    assert shares[flagged, 0].mean() == pytest.approx(np.mean(y[flagged] == "fraud"), abs=0.02)
     assert np.allclose(shares.sum(axis=1), 1)
     if method == "points":  # the ranking is the score's
         order = np.argsort(model.rules_.predict(X)["score"].to_numpy(), kind="stable")

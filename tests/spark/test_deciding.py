@@ -122,14 +122,16 @@ def test_a_quantity_is_evaluated(to_spark, options):
     assert {name: v for name, v in found.items() if v != pytest.approx(right[name])} == {}
 
 
-def test_a_scorecard_is_ranked(to_spark):
+@pytest.mark.parametrize("options", [{}, {"weight": "w", "on_missing": "abstain"}], ids=str)
+def test_a_scorecard_is_ranked(to_spark, options):
     rules = rulegen.parse("""
         TARGET risk: {bad, good} IF x > 1 THEN score += 2 IF x > 4 THEN score += 3
         LET chance = 1 / (1 + exp(-(score - 3) / 2)) IF score >= 3 THEN risk = bad
         DEFAULT risk = good""")
-    found, right = on_spark.evaluate(rules, to_spark(SCORED)), rules.evaluate(SCORED)
+    found = on_spark.evaluate(rules, to_spark(SCORED), **options)
+    right = rules.evaluate(SCORED, **options)
     assert found.ranking.auc == right.ranking.auc > 0.9
-    assert str(found) == str(right)
+    assert found.tables(full=True) == right.tables(full=True)
 
 
 def test_verify_runs_the_spark_dialect(spark):

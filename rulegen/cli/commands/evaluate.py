@@ -18,7 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_rules_argument(parser)
     parser.add_argument("data", metavar="DATA", help="a table with labels, or - for standard input")
     parser.add_argument("--target", metavar="COL", help="the labels, if not named as the goal")
-    parser.add_argument("--weight", metavar="COL", help="row weights, for a weighted accuracy")
+    parser.add_argument("--weight", metavar="COL", help="row weights (default: as learned)")
     parser.add_argument(
         "--positive",
         metavar="CLASS",
@@ -29,7 +29,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--favourable",
         metavar="CLASS",
-        help="with --by, the class whose rates to compare (default: the one that is not positive)",
+        help="with --by, compare each group's rate of this class with the highest",
+    )
+    parser.add_argument(
+        "--full",
+        action="store_true",
+        help="add a score's evidence: Gini, KS, calibration, net benefit, and each input's bands",
     )
     add_on_missing_argument(parser)
     add_json_argument(parser)
@@ -51,7 +56,7 @@ def run(args: argparse.Namespace) -> int:
     if args.json:
         show_json(evaluation.to_dict())
     else:
-        show(evaluation.tables())
+        show(evaluation.tables(args.full))
     for notice in evaluation.notices():
         say(f"note: {notice}")
     return 0

@@ -16,6 +16,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_table_arguments(parser)
     parser.add_argument("--title", metavar="TEXT", help="the heading of the page")
     parser.add_argument("--positive", metavar="CLASS", help="the class to draw the ROC curve for")
+    parser.add_argument("--weight", metavar="COL", help="row weights (default: as learned)")
     add_output_arguments(parser, "the page")
 
 
@@ -39,6 +40,7 @@ def run(args: argparse.Namespace) -> int:
         target=args.target,
         title=args.title,
         positive=args.positive,
+        weight=args.weight,
         **reading_keywords(args),
     )
     emit(str(page), args.output)

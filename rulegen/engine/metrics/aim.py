@@ -44,6 +44,10 @@ class OperatingPoint:
         """By how much the bound is met; negative if it is missed."""
         return round(self.figure(confusion) - self.bound, 12) * (1 if self.is_recall else -1)
 
+    def is_met(self, figure: float) -> bool:
+        gap = round(figure - self.bound, 12)
+        return gap >= 0 if self.is_recall else gap <= 0
+
 
 def operating_points(settings: Mapping[str, Any]) -> list[OperatingPoint]:
     """Those among a learner's options, or in a LEARNED statement."""
@@ -79,8 +83,6 @@ def aim_of(
         named = (point and point.label, learned.get("positive"), card and card.positive)
         positive = next((name for name in named if name in classes), None)
     found = None if positive is None else class_named(base, positive)
-    if favourable is None and found is not None and len(classes) == 2:
-        favourable = classes[1 - classes.index(found)]
     costs = {
         (class_named(base, actual), class_named(base, predicted)): _figure("cost", figure)
         for actual, row in _mapping(learned.get("cost", {}) if cost is None else cost).items()
@@ -90,6 +92,17 @@ def aim_of(
     favoured = None if favourable is None else class_named(base, favourable)
     balance = str(learned.get("balance")).lower() == "true"
     return Aim(found, favoured, costs, point, balance)
+
+
+def referrals_of(base: RuleBase) -> frozenset[str]:
+    """Outcomes such as `refer`: a rule gives them, and the brackets count no row with them."""
+    goal = base.lists[base.goal]
+    measured = [(d.outcome, d.measures) for d in goal.deciders if d.measures]
+    labels = {str(outcome) for outcome, measures in measured if measures.correct}
+    labels.update(label for _, measures in measured for label, _ in measures.classes)
+    if len(labels) < 2 or len(base.columns[base.goal].categories) <= 2:
+        return frozenset()
+    return frozenset(map(str, goal.outcomes)) - labels
 
 
 def _mapping(costs: Any) -> Mapping[Any, Any]:

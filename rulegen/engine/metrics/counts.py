@@ -23,8 +23,9 @@ class Counts:
 
     matched: Sequence[Any]  # a default matches the rows that reach it
     correct: Sequence[Any]  # those of the matched rows whose label is the branch's value
-    # By label, with None for no label. One more than the branches: the last is "no decision".
-    # In a sum or a list, each branch decides all that it matches, and the labels are the goal's.
+    # By label, with None for no label. After the branches come "no decision" and "withheld".
+    # In a sum or a list, each branch decides all that it matches, the labels are the goal's, and
+    # after the branches come all the rows.
     decided: Sequence[Counter[str | None]] = ()
 
     def __add__(self, other: "Counts") -> "Counts":
@@ -58,23 +59,12 @@ def branch_counts(
     run: Run, name: str, weights: NDArray[Any] | None = None, abstain: bool = False
 ) -> Counts:
     """The labels are the table's column of the step's name. `weights` are the whole table's."""
-    step, weights = run.plan.steps[name], None if weights is None else weights[run.rows]
-    column, labels = _labels(run, name if isinstance(step, FirstMatch) else run.plan.goal)
-    names = [OTHER_LABELS, None, *column.categories]  # codes start at -2
-    matched = run.matched[name]
-    decided: list[Counter[str | None]] = [Counter() for _ in range(len(matched) + 1)]
+    step, matched = run.plan.steps[name], run.matched[name]
+    decided = decided_counts(run, name, weights, abstain).decided
     if not isinstance(step, FirstMatch):
-        for code in np.unique(labels).tolist():
-            for place, total in enumerate(_sizes(matched & packed(labels == code), weights)):
-                decided[place] += {names[code + 2]: total}
-        return Counts(_sizes(matched, weights), [0] * len(matched), decided)
-
-    cells = np.multiply(run.decided_by(name, abstain), len(names), dtype=np.intp) + labels + 2
-    sums = np.bincount(cells, weights)
-    (filled,) = sums.nonzero()
-    for cell, total in zip(filled.tolist(), sums[filled].tolist(), strict=True):
-        decided[cell // len(names)][names[cell % len(names)]] = total
-
+        return Counts([by_label.total() for by_label in decided[:-1]], [0] * len(matched), decided)
+    weights = None if weights is None else weights[run.rows]
+    column, labels = _labels(run, name)
     if len(matched) and step.branches[-1].when is ALWAYS:
         matched = np.vstack([matched[:-1], packed(run.taken[name] == len(matched) - 1)])
     codes = outcome_codes(step, column)[:-1].tolist()
@@ -82,6 +72,31 @@ def branch_counts(
     correct = np.array([of_class[code] for code in codes], np.uint64).reshape(matched.shape)
     correct &= matched
     return Counts(_sizes(matched, weights), _sizes(correct, weights), decided)
+
+
+def decided_counts(
+    run: Run, name: str, weights: NDArray[Any] | None = None, abstain: bool = False
+) -> Counts:
+    """As `branch_counts`, but with `decided` alone, which is quicker."""
+    step, weights = run.plan.steps[name], None if weights is None else weights[run.rows]
+    column, labels = _labels(run, name if isinstance(step, FirstMatch) else run.plan.goal)
+    names = [OTHER_LABELS, None, *column.categories]  # codes start at -2
+    matched = run.matched[name]
+    decided: list[Counter[str | None]] = [Counter() for _ in range(len(matched) + 2)]
+    if not isinstance(step, FirstMatch):
+        for code in np.unique(labels).tolist():
+            own = packed(labels == code)
+            for place, total in enumerate(_sizes(np.vstack([matched & own, own]), weights)):
+                decided[place] += {names[code + 2]: total}
+        return Counts((), (), decided[:-1])
+    taken = run.taken[name].astype(np.intp)
+    if abstain:
+        taken[run.rows_with_needs()] = len(matched) + 1
+    sums = np.bincount(taken * len(names) + labels + 2, weights)
+    (filled,) = sums.nonzero()
+    for cell, total in zip(filled.tolist(), sums[filled].tolist(), strict=True):
+        decided[cell // len(names)][names[cell % len(names)]] = total
+    return Counts((), (), decided)
 
 
 def _labels(run: Run, name: str | None) -> tuple[Column, NDArray[Any]]:

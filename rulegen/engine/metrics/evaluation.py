@@ -16,12 +16,15 @@ from rulegen.data.cells import Cells, find_columns, name_key
 from rulegen.data.encoded import MISSING, EncodedTable
 from rulegen.data.options import ReadOptions, Source
 from rulegen.data.tables import open_batches
-from rulegen.engine.metrics.aim import Aim
-from rulegen.engine.metrics.counts import Counts, branch_counts, labelled
-from rulegen.engine.metrics.figures import Confusion, Evaluation, RuleScore
+from rulegen.engine.metrics.aim import Aim, referrals_of
+from rulegen.engine.metrics.bands import Bands, lines_by_input, tabulate_bands
+from rulegen.engine.metrics.counts import Counts, branch_counts, decided_counts, labelled
+from rulegen.engine.metrics.figures import WITHHELD, Confusion, Evaluation, RuleScore
 from rulegen.engine.metrics.quantities import QuantityEvaluation
-from rulegen.engine.metrics.ranking import Ranking
+from rulegen.engine.metrics.ranking import rank_rows
+from rulegen.engine.metrics.results import Share
 from rulegen.engine.record.runtime import abstains
+from rulegen.engine.table.bitsets import count, union
 from rulegen.engine.table.probabilities import Likelihood
 from rulegen.engine.table.ranges import Outliers
 from rulegen.engine.table.running import Run, Runner
@@ -50,15 +53,18 @@ def evaluate_source(
     """Without `weight`, the column that the rules were learned with serves, if it is there."""
     evaluator, outliers = Evaluator(base, on_missing, aim), Outliers(base)
     labels = base.goal if target is None else target
-    recorded = base.learned.get("weight") if weight is None else None
-    named = [*base.inputs, labels, weight, recorded, by, *options.named_columns()]
+    named = [
+        *base.inputs,
+        labels,
+        weight or base.learned.get("weight"),
+        by,
+        *options.named_columns(),
+    ]
     options = options.expecting([*base.inputs, labels])
     total: Any = None
     for batch in open_batches(source, options, {name for name in named if isinstance(name, str)}):
-        if isinstance(recorded, str) and name_key(recorded) in map(name_key, batch.columns):
-            weight = recorded
         table = bind_labelled(base, batch, options, target)
-        weights = None if weight is None else _weights(batch, weight, options)
+        weights = read_weights(base, batch, options, weight)
         groups: Any = {}
         for name, rows in () if by is None else _groups(batch, by, options):
             group = evaluator(table.take(rows), None if weights is None else weights[rows])
@@ -72,8 +78,7 @@ def evaluate_source(
     if total is None or not total.rows:
         raise DataError(f"no row has a label in {labels!r}: there is nothing to measure")
     notices = [*batch.origin.notices, *outliers.notices()]
-    if recorded and weight is None:
-        notices.append(f"the rules were learned with weights, but {recorded!r} is absent")
+    notices += notices_on_weights(base, weights)
     result: Evaluation | QuantityEvaluation = total
     return replace(result, reading_notices=tuple(notices))
 
@@ -87,11 +92,25 @@ def _groups(batch: Cells, by: str, options: ReadOptions) -> Iterator[tuple[str, 
         yield name, np.flatnonzero(codes == code)
 
 
-def _weights(batch: Cells, name: str, options: ReadOptions) -> NDArray[Any]:
+def read_weights(
+    base: RuleBase, batch: Cells, options: ReadOptions, name: str | None = None
+) -> NDArray[Any] | None:
+    """From the column named, or else from the one that the rules were learned with."""
+    if name is None:
+        recorded = base.learned.get("weight")
+        if not isinstance(recorded, str) or name_key(recorded) not in map(name_key, batch.columns):
+            return None
+        name = recorded
     weights = bind(batch, [Column(name, "number")], options).values[name]
     if not (weights >= 0).all():
         raise DataError(f"every weight in {name!r} must be a number, 0 or more")
     return weights
+
+
+def notices_on_weights(base: RuleBase, weights: NDArray[Any] | None) -> list[str]:
+    if weights is None and (recorded := base.learned.get("weight")):
+        return [f"the rules were learned with weights, but {recorded!r} is absent"]
+    return []
 
 
 def evaluate(
@@ -119,6 +138,7 @@ def evaluate_quantity(
 class Evaluator:
     def __init__(self, base: RuleBase, on_missing: str, aim: Aim) -> None:
         self._goal, self._abstain, self._aim = base.goal, abstains(on_missing), aim
+        self._base, self._referrals = base, referrals_of(base)
         self._likelihood = None if aim.positive is None else Likelihood(base, aim.positive)
         steps = [*base.outputs, *(self._likelihood.steps if self._likelihood else [base.goal])]
         self._plan = replace(lowered(base, steps), outputs=base.outputs)
@@ -147,28 +167,47 @@ class Evaluator:
 
     def _of_classes(self, run: Run, weights: NDArray[Any] | None) -> Evaluation:
         goal, abstain, likelihood = self._goal, self._abstain, self._likelihood
-        weighted = None if weights is None else branch_counts(run, goal, weights, abstain)
-        found = evaluation_of(run.plan, branch_counts(run, goal, None, abstain), weighted)
+        squares = None if weights is None else np.square(weights)
+        weighted = [
+            decided_counts(run, goal, w, abstain) for w in (weights, squares) if w is not None
+        ]
+        found = evaluation_of(run.plan, branch_counts(run, goal, None, abstain), *weighted)
+        found = replace(found, aim=self._aim, referrals=self._referrals)
         if likelihood is None:
-            return replace(found, aim=self._aim)
-        classes = run.given.columns[goal].categories
-        ranking = Ranking.of(
-            likelihood.scores(run, abstain),
-            run.given.values[goal] == classes.index(likelihood.positive),
-            likelihood.probabilities(run, abstain),
-            likelihood.measure,
-            likelihood.rises,
-        )
-        return replace(found, aim=self._aim, ranking=ranking)
+            return found
+        is_judged = ~run.rows_with_needs() if abstain else np.ones(run.height, np.bool_)
+        is_judged &= ~np.isin(run.taken[goal], found.referring_rules)
+        code = run.given.columns[goal].categories.index(likelihood.positive)
+        ones = np.ones(run.height, np.bool_)
+        totals = [ones, *(ones if w is None else w[run.rows] for w in (weights, squares))]
+        ranking = rank_rows(likelihood, run, is_judged, run.given.values[goal] == code, totals)
+        return replace(found, ranking=ranking, inputs=self._bands(run, likelihood, weights))
+
+    def _bands(
+        self, run: Run, likelihood: Likelihood, weights: NDArray[Any] | None
+    ) -> tuple[Bands, ...]:
+        if likelihood.card is None:
+            return ()
+        score = likelihood.card.score
+        rows = decided_counts(run, score)
+        amounts = rows if weights is None else decided_counts(run, score, weights)
+        lines = lines_by_input(self._base.lists[score])
+        held = {name: run.matched[score][places] for name, places in lines.items()}
+        overlapping = [
+            name
+            for name, bits in held.items()
+            if count(bits).sum() > count(union(bits, run.height))
+        ]
+        return tabulate_bands(self._base, score, likelihood.positive, rows, amounts, overlapping)
 
 
 def evaluation_of(
-    plan: Plan, rows: Counts, weights: Counts | None = None, with_needs: int = 0
+    plan: Plan, rows: Counts, weights: Counts | None = None, squares: Counts | None = None
 ) -> Evaluation:
-    """The figures for the goal, from its counts. `weights` need only `decided`."""
+    """The figures for the goal, from its counts. `weights` and `squares` need only `decided`."""
     step = plan.steps[str(plan.goal)]
     assert isinstance(step, FirstMatch)
-    outcomes = [*(str(branch.value) for branch in step.branches), None]
+    outcomes = [*(str(branch.value) for branch in step.branches), None, WITHHELD]
 
     def confusion(counts: Counts) -> Confusion:
         cells: Confusion = Counter()
@@ -182,23 +221,38 @@ def evaluation_of(
         step.name,
         plan.columns[step.name].categories,
         confusion(rows),
-        rule_scores(step, rows),
-        with_needs=with_needs,
+        rule_scores(step, rows, weights, squares),
         unlabelled=sum(by_label[None] for by_label in rows.decided),
-        weights=None if weights is None else confusion(weights),
+        weights=confusion(weights) if weights else None,
+        squares=confusion(squares) if squares else None,
     )
 
 
-def rule_scores(step: FirstMatch | Sum | Collection, rows: Counts) -> tuple[RuleScore, ...]:
+def rule_scores(
+    step: FirstMatch | Sum | Collection,
+    rows: Counts,
+    weights: Counts | None = None,
+    squares: Counts | None = None,
+) -> tuple[RuleScore, ...]:
     """The figures of each branch. `decided` counts the rows that have a label."""
+
+    def decided(counts: Counts, place: int) -> Any:
+        return sum(n for label, n in counts.decided[place].items() if label is not None)
+
+    amounts = weights or rows
     return tuple(
         RuleScore(
             branch.label,
             branch.value,
             rows.matched[place],
             rows.correct[place],
-            decided=rows.decided[place].total() - rows.decided[place][None],
-            decided_correct=rows.decided[place][str(branch.value)],
+            decided(rows, place),
+            rows.decided[place][str(branch.value)],
+            Share(
+                amounts.decided[place][str(branch.value)],
+                decided(amounts, place),
+                decided(squares, place) if squares else None,
+            ),
         )
         for place, branch in enumerate(step.branches)
     )

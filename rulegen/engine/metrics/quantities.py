@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from rulegen.engine.metrics.results import Result
 from rulegen.support.diagnostics import RulegenError
-from rulegen.support.display import counted, share_of, text_table
+from rulegen.support.display import Figure, counted, decimals, format_figures, share_of
 
 _ARRAYS = ("actual", "predicted", "weights")
 
@@ -24,7 +24,7 @@ class Errors(NamedTuple):
     mse: float | None = None
     bias: float | None = None  # predicted minus actual
     variance: float | None = None  # of the labels
-    baseline_mae: float | None = None  # of always giving the labels' mean
+    baseline_mae: float | None = None  # of always giving the labels' median, the best constant
     is_weighted: bool = False
 
 
@@ -45,7 +45,8 @@ class QuantityEvaluation(Result):
         errors = Errors(len(actual), len(actual) - len(labels), is_weighted=weights is not None)
         if shares.any():
             spread = labels - np.average(labels, weights=shares)
-            parts = (abs(misses), misses**2, misses, spread**2, abs(spread))
+            median = weighted_median(labels, shares)
+            parts = (abs(misses), misses**2, misses, spread**2, abs(labels - median))
             mae, mse, bias, variance, baseline = (
                 float(np.average(p, weights=shares)) for p in parts
             )
@@ -91,27 +92,32 @@ class QuantityEvaluation(Result):
 
     def _own_dict(self) -> dict[str, Any]:
         names = ("goal", "rows", "mae", "rmse", "r2", "bias", "baseline_mae", "undecided")
-        return {name: getattr(self, name) for name in names}
+        figures = {name: getattr(self, name) for name in names}
+        return {**figures, "weighted": self.errors.is_weighted}
 
     def __repr__(self) -> str:
         return f"<Evaluation: MAE {figure(self.mae)} on {counted(self.rows, 'row')}>"
 
-    def _parts(self) -> Iterator[str]:
-        rows = counted(self.rows - self.undecided, "row") + ", weighted" * self.errors.is_weighted
-        baseline = f"always giving the mean: {figure(self.baseline_mae)}"
-        lines = [
-            ("MAE", f"{figure(self.mae)} ({rows}; {baseline})"),
-            ("RMSE", figure(self.rmse)),
-            ("R²", _share(self.r2)),
-            ("Bias", f"{figure(self.bias)} (predicted minus actual)"),
+    def _parts(self, full: bool) -> Iterator[str]:
+        rows = counted(self.rows - self.undecided, "row")
+        remarks = [
+            f"{rows}, weighted" if self.errors.is_weighted else rows,
+            f"always giving the median: {figure(self.baseline_mae)}",
+        ]
+        figures = [
+            Figure("MAE", figure(self.mae), remarks),
+            Figure("RMSE", figure(self.rmse)),
+            Figure("R²", decimals(self.r2)),
+            Figure("Bias", figure(self.bias), ["predicted minus actual"]),
         ]
         if self.undecided:
-            lines.append(("No decision", f"{counted(self.undecided, 'row')}, left out of these"))
-        yield text_table([*lines, *self._needs_line()], left=2)
+            left_out = f"{counted(self.undecided, 'row')}, left out of these"
+            figures.append(Figure("No decision", left_out))
+        yield format_figures([*figures, *self._needs_figures()])
 
     def _group_cells(self, whole: Self) -> dict[str, str]:
         errors = {"MAE": self.mae, "RMSE": self.rmse, "bias": self.bias}
-        return {**{name: figure(e) for name, e in errors.items()}, "R²": _share(self.r2)}
+        return {**{name: figure(e) for name, e in errors.items()}, "R²": decimals(self.r2)}
 
 
 def figure(number: float | None) -> str:
@@ -120,5 +126,5 @@ def figure(number: float | None) -> str:
     return f"{number:,.0f}" if abs(number) >= 1000 else f"{number:.4g}"
 
 
-def _share(number: float | None) -> str:
-    return "-" if number is None else f"{number:.3f}"
+def weighted_median(values: NDArray[Any], weights: NDArray[Any]) -> float:
+    return float(np.quantile(values, 0.5, weights=weights, method="inverted_cdf"))

@@ -1,5 +1,7 @@
-"""How well a score tells one class from the rest, at every threshold."""
+"""How well a score tells one class from the rest, and how true its probabilities are."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -7,9 +9,16 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from rulegen.engine.metrics.results import Share
+from rulegen.engine.table.probabilities import Decided, Likelihood
+from rulegen.model.values import spelling
 from rulegen.support.display import share_of
 
-_SUREST = 1e-15  # keeps the log loss of a wrong certainty finite
+_SUREST = 1e-15  # keeps the log loss and log odds of a certainty finite
+_RANGES = 10
+_MOST_SINGLE_SCORES = 16  # a score with no more values than this has a range for each
+_NEWTON_STEPS, _SETTLED = 200, 1e-10
+_OPPOSITES = {">": "<=", ">=": "<", "<": ">=", "<=": ">"}
 
 
 class Threshold(NamedTuple):
@@ -21,8 +30,12 @@ class Threshold(NamedTuple):
     precision: float
     specificity: float | None
     cost: float
-    true_positives: int
-    false_positives: int
+    true_positives: float
+    false_positives: float
+    probability: float | None  # that the rules give at this score
+    # For someone who would act at that probability (Vickers and Elkin, 2006).
+    net_benefit: float | None
+    net_benefit_of_flagging_all: float | None
 
 
 class CalibrationBin(NamedTuple):
@@ -31,74 +44,199 @@ class CalibrationBin(NamedTuple):
     rows: int
 
 
+class ScoreRange(NamedTuple):
+    low: float
+    high: float
+    rows: int
+    predicted: float | None
+    observed: float
+
+
+class Groups(NamedTuple):
+    """Totals for groups of rows, with an array for each. Without weights, a row weighs 1."""
+
+    rows: NDArray[Any]
+    positives: NDArray[Any]  # their weight
+    negatives: NDArray[Any]
+    positive_squares: NDArray[Any]  # the sums of their squared weights
+    negative_squares: NDArray[Any]
+
+    @property
+    def weights(self) -> Any:
+        return self.positives + self.negatives
+
+    def take(self, places: Any) -> "Groups":
+        return Groups(*(totals[places] for totals in self))
+
+    def merge(self, codes: NDArray[Any]) -> "Groups":
+        """One group for each code, from 0."""
+        return Groups(*(np.bincount(codes, totals) for totals in self))
+
+
 @dataclass(frozen=True, eq=False)
 class Ranking:
     """Rows by their score, which is higher for the positive class. Rankings add up with `+`."""
 
     measure: str  # the name of the sum, `probability`, or `decision` for rules with no counts
     rises: bool  # if not, `scores` are the negatives of the written ones
-    scores: NDArray[Any]  # distinct and ascending
-    # For each score: its rows, the positive ones, and their sums of probability and of log loss.
-    totals: NDArray[Any]
-
-    @classmethod
-    def of(
-        cls,
-        scores: NDArray[Any],
-        is_positive: NDArray[Any],
-        probabilities: NDArray[Any],
-        measure: str = "probability",
-        rises: bool = True,
-        rows: Any = 1,
-    ) -> "Ranking":
-        """From a value for each row, or for so many `rows`. An absent probability is NaN."""
-        likelihoods = np.where(is_positive, probabilities, 1 - probabilities)
-        losses = -np.log(np.maximum(likelihoods, _SUREST))
-        totals = np.array([np.ones(len(scores)), is_positive, probabilities, losses]) * rows
-        return cls(measure, rises, *_by_score(scores, totals))
+    cut: str | None  # the test that flags a row of a card, such as `>= 14`
+    # A group for each pair of these two, in ascending order.
+    scores: NDArray[Any]
+    probabilities: NDArray[Any]  # NaN where the rules give none
+    groups: Groups
 
     def __add__(self, other: "Ranking") -> "Ranking":
-        both = np.concatenate([self.scores, other.scores]), np.hstack([self.totals, other.totals])
-        scores, totals = _by_score(*both)
-        return replace(self, scores=scores, totals=totals)
+        groups = Groups(*map(np.concatenate, zip(self.groups, other.groups, strict=True)))
+        scores = np.r_[self.scores, other.scores]
+        return self.regroup(scores, np.r_[self.probabilities, other.probabilities], groups)
+
+    def regroup(self, scores: Any, probabilities: Any, groups: Groups) -> "Ranking":
+        """With these groups in place of its own, and the like ones merged."""
+        distinct_scores, score_codes = _number(scores)
+        distinct_chances, chance_codes = _number(probabilities)
+        pairs, codes = _number(score_codes * len(distinct_chances) + chance_codes)
+        of_score, of_chance = np.divmod(pairs, max(len(distinct_chances), 1))
+        return replace(
+            self,
+            scores=distinct_scores[of_score],
+            probabilities=distinct_chances[of_chance],
+            groups=groups.merge(codes),
+        )
 
     @cached_property
-    def _flagged(self) -> tuple[NDArray[Any], NDArray[Any]]:
-        """The positive and the negative rows at or above each score, from the highest down."""
-        rows, positives = self.totals[:2, ::-1]
-        return np.cumsum(np.r_[0, positives]), np.cumsum(np.r_[0, rows - positives])
+    def _by_score(self) -> tuple[NDArray[Any], NDArray[Any], Groups]:
+        """Each score from the highest down, with its mean probability and its rows."""
+        scores, codes = _number(-self.scores)
+        groups = self.groups.merge(codes)
+        chances = np.bincount(codes, self.probabilities * self.groups.weights) / groups.weights
+        return -scores, chances, groups
+
+    @cached_property
+    def _rates(self) -> tuple[NDArray[Any], NDArray[Any]] | None:
+        """The ROC curve's false and true positive rates, if both kinds of row occur."""
+        groups = self._by_score[2]
+        alarms, hits = np.r_[0, groups.negatives.cumsum()], np.r_[0, groups.positives.cumsum()]
+        return (alarms / alarms[-1], hits / hits[-1]) if alarms[-1] and hits[-1] else None
+
+    def roc(self) -> list[tuple[float, float]]:
+        """Points from (0, 0) to (1, 1)."""
+        return [(alarm, hit) for alarm, hit in np.transpose(self._rates or []).tolist()]
 
     @property
     def auc(self) -> float | None:
         """The chance that a positive row outranks a negative one. A tie counts as half."""
-        hits, alarms = self._flagged
-        return share_of(float(np.trapezoid(hits, alarms)), float(hits[-1] * alarms[-1]))
+        return float(np.trapezoid(self._rates[1], self._rates[0])) if self._rates else None
+
+    @property
+    def auc_interval(self) -> tuple[float, float] | None:
+        return area.interval if (area := mean_auc([self])) else None
+
+    @property
+    def auc_variance(self) -> float:
+        """That of DeLong and others (1988), with each row's part scaled by its weight."""
+        if self._rates is None:
+            return math.nan
+        groups, area = self._by_score[2], self.auc
+        alarms, hits = ((rates[1:] + rates[:-1]) / 2 for rates in self._rates)
+        variance = 0.0
+        for outranked, weights, squares in (
+            (1 - alarms, groups.positives, groups.positive_squares),
+            (hits, groups.negatives, groups.negative_squares),
+        ):
+            if (spare := weights.sum() ** 2 - squares.sum()) > 0:
+                variance += float(squares @ (outranked - area) ** 2 / spare)
+        return variance
+
+    @property
+    def gini(self) -> float | None:
+        return None if self.auc is None else 2 * self.auc - 1
+
+    @property
+    def ks(self) -> float | None:
+        """The widest gap between the two classes' distributions of the score."""
+        return float(np.abs(self._rates[1] - self._rates[0]).max()) if self._rates else None
+
+    def _mean_loss(self, if_positive: NDArray[Any], if_negative: NDArray[Any]) -> float | None:
+        """None unless every row has a probability."""
+        loss = float(self.groups.positives @ if_positive + self.groups.negatives @ if_negative)
+        return None if math.isnan(loss) else share_of(loss, float(self.groups.weights.sum()))
 
     @property
     def log_loss(self) -> float | None:
-        """None unless every row has a probability."""
-        rows, _, _, loss = self.totals.sum(axis=1).tolist()
-        return None if np.isnan(loss) else share_of(loss, rows)
+        likelihoods = self.probabilities, 1 - self.probabilities
+        return self._mean_loss(*(-np.log(np.maximum(p, _SUREST)) for p in likelihoods))
 
-    def roc(self) -> list[tuple[float, float]]:
-        """False and true positive rates from (0, 0) to (1, 1), if both kinds of row occur."""
-        hits, alarms = self._flagged
-        if not (hits[-1] and alarms[-1]):
-            return []
-        return list(zip((alarms / alarms[-1]).tolist(), (hits / hits[-1]).tolist(), strict=True))
+    @property
+    def brier(self) -> float | None:
+        return self._mean_loss((1 - self.probabilities) ** 2, self.probabilities**2)
 
-    def calibration(self, bins: int = 10) -> list[CalibrationBin]:
+    @cached_property
+    def _log_odds(self) -> NDArray[Any] | None:
+        if self._rates is None or np.isnan(self.probabilities).any():
+            return None
+        chances = self.probabilities.clip(_SUREST, 1 - _SUREST)
+        return np.log(chances / (1 - chances))  # type: ignore[no-any-return]
+
+    @cached_property
+    def calibration_intercept(self) -> float | None:
+        """What to add to the log odds to make them right on average. It is 0 at best."""
+        if (log_odds := self._log_odds) is None:
+            return None
+        return _fit_logistic(np.ones((len(log_odds), 1)), log_odds, self.groups)[0]
+
+    @cached_property
+    def calibration_slope(self) -> float | None:
+        """Of the true log odds on the given ones: 1 at best, and less if they are too extreme."""
+        if (log_odds := self._log_odds) is None:
+            return None
+        ups, downs = log_odds[self.groups.positives > 0], log_odds[self.groups.negatives > 0]
+        if ups.min() >= downs.max() or ups.max() <= downs.min():
+            return None  # the classes are separated, so no slope is steep enough
+        return _fit_logistic(np.c_[np.ones(len(log_odds)), log_odds], 0.0, self.groups)[1]
+
+    def calibration(self) -> list[CalibrationBin]:
         """The rows that have a probability, in groups of much the same size from low to high."""
-        totals = self.totals[:3, ~np.isnan(self.totals[2])]
-        totals = totals[:, np.argsort(totals[2] / totals[0])]
-        middles = np.cumsum(totals[0]) - totals[0] / 2
-        _, sums = _by_score(middles * bins // max(totals[0].sum(), 1), totals)
-        return [CalibrationBin(p / n, hits / n, int(n)) for n, hits, p in sums.T.tolist()]
+        ranges = self._ranges_of(self.probabilities)
+        return [CalibrationBin(one.predicted or 0.0, one.observed, one.rows) for one in ranges]
+
+    def score_ranges(self) -> list[ScoreRange]:
+        """The rows that a card's score decides, from the lowest score to the highest."""
+        return self._ranges_of(self.scores * (1 if self.rises else -1) + 0.0) if self.cut else []
+
+    def _ranges_of(self, keys: NDArray[Any]) -> list[ScoreRange]:
+        (places,) = np.isfinite(keys).nonzero()
+        distinct, codes = _number(keys[places])
+        if len(distinct) > _MOST_SINGLE_SCORES:
+            weights = np.bincount(codes, self.groups.weights[places])
+            middles = (weights.cumsum() - weights / 2) / weights.sum()
+            codes = np.minimum(middles * _RANGES // 1, _RANGES - 1)[codes]
+        ranges = []
+        for code in np.unique(codes):
+            own = places[codes == code]
+            groups = self.groups.take(own)
+            predicted = float(np.average(self.probabilities[own], weights=groups.weights))
+            ranges.append(
+                ScoreRange(
+                    float(keys[own].min()),
+                    float(keys[own].max()),
+                    int(groups.rows.sum()),
+                    None if math.isnan(predicted) else predicted,
+                    float(groups.positives.sum() / groups.weights.sum()),
+                )
+            )
+        return ranges
 
     def thresholds(self, miss: float = 1.0, alarm: float = 1.0) -> list[Threshold]:
         """One for each score, strictest first, given the costs of a miss and of a false alarm."""
-        hits, alarms = (counts.astype(np.int64).tolist() for counts in self._flagged)
-        positives, negatives = hits[-1], alarms[-1]
+        scores, chances, groups = self._by_score
+        hits, alarms = groups.positives.cumsum().tolist(), groups.negatives.cumsum().tolist()
+        positives, negatives = (hits[-1], alarms[-1]) if hits else (0, 0)
+
+        def net_benefit(right: float, wrong: float, chance: float) -> float | None:
+            if not chance < 1:
+                return None
+            return (right - wrong * chance / (1 - chance)) / (positives + negatives)
+
         return [
             Threshold(
                 (score if self.rises else -score) + 0.0,
@@ -107,16 +245,86 @@ class Ranking:
                 right / (right + wrong),
                 share_of(negatives - wrong, negatives),
                 miss * (positives - right) + alarm * wrong,
-                right,
-                wrong,
+                int(right) if right.is_integer() else right,
+                int(wrong) if wrong.is_integer() else wrong,
+                None if math.isnan(chance) else chance,
+                net_benefit(right, wrong, chance),
+                net_benefit(positives, negatives, chance),
             )
-            for score, right, wrong in zip(
-                self.scores[::-1].tolist(), hits[1:], alarms[1:], strict=True
+            for score, chance, right, wrong in zip(
+                scores.tolist(), chances.tolist(), hits, alarms, strict=True
             )
-            if np.isfinite(score)
+            if math.isfinite(score)
         ]
 
 
-def _by_score(scores: NDArray[Any], totals: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
-    distinct, places = np.unique(scores, return_inverse=True)
-    return distinct, np.array([np.bincount(places, row, len(distinct)) for row in totals], float)
+def rank_rows(
+    likelihood: Likelihood,
+    run: Decided,
+    is_judged: NDArray[Any],
+    is_positive: NDArray[Any],
+    totals: Sequence[NDArray[Any]],
+) -> Ranking:
+    """`totals` has the rows, weight and squared weight of each of the run's rows or groups."""
+    rows, weights, squares = totals
+    by_class = (
+        amounts * own for amounts in (weights, squares) for own in (is_positive, ~is_positive)
+    )
+    groups, cut = Groups(rows, *by_class), None
+    if card := likelihood.card:
+        op = card.op if card.positive == likelihood.positive else _OPPOSITES[card.op]
+        cut = f"{op} {spelling(card.threshold)}"
+    scores, chances = likelihood.scores(run), likelihood.probabilities(run, abstain=False)
+    ranking = Ranking(likelihood.measure, likelihood.rises, cut, scores, chances, groups)
+    is_kept = is_judged & (weights > 0)
+    kept = slice(None) if is_kept.all() else is_kept
+    return ranking.regroup(scores[kept], chances[kept], groups.take(kept))
+
+
+def mean_auc(rankings: Sequence[Ranking]) -> Share | None:
+    """The mean over separate samples, as a share of so many rows that it has DeLong's variance.
+
+    Its interval is then Wilson's, which stays within 0 and 1. Where the variance is zero, as when
+    the classes are separated, the rows are those of the smaller class.
+    """
+    samples = [ranking for ranking in rankings if ranking.auc is not None]
+    if not samples:
+        return None
+    area = min(sum(sample.auc or 0 for sample in samples) / len(samples), 1.0)
+    variance = sum(sample.auc_variance for sample in samples) / len(samples) ** 2
+    if variance > _SUREST:
+        rows = area * (1 - area) / variance
+    else:
+        sums = Groups(*sum(np.sum(sample.groups, axis=1) for sample in samples).tolist())  # type: ignore[union-attr]
+        rows = min(
+            Share(0, float(sums.positives), float(sums.positive_squares)).effective_rows,
+            Share(0, float(sums.negatives), float(sums.negative_squares)).effective_rows,
+        )
+    return Share(area * rows, rows)
+
+
+def _number(values: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
+    """The distinct values in order, and each value's place among them."""
+    distinct = np.unique(values)
+    return distinct, np.searchsorted(distinct, values)
+
+
+def _fit_logistic(terms: NDArray[Any], offset: Any, groups: Groups) -> list[float]:
+    """The coefficients of a logistic regression, by Newton's method with its steps halved."""
+    positives, weights = (w / groups.weights.sum() for w in (groups.positives, groups.weights))
+
+    def loss(coefficients: NDArray[Any]) -> float:
+        log_odds = terms @ coefficients + offset
+        return float(weights @ np.logaddexp(0, log_odds) - positives @ log_odds)
+
+    found = np.zeros(terms.shape[1])
+    for _ in range(_NEWTON_STEPS):
+        chances = np.exp(-np.logaddexp(0, -(terms @ found + offset)))
+        curvature = terms.T * (weights * chances * (1 - chances)) @ terms
+        step = np.linalg.lstsq(curvature, terms.T @ (positives - weights * chances))[0]
+        while loss(found + step) > loss(found):
+            step /= 2
+        found += step
+        if np.abs(step).max() < _SETTLED:
+            break
+    return [float(coefficient) for coefficient in found]

@@ -1,13 +1,79 @@
 """What every evaluation has, whether the rules give a class or a number."""
 
+import math
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
+
+import numpy as np
 
 from rulegen.engine.table.unseen import Unseen
-from rulegen.support.display import counted, printable, text_table
+from rulegen.model.measures import wilson_interval
+from rulegen.support.display import Figure, counted, percent, printable, share_of, text_table
+
+_FEW_ROWS = 100  # below this, an effective number of rows is shown with a decimal
+
+
+class Share(NamedTuple):
+    """A share of the rows or of their weight, and how sure it is."""
+
+    part: float
+    whole: float
+    squares: float | None = None  # if these are weights: the sum of the whole's squared weights
+
+    @property
+    def value(self) -> float | None:
+        return share_of(self.part, self.whole)
+
+    @property
+    def effective_rows(self) -> float:
+        """How many rows of equal weight would tell as much (Kish, 1965)."""
+        if self.squares is None:
+            return self.whole
+        return self.whole / self.squares * self.whole if self.squares else 0.0
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        rows = self.effective_rows
+        return wilson_interval(min(self.value or 0, 1) * rows, rows)
+
+    @property
+    def interval_text(self) -> str:
+        low, high = map(percent, self.interval)
+        return f"95% interval {low} to {high}"
+
+    @property
+    def basis(self) -> str:
+        """`12 of 40` or, for weights, `weighted, 5.5 effective rows`."""
+        if self.squares is None:
+            return f"{self.part:,} of {self.whole:,}"
+        return f"weighted, {self.effective_text}"
+
+    @property
+    def effective_text(self) -> str:
+        rows = self.effective_rows
+        return f"{rows:,.{1 if rows < _FEW_ROWS else 0}f} effective rows"
+
+    def figure(self, heading: str) -> Figure:
+        remarks = [self.basis, self.interval_text] if self.whole else []
+        return Figure(heading, percent(self.value), remarks)
+
+    def plus(self, other: "Share") -> "Share":
+        is_weighted = self.squares is not None and other.squares is not None
+        squares = (self.squares or 0) + (other.squares or 0) if is_weighted else None
+        return Share(self.part + other.part, self.whole + other.whole, squares)
+
+    def chance_by_luck(self) -> float:
+        """The exact sign test: the chance of so many heads, or more, from a fair coin."""
+        tosses = round(self.effective_rows)
+        tails = np.arange(1, tosses - round((self.value or 0) * tosses) + 1)
+        log_ways = np.r_[0, np.cumsum(np.log((tosses - tails + 1) / tails))]
+        return float(np.exp(log_ways - tosses * math.log(2)).sum())
+
+    def __str__(self) -> str:
+        return str(self.figure(""))
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -32,7 +98,7 @@ class Result(ABC):
     def _own_dict(self) -> dict[str, Any]: ...
 
     @abstractmethod
-    def _parts(self) -> Iterator[str]: ...
+    def _parts(self, full: bool) -> Iterator[str]: ...
 
     @abstractmethod
     def _group_cells(self, whole: Self) -> dict[str, str]:
@@ -54,7 +120,8 @@ class Result(ABC):
 
     def notices(self) -> list[str]:
         left_out = f"left out: {counted(self.unlabelled, 'row')} with no label"
-        return [*self.reading_notices, *self.unseen.notices(), *[left_out] * bool(self.unlabelled)]
+        notices = [*self.reading_notices, *self.unseen.notices()]
+        return [*notices, left_out] if self.unlabelled else notices
 
     def to_dict(self) -> dict[str, Any]:
         groups = {name: found.to_dict() for name, found in self.groups.items()}
@@ -74,15 +141,14 @@ class Result(ABC):
         notes = "".join(f"\nnote: {printable(notice)}" for notice in self.notices())
         return f"{self.tables()}\n{notes}".rstrip()
 
-    def tables(self) -> str:
-        """The report without its notices."""
-        return "\n\n".join(filter(None, [*self._parts(), self._group_table()]))
+    def tables(self, full: bool = False) -> str:
+        """The report without its notices. In full, it has all the evidence on a score."""
+        return "\n\n".join(filter(None, [*self._parts(full), self._group_table()]))
 
-    def _needs_line(self) -> list[tuple[str, str]]:
-        doubt = (
-            f"{counted(self.with_needs, 'row')}, where an unknown input could change the outcome"
-        )
-        return [("With needs", doubt)] if self.with_needs else []
+    def _needs_figures(self) -> Iterator[Figure]:
+        if self.with_needs:
+            rows = counted(self.with_needs, "row")
+            yield Figure("With needs", f"{rows}, where an unknown input could change the outcome")
 
     def _group_table(self: Self) -> str:
         cells = {

@@ -18,7 +18,6 @@ class Decided(Protocol):
 
     def decided_by(self, name: str, abstain: bool) -> NDArray[Any]: ...
     def values(self, name: str) -> NDArray[Any]: ...
-    def rows_with_needs(self) -> NDArray[Any]: ...
 
 
 def class_named(base: RuleBase, name: object) -> str:
@@ -89,13 +88,11 @@ class Likelihood:
         is_scored = (taken >= self.card.place) & (taken < len(self._by_branch) - 1)
         return np.where(is_scored, shares, self._by_branch.take(taken))
 
-    def scores(self, run: Decided, abstain: bool) -> NDArray[Any]:
+    def scores(self, run: Decided) -> NDArray[Any]:
         """Higher for the class. A row that no threshold would move has an infinite one."""
-        taken = run.decided_by(self._goal, abstain)
+        taken = run.decided_by(self._goal, abstain=False)
         if not self.card:
             return np.where(np.isnan(self._by_branch), self._gives, self._by_branch).take(taken)
         points = run.values(self.card.score) * (1 if self.rises else -1)
         is_fixed = (taken < self.card.place) | np.isnan(points)
-        if abstain:
-            is_fixed |= run.rows_with_needs()
         return np.where(is_fixed, np.where(self._gives, np.inf, -np.inf).take(taken), points)

@@ -6,20 +6,21 @@ from typing import Any
 
 import numpy as np
 
-from rulegen.engine.metrics.figures import Confusion, Evaluation
-from rulegen.learner.aims.operating_point import OperatingPoint, operating_point
-from rulegen.learner.objective import cost_matrix, examples_of
+from rulegen.engine.metrics.baseline import against_a_constant
+from rulegen.engine.metrics.figures import Evaluation
+from rulegen.engine.metrics.ranking import mean_auc
+from rulegen.engine.metrics.results import Share
+from rulegen.learner.aims.operating_point import operating_point
+from rulegen.learner.objective import examples_of
 from rulegen.learner.pipeline import Estimate
 from rulegen.learner.task import Task
 from rulegen.model.rulebase import RuleBase
 from rulegen.model.values import spelling
 from rulegen.plan.scorecard import scorecard
-from rulegen.support.arrays import Array
 from rulegen.support.display import and_text, percent
 
 NAMES_SHOWN = 12
-_Z_95 = 1.96
-_ONE_SIDED_95 = 1.645
+_BY_LUCK = 0.05  # a win that luck gives more often than this is not clear
 _WIDE = 0.1  # between the best fold and the worst
 _UNLIKELY = 3  # standard deviations of a chi-square statistic
 _RARE = 0.5  # of an even share
@@ -66,9 +67,9 @@ def _doubts_of_card(
             "set the threshold with --min-recall, --max-rate, --cost or --balance"
         )
     if estimate is not None:
-        if (auc := held_out_auc(task, estimate)) and auc[1] <= 0.5:
+        if (auc := held_out_auc(task, estimate)) and auc.interval[0] <= 0.5:
             yield "on held-out rows the score does not clearly rank better than chance"
-        yield from _doubts_of_estimate(operating_point(task), estimate.evaluation, estimate.folds)
+        yield from _doubts_of_estimate(estimate)
 
 
 def _doubts_of_list(
@@ -78,10 +79,10 @@ def _doubts_of_list(
         yield f"there is only a default, because {_why_no_rule(task)}"
     yield from _classes_never_predicted(task, base)
     if estimate is not None:
-        point = operating_point(task)
-        if base.rules and not _beats_a_default(task, point, estimate.evaluation):
+        found = estimate.evaluation
+        if base.rules and found.rows > 1 and against_a_constant(found).luck > _BY_LUCK:
             yield "on held-out rows the rules are not clearly better than a default"
-        yield from _doubts_of_estimate(point, estimate.evaluation, estimate.folds)
+        yield from _doubts_of_estimate(estimate)
 
 
 def _classes_never_predicted(task: Task, base: RuleBase) -> Iterator[str]:
@@ -137,88 +138,41 @@ def _why_no_rule_can_help(task: Task) -> str | None:
     return None
 
 
-def _doubts_of_estimate(
-    point: OperatingPoint | None, whole: Evaluation, folds: Sequence[Evaluation]
-) -> Iterator[str]:
-    """`whole` is the sum of any `folds`."""
-    confusion = whole.weights or whole.confusion
-    if point and point.slack(confusion) < 0:
-        found, asked = percent(point.figure(confusion)), percent(point.bound)
-        if found != asked and point.is_recall:
-            yield (
-                f"the held-out recall of {point.label!r} is {found}, short of the {asked} asked; "
-                "ask for more, or try a smaller --size"
-            )
-        elif found != asked:
-            yield f"{found} of the held-out rows are given {point.label!r}, over the {asked} asked"
-    counts = [(fold.correct, fold.rows) for fold in folds]
-    if point:
-        counts = [counts_of_recall(fold, point.label) for fold in folds]
-    if spread := _wide_spread([pair for pair in counts if pair[1]]):
+def _doubts_of_estimate(estimate: Estimate[Evaluation]) -> Iterator[str]:
+    whole, _, folds = estimate
+    point = whole.aim.point
+    for _, share, is_met in whole.aims():
+        if point and is_met is False and not any(map(point.is_met, share.interval)):
+            found, asked = percent(share.value), percent(point.bound)
+            if point.is_recall:
+                yield (
+                    f"the held-out recall of {point.label!r} is {found}, short of the {asked} "
+                    "asked; ask for more, or try a smaller --size"
+                )
+            else:
+                given = f"{found} of the held-out rows are given {point.label!r}"
+                yield f"{given}, over the {asked} asked"
+    shares = [f.recall(point.label) if point else f.share_right for f in folds]
+    if spread := _wide_spread([share for share in shares if share.whole]):
         figure = "recall" if point else "accuracy"
         yield f"the folds disagree: {figure} runs from {spread}, so the estimate is unsure"
 
 
-def counts_of_recall(found: Evaluation, label: str) -> tuple[int, int]:
-    rows = sum(n for (actual, _), n in found.confusion.items() if actual == label)
-    return found.confusion[label, label], rows
-
-
-def _wide_spread(counts: Sequence[tuple[int, int]]) -> str | None:
+def _wide_spread(folds: Sequence[Share]) -> str | None:
     """The range of some shares, if it is wide, and wider than sampling explains."""
-    shares = [part / whole for part, whole in counts]
-    if not shares or max(shares) - min(shares) < _WIDE:
+    shares = np.array([fold.value for fold in folds], float)
+    if not folds or np.ptp(shares) < _WIDE:
         return None
-    parts, wholes = np.array(counts).T
-    mean, freedom = parts.sum() / wholes.sum(), len(counts) - 1
-    chi_square = (np.square(parts - mean * wholes) / wholes).sum() / (mean * (1 - mean))
+    rows = np.array([fold.effective_rows for fold in folds])
+    mean, freedom = np.average(shares, weights=rows), len(folds) - 1
+    chi_square = rows @ np.square(shares - mean) / (mean * (1 - mean))
     is_luck = chi_square < freedom + _UNLIKELY * math.sqrt(2 * freedom)
-    return None if is_luck else f"{percent(min(shares))} to {percent(max(shares))}"
+    return None if is_luck else f"{percent(shares.min())} to {percent(shares.max())}"
 
 
-def _beats_a_default(task: Task, point: OperatingPoint | None, found: Evaluation) -> bool:
-    """Whether the rules clearly do better, by the user's aim, than the best single class."""
-    if found.rows < 2:
-        return True
-    rows, weights = (
-        class_matrix(task, c) for c in (found.confusion, found.weights or found.confusion)
-    )
-    costs, totals = cost_matrix(task), weights.sum(axis=1)
-    if point:  # any default, or a coin, flags the class as often as the others
-        is_own = np.arange(task.n_classes) == task.class_code(point.label)
-        costs = (is_own[:, None] != is_own) * 1.0
-        totals = np.where(is_own, totals @ is_own, totals @ ~is_own)
-    if point or task.options.balance:
-        costs = costs / np.where(totals, totals, 1)[:, None]
-    saved = weights * (costs[:, [(weights.sum(axis=1) @ costs).argmin()]] - costs)
-    # A paired test, in which the rows of one cell share its weight equally.
-    variance = (np.square(saved) / np.maximum(rows, 1)).sum() - saved.sum() ** 2 / found.rows
-    return bool(saved.sum() > _ONE_SIDED_95 * math.sqrt(max(variance, 0)))
-
-
-def class_matrix(task: Task, confusion: Confusion) -> Array:
-    """By the codes of the actual and the predicted class, without labels that the task lacks."""
-    codes: dict[str | None, int] = {name: code for code, name in enumerate(task.target.categories)}
-    matrix = np.zeros((len(codes), len(codes)))
-    for (actual, predicted), amount in confusion.items():
-        if actual in codes and predicted in codes:
-            matrix[codes[actual], codes[predicted]] = amount
-    return matrix
-
-
-def held_out_auc(task: Task, estimate: Estimate[Evaluation]) -> tuple[float, float, float] | None:
-    """The mean over the folds, whose scores do not compare, and its interval.
-
-    The standard error is that of Hanley and McNeil (1982).
-    """
-    folds = estimate.folds or [estimate.evaluation]
-    rankings = [fold.ranking for fold in folds if fold.ranking]
-    areas = [found.auc for found in rankings if found.auc is not None]
-    if not areas or task.options.method != "points" or task.repeats.are_counts:
+def held_out_auc(task: Task, estimate: Estimate[Evaluation]) -> Share | None:
+    """A card's mean over the folds, whose scores do not compare with each other."""
+    if task.options.method != "points" or task.repeats.are_counts:
         return None
-    rows, positives = np.hstack([found.totals[:2] for found in rankings]).sum(axis=1).tolist()
-    area, others = sum(areas) / len(areas), rows - positives
-    variance = area * (1 - area) + (positives - 1) * (area / (2 - area) - area**2)
-    variance += (others - 1) * (2 * area**2 / (1 + area) - area**2)
-    margin = _Z_95 * math.sqrt(max(variance, 0) / (positives * others))
-    return area, max(area - margin, 0.0), min(area + margin, 1.0)
+    folds = estimate.folds or [estimate.evaluation]
+    return mean_auc([fold.ranking for fold in folds if fold.ranking])
