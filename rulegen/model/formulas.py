@@ -62,3 +62,14 @@ def names_used(*formulas: Formula | str) -> tuple[str, ...]:
     """A category, which may stand where a formula does, uses none."""
     found = (part for f in formulas if not isinstance(f, str) for part in operands(f))
     return tuple(dict.fromkeys(part.name for part in found if isinstance(part, Name)))
+
+
+def split_factor(amount: Formula | str) -> tuple[float, Formula | None]:
+    """The number and the bracket of `85 * (area - 1000)`. A plain number has no bracket."""
+    match amount:
+        case float():
+            return amount, None
+        case Call("*", (float(factor), bracket)):
+            return factor, bracket
+    assert not isinstance(amount, str)
+    return 1.0, amount

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from rulegen.model.columns import Column
 from rulegen.model.conditions import names_in
-from rulegen.model.formulas import Top, names_used, top_of
+from rulegen.model.formulas import Call, Name, Top, names_used, top_of
 from rulegen.model.kinds import concluded_column, infer_types
 from rulegen.model.statements import (
     Comment,
@@ -105,6 +105,14 @@ class RuleBase:
     @cached_property
     def target(self) -> str | None:
         return next((name for name, d in self.declarations.items() if d.is_target), None)
+
+    @cached_property
+    def floored_sum(self) -> str | None:
+        """The sum under the target, if that is written as in `LET price = max(total, 0)`."""
+        match self.lets.get(self.target or ""):
+            case Let(_, Call("max", (Name(total), 0))) if total in self.lists:
+                return total if self.lists[total].adds or not self.lists[total].uses else None
+        return None
 
     @cached_property
     def lets(self) -> dict[str, Let]:

@@ -30,7 +30,7 @@ def conditions_of(rules: Candidates, scales: Sequence[Scale]) -> list[Condition]
 
     @cache
     def written(column: int, passing: int) -> Condition:
-        return _precondition(scales[column], passing)
+        return precondition(scales[column], passing)
 
     conditions = []
     for members in rules.members.tolist():
@@ -41,7 +41,8 @@ def conditions_of(rules: Candidates, scales: Sequence[Scale]) -> list[Condition]
     return conditions
 
 
-def _precondition(scale: Scale, passing: int) -> Condition:
+def precondition(scale: Scale, passing: int) -> Condition:
+    """`passing` has a bit for each bin."""
     name, known = scale.column.name, passing & ~1
     if not known:
         return Missing(name)
