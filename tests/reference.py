@@ -68,11 +68,19 @@ def decide(base, record):
     """The goal's outcome and rule, with the needs of the goal and of every output."""
     verdicts = run(base, record)
     goal = verdicts.get(base.sole_goal, Verdict(None, None, frozenset()))
+    if base.sole_goal is not None:
+        goal = goal._replace(outcome=as_result(base, base.goal, goal.outcome))
     return goal._replace(needs=goal.needs.union(*(verdicts[name].needs for name in base.outputs)))
 
 
 def values(base, record):
-    return {name: verdict.outcome for name, verdict in run(base, record).items()}
+    return {name: as_result(base, name, v.outcome) for name, v in run(base, record).items()}
+
+
+def as_result(base, name, value):
+    """Within the rules, a boolean is a category."""
+    is_boolean = base.columns[name].boolean and value is not None
+    return value.lower() == "true" if is_boolean else value
 
 
 def run(base, record):

@@ -75,6 +75,7 @@ def holds_predictions(path: Path, rules: RuleSet, asked: Sequence[str] | None = 
     except DataError:
         return False
     ours = {"prediction", "confidence", "rule", "needs", "reason", *rules.base.derivable}
+    ours |= {f"{name}_rule" for name in rules.base.derivable}
     names = (re.sub("^(rulegen_)+", "", name) for name in reversed(first.columns))
     tail = set(takewhile(lambda name: name in ours or name.startswith("probability_"), names))
     usual = {"prediction", "rule", "needs"} if rules.base.sole_goal else {"needs"}

@@ -69,23 +69,32 @@ class Result(NamedTuple):
     """A column that an export adds."""
 
     name: str
-    role: str  # prediction, rule, reason, confidence, needs, or output
+    role: str  # prediction, rule, reason, confidence, needs, output, or output rule
     step: str
-    kind: str  # text, number or list
+    kind: str  # text, boolean, number, date or list
 
 
 def results_of(plan: Plan, roles: Sequence[str], taken: Iterable[str], prefix: str) -> list[Result]:
-    """Those of these roles for the goal, then the outputs, which have first pick of the names."""
+    """Those of these roles for the goal, then the outputs, then the outputs' rules."""
 
-    def kind(step: str, role: str) -> str:
-        own = plan.columns[step].kind if role in ("prediction", "output") else "text"
-        return "number" if role == "confidence" else "text" if own == "category" else own
+    def kind_of_step(step: str) -> str:
+        column = plan.columns[step]
+        return "boolean" if column.boolean else "text" if column.kind == "category" else column.kind
 
-    wanted = [(name, "output") for name in plan.outputs]
-    wanted += [(plan.goal or "", r) for r in roles if plan.goal is not None or r == "needs"]
-    names = result_names([s if role == "output" else role for s, role in wanted], taken, prefix)
-    found = [Result(n, role, s, kind(s, role)) for n, (s, role) in zip(names, wanted, strict=True)]
-    return sorted(found, key=lambda result: result.role == "output")
+    goal = plan.goal or ""
+    kinds = {"prediction": "" if plan.goal is None else kind_of_step(goal), "confidence": "number"}
+    own = [
+        Result(role, role, goal, kinds.get(role, "text"))
+        for role in roles
+        if role == "needs" or (plan.goal is not None and role != "output rule")
+    ]
+    outputs = [Result(name, "output", name, kind_of_step(name)) for name in plan.outputs]
+    if "output rule" in roles:
+        outputs += [Result(f"{n}_rule", "output rule", n, "text") for n in plan.outputs_with_rules]
+    # The outputs have first pick of the names.
+    wanted = [*outputs, *own]
+    names = dict(zip(wanted, result_names([r.name for r in wanted], taken, prefix), strict=True))
+    return [result._replace(name=names[result]) for result in (*own, *outputs)]
 
 
 def membership(test: Among, plan: Plan) -> tuple[Sequence[Value], bool]:

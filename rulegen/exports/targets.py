@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 class Format(NamedTuple):
     settings: tuple[str, ...] = ()
-    roles: tuple[str, ...] = ("prediction", "rule", "reason", "confidence")  # given for the goal
+    roles: tuple[str, ...] = ("prediction", "rule", "reason", "confidence", "output rule")
     typed: tuple[str, ...] = ()  # the kinds of input that it takes only as typed values
 
 

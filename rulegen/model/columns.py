@@ -48,7 +48,7 @@ class Column:
     undeclared: bool = False  # text with no INPUT line: `old` is read as the rules' `Old`
     whole: bool = False  # a number declared as `integer`
     ranked: bool = False  # categories declared in order, as `{A < B < C}`
-    boolean: bool = False  # the categories TRUE and FALSE, declared as `boolean`
+    boolean: bool = False  # declared as `boolean`, or concluded only as True and False
 
     @property
     def is_numeric(self) -> bool:
@@ -72,6 +72,10 @@ class Column:
     def is_verbatim(self) -> bool:
         """Whether a value must be spelt just as the rules spell it."""
         return self.kind == "text" and not self.undeclared
+
+    def as_result(self, value: Any) -> Any:
+        """A concluded value as its user gets it: a boolean's category is True or False."""
+        return value.lower() == "true" if self.boolean and isinstance(value, str) else value
 
     def reader(self) -> Callable[[Any], float | date | time | str | None]:
         """A function that types one value, gives None if it is missing, or raises ValueError."""

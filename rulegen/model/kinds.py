@@ -21,7 +21,8 @@ def concluded_column(
     """`outcomes` are the categories or items that the deciders conclude."""
     if declared is None:
         is_list = any(d.sign != "=" and isinstance(d.outcome, str) for d in deciders)
-        return Column(name, "list" if is_list else "category" if outcomes else "number", outcomes)
+        column = Column(name, "list" if is_list else "category" if outcomes else "number", outcomes)
+        return replace(column, boolean=column.is_boolean)
     if declared.kind in ("text", "list"):
         return replace(
             declared, kind="list" if declared.kind == "list" else "category", categories=outcomes

@@ -196,6 +196,16 @@ class Plan:
         return tuple(dict.fromkeys(n for n in (self.goal, *self.outputs) if n is not None))
 
     @cached_property
+    def outputs_with_rules(self) -> tuple[str, ...]:
+        """The outputs whose deciding rule is given too, since it is not always the goal's."""
+
+        def labels(name: str | None) -> list[str]:
+            step = self.steps.get(name or "")
+            return [branch.label for branch in step.branches] if type(step) is FirstMatch else []
+
+        return tuple(name for name in self.outputs if labels(name) not in ([], labels(self.goal)))
+
+    @cached_property
     def compared_texts(self) -> frozenset[str]:
         """The inputs of text that are compared with one another, so that every spelling counts."""
         branches = (

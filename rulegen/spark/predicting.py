@@ -18,7 +18,8 @@ def predict(
     A name that is taken gets `rulegen_` before it. Nothing runs until the result is used.
     """
     plan, cells, abstain = lowered(rules.base), Cells(frame), abstains(on_missing)
-    sql, roles = cells.translation(plan), ("prediction", "confidence", "rule", "needs")
+    sql = cells.translation(plan)
+    roles = ("prediction", "confidence", "rule", "needs", "output rule")
     needs, added = add_needs(sql), list[str]()
     results = results_of(plan, roles, cells.names, prefix)
     for result in results:

@@ -19,7 +19,7 @@ from rulegen.model.statements import Rule
 
 
 def bare(decision):
-    return decision._replace(concluded=())
+    return decision._replace(concluded=(), decided_by=())
 
 
 def test_a_decision_names_its_rule_confidence_and_reason(loans, applicant):

@@ -77,7 +77,8 @@ def test_an_output_keeps_a_name_that_is_also_ours():
 
 def test_several_final_conclusions_are_all_given():
     rules = rulegen.parse("IF a > 1 THEN x = hit  IF b > 1 THEN y = hit")
-    assert rules.predict({"a": [2], "b": [0]}).to_dicts() == [{"needs": [], "x": "hit", "y": None}]
+    found = rules.predict({"a": [2], "b": [0]}).row(0, named=True)
+    assert found == {"needs": [], "x": "hit", "y": None, "x_rule": "#1", "y_rule": None}
     decision = rules.decide({"a": 2, "b": None})
     assert (decision.outcome, decision.needs) == (None, ("b",))
     assert decision.values == {"x": "hit", "y": None}

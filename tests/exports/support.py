@@ -51,7 +51,7 @@ def targets(*names):
 def run_export(name, base, frame, database=None, **settings):
     target = Target(name) if name in TARGETS else Target("sql", name, **settings)
     numbered = pl.DataFrame([pl.Series(row_column(base, target), range(frame.height)), *frame])
-    kept = [result.role != "confidence" for result in target.results(base)]
+    kept = [result.role not in ("confidence", "output rule") for result in target.results(base)]
     return [tuple(compress(row, kept)) for row in runner(base, target, database)(numbered)]
 
 
@@ -60,11 +60,12 @@ def expected(base, records):
     rows = []
     for record in records:
         verdicts, row = reference.run(base, record), []
+        values = reference.values(base, record)
         if base.sole_goal is not None:
-            goal, (outcome, label, _) = base.lists[base.goal], verdicts[base.goal]
+            goal, (_, label, _) = base.lists[base.goal], verdicts[base.goal]
             reasons = {n: d.reason for n, d in zip(goal.labels, goal.deciders, strict=True)}
-            row = [outcome, label, reasons.get(label)]
-        rows.append((*row, *(verdicts[name].outcome for name in base.outputs)))
+            row = [values[base.goal], label, reasons.get(label)]
+        rows.append((*row, *(values[name] for name in base.outputs)))
     return rows
 
 

@@ -96,7 +96,7 @@ def _read_expected(expect: object, base: RuleBase) -> dict[str, Any]:
     if not by_name:
         raise RulegenError("`expect` names no conclusion")
     values = {}
-    for name, value in by_name.items():
+    for name, value in flattened(by_name, base.columns).items():
         if name not in base.derivable:
             hint = did_you_mean(str(name), base.derivable)
             raise RulegenError(f"{name!r} is not among what the rules work out for a case{hint}")

@@ -113,7 +113,8 @@ def run(base: RuleBase, cases: Iterable[Case], on_missing: str = "default") -> C
             values |= dict.fromkeys(plan.results)
             rules |= dict.fromkeys(plan.results)
         goal = plan.goal or ""
-        decision = Decision(values.get(goal), rules.get(goal), needs=working.needs)
+        outcome = base.columns[goal].as_result(values[goal]) if goal else None
+        decision = Decision(outcome, rules.get(goal), needs=working.needs)
         problems = (*_wrong_values(base, case, values, rules), *_wrong_way(base, case, decision))
         explanation = None
         if problems:

@@ -15,7 +15,7 @@ from rulegen.data.cells import some
 from rulegen.data.columns.distinct import Texts, code_type
 from rulegen.data.encoded import MISSING
 from rulegen.data.options import ReadOptions, flag
-from rulegen.model.columns import Column, Reading
+from rulegen.model.columns import FALSE, TRUE, TYPES, Column, Reading
 from rulegen.model.values import Spellings, folded, is_marker, number_readings, shown, trimmed
 from rulegen.support.display import and_text
 
@@ -53,6 +53,9 @@ def categories_of(
     if ranks:
         rank_of = {text: rank for rank, text in enumerate(ranks)}
         named = dict(sorted(named.items(), key=lambda item: rank_of[item[1][0]]))
+    is_boolean = is_target and named.keys() == {TRUE, FALSE}
+    if is_boolean:
+        named = {name: named[name] for name in TYPES["boolean"].categories}
     if merged := {text: group for text, group in named.items() if group[1:]}:
         notices.append(_merged(name, merged))
     notices += [
@@ -67,7 +70,7 @@ def categories_of(
     present = set(map(folded, named))
     recodes = tuple(pair for pair in options.reading(name).recodes if folded(pair[1]) in present)
     reading = Reading(missing, exact_case=is_exact, recodes=recodes)
-    typed = Column(name, "category", tuple(named), reading)
+    typed = Column(name, "category", tuple(named), reading, boolean=is_boolean)
     return replace(typed, ranked=bool(ranks) and len(named) > 2), column.spread(by_text, MISSING)
 
 

@@ -76,6 +76,7 @@ class _Writer:
         self._variables = self._expressions.variables
         goal = None if plan.goal is None else plan.steps[plan.goal]
         self._goal = goal if isinstance(goal, FirstMatch) else None
+        self._first_matches = [s for s in plan.steps.values() if isinstance(s, FirstMatch)]
 
     def _call(self, function: str, step: Step, *before: str) -> str:
         arguments = ", ".join([*before, *(self._variables[name] for name in step.uses)])
@@ -125,14 +126,19 @@ class _Writer:
             yield f"_INPUT_{self._variables[name].upper()} = {_input(column)}"
         for name, number in self._expressions.constants.items():
             yield f"{name} = {number!r}"
+        for step in self._first_matches:
+            pairs = [(step.name, label) for label in [*(b.label for b in step.branches), None]]
+            yield f"_RULES_OF_{self._variables[step.name].upper()} = {pairs!r}"
         if goal := self._goal:
             yield "_DECISIONS = ("
             for _, value, label, confidence, source in goal.branches:
-                outcome = value if isinstance(value, str) else None
+                outcome = self._plan.columns[goal.name].as_result(value)
+                outcome = outcome if isinstance(value, str) else None
                 confidence = None if confidence is None else float(confidence)
                 fields = outcome, label, confidence, (), source.reason, (), ((goal.name, outcome),)
-                yield f"    Decision{fields!r},"
-            yield f"    Decision(None, None, concluded={((goal.name, None),)!r}),"
+                yield f"    Decision{(*fields, ((goal.name, label),))!r},"
+            nothing = ((goal.name, None),)
+            yield f"    Decision(None, None, concluded={nothing!r}, decided_by={nothing!r}),"
             yield ")"
 
     def decide(self) -> Iterator[str]:
@@ -154,10 +160,14 @@ class _Writer:
         for name, column in self._plan.inputs.items():
             yield from _checks(self._variables[name], column)
         yield ""
+        if not self._is_one_lookup():
+            yield "    decided_by = ()"
         for step in self._plan.steps.values():
             variable = self._variables[step.name]
             place = "first, " if isinstance(step, FirstMatch) else ""
             yield f"    {place}{variable} = {self._call('_value_of', step)}"
+            if place and not self._is_one_lookup():
+                yield f"    decided_by += (_RULES_OF_{variable.upper()}[first],)"
             if step is self._goal:
                 yield "    decision = _DECISIONS[first]"
             needs = self._call("_doubts_about", step, "unknown")
@@ -173,22 +183,31 @@ class _Writer:
             needs = f"unknown.get({results[0]!r}, ())"
         yield f"    return qualified(decision, {needs}, unseen, abstain)"
 
+    def _is_one_lookup(self) -> bool:
+        """Whether `_DECISIONS` has the whole decision."""
+        if self._goal is None or len(self._plan.steps) > 1:
+            return False
+        return all(isinstance(branch.value, str) for branch in self._goal.branches)
+
     def _decision(self) -> Iterator[str]:
         plan = self._plan
-        numbers = [self._variables[name] for name in plan.steps if plan.columns[name].is_numeric]
-        if self._goal and len(plan.steps) == 1 and not numbers:
-            return  # the table has the whole decision
+        if self._is_one_lookup():
+            return
         yield ""
-        for variable in numbers:
-            yield f"    {variable} = {variable} if {variable} == {variable} else None  # for NaN"
+        for name in plan.steps:
+            variable, column = self._variables[name], plan.columns[name]
+            if column.is_numeric:
+                yield f"    {variable} = {variable} if {variable} == {variable} else None  # NaN"
+            elif column.boolean:
+                yield f'    {variable} = {variable} and {variable}.lower() == "true"'
         pairs = "".join(f"({name!r}, {self._variables[name]}), " for name in plan.steps)
         yield f"    concluded = ({pairs.rstrip()})"
         outcome = "None" if plan.goal is None else self._variables[plan.goal]
         if self._goal:
-            yield "    _, rule, confidence, _, reason, _, _ = decision"
+            yield "    _, rule, confidence, _, reason, _, _, _ = decision"
         else:
             yield "    rule = confidence = reason = None"
-        fields = f"{outcome}, rule, confidence, (), reason, (), concluded"
+        fields = f"{outcome}, rule, confidence, (), reason, (), concluded, decided_by"
         yield f"    decision = tuple.__new__(Decision, ({fields}))  # quicker than Decision(...)"
 
     def doubts(self, step: Step) -> Iterator[str]:

@@ -153,11 +153,13 @@ def explain(base: RuleBase, given: Mapping[str, Any], on_missing: str = "default
             looked_at.update(steps[name].names())
     in_order = tuple(steps[name] for name in dict.fromkeys([*plan.results, *steps]))
 
-    concluded = tuple((name, working.values[name]) for name in plan.steps)
-    decision = Decision(None, None, concluded=concluded)
+    concluded = {name: plan.columns[name].as_result(working.values[name]) for name in plan.steps}
+    listed = (name for name, step in plan.steps.items() if isinstance(step, FirstMatch))
+    decided_by = tuple((name, working.verdicts[name].rule) for name in listed)
+    decision = Decision(None, None, concluded=tuple(concluded.items()), decided_by=decided_by)
     if plan.goal is not None:
-        goal, (place, outcome, rule, _) = plan.steps[plan.goal], working.verdicts[plan.goal]
-        decision = decision._replace(outcome=outcome, rule=rule)
+        goal, (place, _, rule, _) = plan.steps[plan.goal], working.verdicts[plan.goal]
+        decision = decision._replace(outcome=concluded[plan.goal], rule=rule)
         if isinstance(goal, FirstMatch) and place is not None:
             _, _, _, confidence, source = goal.branches[place]
             decision = decision._replace(confidence=confidence, reason=source.reason)
@@ -173,6 +175,7 @@ class _Observer:
 
     def step(self, step: PlanStep) -> Step:
         first, value, _, needs = self.working.verdicts[step.name]
+        value = self.base.columns[step.name].as_result(value)
         match step:
             case FirstMatch(name, branches):
                 fired = None if first is None else self._attempt(branches[first])
@@ -201,7 +204,7 @@ class _Observer:
         _, value, label, _, rule = branch
         written = signed_outcome(rule)
         formula = self._calculation(written) if isinstance(written, Name | Call) else None
-        outcome = self.working.value(value)
+        outcome = self.base.columns[rule.concludes].as_result(self.working.value(value))
         if not isinstance(rule, Rule):
             return Attempt(label, outcome, True, (), rule.reason, formula)
         checks = tuple(map(self._check, preconditions(rule.condition)))

@@ -55,6 +55,8 @@ def fact_text(name: str, value: Value) -> str:
 
 def value_text(value: Value | tuple[str, ...], is_computed: bool = False) -> str:
     """A computed number that would be long is cut short, as `0.333333...`."""
+    if isinstance(value, bool):
+        return str(value)
     if isinstance(value, tuple):
         return f"({', '.join(map(format_string, value))})"
     if is_computed and isinstance(value, float) and value != float(f"{value:.12g}"):

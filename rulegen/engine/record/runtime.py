@@ -30,23 +30,29 @@ Possible = tuple[int, int, bool, tuple[str, ...], tuple[str, ...]]
 class Decision(NamedTuple):
     """What the rules make of one record."""
 
-    outcome: Any  # a class, a number, or None if there is no decision
+    outcome: Any  # a class, a boolean, a number, a date, or None if there is no decision
     rule: str | None  # its name, its position as `#3`, or `DEFAULT`
     confidence: float | None = None
     needs: tuple[str, ...] = ()  # unknown inputs that could change the outcome or an output
     reason: str | None = None  # the rule's BECAUSE
     unseen: tuple[str, ...] = ()  # inputs whose value is outside the declared set
     concluded: tuple[tuple[str, Any], ...] = ()  # `values`, in a form that cannot change
+    decided_by: tuple[tuple[str, str | None], ...] = ()  # likewise `rules`
 
     @property
     def values(self) -> dict[str, Any]:
         """The value of every concluded and LET name, or None."""
         return {name: list(v) if isinstance(v, tuple) else v for name, v in self.concluded}
 
+    @property
+    def rules(self) -> dict[str, str | None]:
+        """For each name that the first true rule decides: that rule, or None if there is none."""
+        return dict(self.decided_by)
+
     def to_dict(self) -> dict[str, Any]:
-        fields = dict(zip(self._fields[:-1], self, strict=False))
+        fields = dict(zip(self._fields[:-2], self, strict=False))
         lists = {"needs": list(self.needs), "unseen": list(self.unseen)}
-        return {**fields, **lists, "values": self.values}
+        return {**fields, **lists, "values": self.values, "rules": self.rules}
 
 
 def abstains(on_missing: str) -> bool:
@@ -164,11 +170,12 @@ def needs_behind(names: Iterable[str], unknown: Unknown) -> tuple[str, ...]:
 def qualified(
     decision: Decision, needs: tuple[str, ...], unseen: list[str], abstain: bool
 ) -> Decision:
-    outcome, rule, confidence, _, reason, _, concluded = decision
+    outcome, rule, confidence, _, reason, _, concluded, decided_by = decision
     if abstain and needs:
         outcome = rule = confidence = reason = None
         concluded = tuple((name, None) for name, _ in concluded)
-    return Decision(outcome, rule, confidence, needs, reason, tuple(unseen), concluded)
+        decided_by = tuple((name, None) for name, _ in decided_by)
+    return Decision(outcome, rule, confidence, needs, reason, tuple(unseen), concluded, decided_by)
 
 
 def refusal(record: Any, inputs: Iterable[str]) -> DataError:

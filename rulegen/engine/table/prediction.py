@@ -85,10 +85,14 @@ class Predictor:
         self.base, self._abstain, goal = base, abstains(on_missing), base.sole_goal
         kinds = ["needs"] if goal is None else ["prediction", *_OF_THE_RULE, "needs"]
         own = {_free_name(kind, base.outputs): kind for kind in kinds}
+        listed = (n for n in base.derivable if not (base.lists[n].adds or base.lists[n].let))
+        rule_columns = {name: _free_name(f"{name}_rule", base.derivable) for name in listed}
+        ruled = {column: name for name, column in rule_columns.items()}
         if columns is None:
             columns = [*(name for name in own if own[name] != "reason"), *base.outputs]
+            columns += [rule_columns[name] for name in lowered(base).outputs_with_rules]
         columns = [*columns, *([_free_name("reason", base.outputs)] if reason else [])]
-        known = [*own, *base.derivable]
+        known = [*own, *base.derivable, *ruled]
         if strange := [name for name in columns if name not in known]:
             hint = did_you_mean(str(strange[0]), known) or f"; it has {', '.join(map(repr, own))}"
             raise RulegenError(f"predict has no column {strange[0]!r} for these rules{hint}")
@@ -96,16 +100,21 @@ class Predictor:
         if not columns and not likelihood:
             raise RulegenError("name at least one column for predict to give")
 
-        steps = [goal if name in own else name for name in columns]
+        steps = [goal if name in own else ruled.get(name, name) for name in columns]
         steps += likelihood.steps if likelihood else []
         if self._abstain or "needs" in map(own.get, columns):
             steps += [goal, *base.outputs]
         plan = lowered(base, [name for name in steps if name is not None])
         self.plan = replace(plan, goal=goal, outputs=base.outputs)
         self._runs = Runner(self.plan)
-        self._makers = {
-            name: self._own(own[name]) if name in own else self._value(name) for name in columns
-        }
+        self._makers: dict[str, Callable[[Run], pl.Series]] = {}
+        for name in columns:
+            if name in own:
+                self._makers[name] = self._own(own[name])
+            elif name in ruled:
+                self._makers[name] = self._of_the_rule(ruled[name], "rule")
+            else:
+                self._makers[name] = self._value(name)
         if likelihood:
             if not likelihood.is_known:
                 raise RulegenError(
@@ -124,17 +133,19 @@ class Predictor:
     def _own(self, kind: str) -> Callable[[Run], pl.Series]:
         if kind == "needs":
             return _needs
-        goal = self.plan.steps[self.base.goal]
-        if kind == "prediction":
-            return self._value(goal.name)
-        if isinstance(goal, FirstMatch):
-            return self._by_branch(goal, *_OF_THE_RULE[kind])
+        goal = self.base.goal
+        return self._value(goal) if kind == "prediction" else self._of_the_rule(goal, kind)
+
+    def _of_the_rule(self, name: str, kind: str) -> Callable[[Run], pl.Series]:
+        if isinstance(step := self.plan.steps[name], FirstMatch):
+            return self._by_branch(step, *_OF_THE_RULE[kind])
         return lambda run: pl.Series(dtype=_OF_THE_RULE[kind][1]).clear(run.height)
 
     def _value(self, name: str) -> Callable[[Run], pl.Series]:
-        step = self.plan.steps[name]
-        if isinstance(step, FirstMatch) and not self.plan.columns[name].is_numeric:
-            return self._by_branch(step, lambda branch: branch.value, pl.String)
+        step, column = self.plan.steps[name], self.plan.columns[name]
+        if isinstance(step, FirstMatch) and not column.is_numeric:
+            dtype = pl.Boolean if column.boolean else pl.String
+            return self._by_branch(step, lambda branch: column.as_result(branch.value), dtype)
 
         def make(run: Run) -> pl.Series:
             if isinstance(step, Collection):

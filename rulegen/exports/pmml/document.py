@@ -10,6 +10,7 @@ from rulegen.exports.pmml.fields import (
     TYPES,
     Fields,
     apply,
+    apply_if_known,
     apply_test,
     clean_input,
     constant,
@@ -156,6 +157,13 @@ class _Models:
                 if step in self._rule_sets and not _has_default(self._rule_sets[step]):
                     stand_in = constant(no_decision(self._plan, step))
                     value = apply("if", apply_test("notEqual", value, stand_in), value)
+                if kind == "boolean":
+                    lowered = apply_if_known("lowercase", value)
+                    value = apply(
+                        "if",
+                        apply("isNotMissing", value),
+                        apply("equal", lowered, constant("true")),
+                    )
             _output(model, name, "transformedValue", kind).append(value)
 
 

@@ -12,6 +12,7 @@ from rulegen.exports.sql.formulas import ANY_SIZE, Formulas, Term, can_overflow
 from rulegen.exports.sql.inputs import Cell
 from rulegen.exports.sql.stages import Stages
 from rulegen.exports.sql.syntax import among, case, concatenated, joined, literal
+from rulegen.model.columns import TRUE
 from rulegen.model.conditions import Value
 from rulegen.plan.steps import (
     ALWAYS,
@@ -72,14 +73,23 @@ class Translation:
     def result(self, result: Result) -> str:
         step = self.plan.steps[result.step]
         if result.role in ("prediction", "output"):
-            return self.values[step.name]
+            return self._as_boolean(step) if result.kind == "boolean" else self.values[step.name]
         branches = step.branches if isinstance(step, FirstMatch) else ()
         if result.role == "confidence":
             figures = ["NULL" if b.confidence is None else repr(b.confidence) for b in branches]
             return self.dialect.as_number.format(self._by_branch(step, figures))
-        texts = [b.label if result.role == "rule" else b.source.reason for b in branches]
+        texts = [b.source.reason if result.role == "reason" else b.label for b in branches]
         sql = self._by_branch(step, [literal(text, self.dialect) for text in texts])
         return self.dialect.as_text.format(sql) if sql == "NULL" else sql
+
+    def _as_boolean(self, step: Step) -> str:
+        """Within the query a boolean is a category."""
+        spellings = self.plan.columns[step.name].categories
+        true = next((text for text in spellings if text.lower() == "true"), TRUE)
+        value = self.values[step.name]
+        if self.dialect.name == "tsql":  # in which a comparison is no value
+            return f"CAST({value} AS BIT)"
+        return f"({value} = {literal(true, self.dialect)})"
 
     def taken(self, step: FirstMatch) -> str:
         """The column with the number of the branch that holds first, from 1, or else 0."""
@@ -120,7 +130,7 @@ class Translation:
         terms = [self._value(branch) for branch in step.branches]
         # Decimals of different lengths would be merged into a type that converts less exactly.
         items = [self._float(term) if (term.constant or 0) % 1 else term.sql for term in terms]
-        if step.name == self.plan.goal:
+        if step.name in (self.plan.goal, *self.plan.outputs_with_rules):
             sql = self._by_branch(step, items)
         else:
             sql = self._first(step.branches, items, "NULL")

@@ -129,7 +129,7 @@ class _Trial:
             self._add(frame, 0, False, {"error": "unreadable"}, self._run(frame)[0])
 
     def _named(self, values: Sequence[Any]) -> dict[str, Any]:
-        keys = (result.name if result.role == "output" else result.role for result in self._results)
+        keys = (r.name if r.role.startswith("output") else r.role for r in self._results)
         return dict(zip(keys, values, strict=True))
 
     def _add(

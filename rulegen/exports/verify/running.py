@@ -20,6 +20,7 @@ from rulegen.exports.targets import Target
 from rulegen.exports.verify import databases
 from rulegen.exports.verify.databases import Rows
 from rulegen.model.rulebase import RuleBase
+from rulegen.model.values import read_date
 from rulegen.plan.lowering import lowered
 from rulegen.support.diagnostics import RulegenError
 
@@ -28,6 +29,11 @@ TOLERANCE = 1e-9  # relative: exp, log and powers differ in the last digit from 
 # Rows of inputs in, their results out. The first column numbers the rows, since a frame without
 # columns has no height and a database keeps no order.
 Run: TypeAlias = Callable[[pl.DataFrame], Rows]
+
+# By the kind of a result, from what a database gives.
+_READERS: dict[str, Callable[[Any], Any]] = {
+    "list": json.loads, "number": float, "text": str, "boolean": bool, "date": read_date,
+}  # fmt: skip
 
 
 class Export(NamedTuple):
@@ -54,17 +60,23 @@ def bound(base: RuleBase, cells: pl.DataFrame, options: ReadOptions = NO_OPTIONS
 
 def decisions(base: RuleBase, table: EncodedTable, results: Sequence[Result]) -> Rows:
     """What the engine gives, in the form that a runner does."""
-    found = predict(base, table).get_columns()
-    outputs = dict(zip(reversed(base.outputs), reversed(found), strict=False))
-    roles = dict(zip(("prediction", "confidence", "rule"), found, strict=False))
+    frame = predict(base, table)
+    roles = dict(zip(("prediction", "confidence", "rule"), frame, strict=False))
+    ruled = lowered(base).outputs_with_rules
+    rules = dict(zip(reversed(ruled), reversed(frame.get_columns()), strict=False))
     if base.sole_goal is not None:
         goal = base.lists[base.sole_goal]
         reasons = {label: d.reason for label, d in zip(goal.labels, goal.deciders, strict=True)}
         roles["reason"] = pl.Series(
             [reasons.get(label) for label in roles["rule"]], dtype=pl.String
         )
-    columns = (outputs[r.step] if r.role == "output" else roles[r.role] for r in results)
-    return list(zip(*(column.to_list() for column in columns), strict=True))
+
+    def column(result: Result) -> pl.Series:
+        if result.role == "output":
+            return frame.get_column(result.step)
+        return rules[result.step] if result.role == "output rule" else roles[result.role]
+
+    return list(zip(*(column(result).to_list() for result in results), strict=True))
 
 
 def runner(base: RuleBase, target: Target, database: str | None = None) -> Run:
@@ -97,8 +109,7 @@ def _in_database(connect: Callable[..., Rows], export: Export, frame: pl.DataFra
     *names, key = (quoted(name, export.target.sql_dialect) for name in wanted)
     query = f"SELECT {', '.join(names)} FROM (\n{export.text}) AS q ORDER BY {key}"
     rows = connect(query, frame, *filter(None, [export.database]))
-    readers: dict[str, Callable[[Any], Any]] = {"list": json.loads, "number": float, "text": str}
-    read = [readers[result.kind] for result in export.results]
+    read = [_READERS[result.kind] for result in export.results]
     return [tuple(v if v is None else f(v) for f, v in zip(read, row, strict=True)) for row in rows]
 
 
@@ -109,6 +120,8 @@ def _in_python(export: Export, frame: pl.DataFrame) -> Rows:
     def given(decision: Any, result: Result) -> Any:
         if result.role == "output":
             return decision.values[result.step]
+        if result.role == "output rule":
+            return decision.rules[result.step]
         return getattr(decision, "outcome" if result.role == "prediction" else result.role)
 
     found = map(module["decide"], frame.iter_rows(named=True))
@@ -149,7 +162,7 @@ def _in_pydmnrules(export: Export, frame: pl.DataFrame) -> Rows:
         values = decided(record) if others else {}
         values |= {name: decided(record, name)[name] for name in lists}
         found = ((columns[result.step], values[result.step]) for result in export.results)
-        rows.append(tuple(column.reader()(v) if type(v) is bool else v for column, v in found))
+        rows.append(tuple(c.as_result(c.reader()(v)) if type(v) is bool else v for c, v in found))
     return rows
 
 

@@ -74,6 +74,9 @@ def _test(
             for word, sign in (("least", -1), ("most", 1))
         )
         same = f"{found} BETWEEN {first} AND {last}"
+    elif result.kind in ("boolean", "date"):
+        first = added("expected", list(values), pl.Date if result.kind == "date" else pl.Boolean)
+        same = f"{found} = {first}"
     else:
         if result.kind == "list":
             values = [json.dumps(v, ensure_ascii=False, separators=(",", ":")) for v in values]
