@@ -5,7 +5,7 @@ Nothing here relies on how the rules were found. Every command that writes rules
 """
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import replace
 from decimal import Decimal
 from typing import TYPE_CHECKING, NamedTuple
@@ -81,6 +81,14 @@ def points_name(base: RuleBase, options: LearnOptions) -> str | None:
         return base.goal
     card = scorecard(base)
     return card.score if card and (card.probability or options.method == "points") else None
+
+
+def find_referrals(base: RuleBase, table: "EncodedTable") -> set[str]:
+    """Outcomes such as `refer`, which a pinned rule gives and no row has as its label."""
+    column, labels = table.columns[base.goal], table.values[base.goal]
+    classes = {name for code, name in enumerate(column.categories) if (labels == code).any()}
+    pinned = {rule.outcome for rule in base.lists[base.goal].rules if rule.pinned}
+    return {name for name in pinned - classes if isinstance(name, str) and len(classes) > 1}
 
 
 class _File:
@@ -274,10 +282,12 @@ class _File:
                 classes = table.columns[self._goal].categories if labels is not None else ()
                 if label not in classes:
                     continue
+                referrals = _places_of(find_referrals(self._base, table), column.categories)
                 among = table.values[self._goal] == classes.index(label)
+                among &= ~np.isin(np.concatenate(given), referrals)
             if not weights[among].any():
                 continue
-            is_given = np.isin(np.concatenate(given), _place_of(label, column.categories))
+            is_given = np.isin(np.concatenate(given), _places_of([label], column.categories))
             share = float(np.average(is_given[among], weights=weights[among]))
             if round(share - point.bound, 9) * (1 if point.is_recall else -1) < 0:
                 [option] = point.as_options()
@@ -375,5 +385,5 @@ def _is_on_grid(value: object, grid: tuple[float, ...] | float) -> bool:
     return steps == steps.to_integral_value()
 
 
-def _place_of(label: object, categories: tuple[str, ...]) -> list[int]:
-    return [place for place, category in enumerate(categories) if category == label]
+def _places_of(labels: Container[object], categories: tuple[str, ...]) -> list[int]:
+    return [place for place, category in enumerate(categories) if category in labels]

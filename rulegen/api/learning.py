@@ -107,9 +107,8 @@ def learn_quietly(
     notices += left_out
     notes: list[str] = []
     rules, found = RuleSet(recorded(learn_rules(task, trace, notes.append), task)), None
-    refuse_broken_limits(
-        find_broken_limits(rules.base, task.table), "change the rules or the limit"
-    )
+    advice = "change the starting rules or the limits" if task.start else "ease the limits"
+    refuse_broken_limits(find_broken_limits(rules.base, task.table), advice)
     if test is not None:
         progress("evaluating on the test rows")
         given = {name: settings[name] for name in settings.keys() & READING_KEYWORDS}

@@ -19,7 +19,7 @@ def fold_numbers(task: Task, n_folds: int, random: np.random.Generator) -> Array
     """
     options = task.options
     if options.time is not None:
-        return _in_stretches(-task.table.values[options.time], n_folds, options.time)
+        return _in_stretches(_recency(task, options.time, random), n_folds, options.time)
     if (groups := groups_of(task)) is None:
         return _stratified(task.labels, n_folds, random)
     if options.group is not None:
@@ -27,6 +27,18 @@ def fold_numbers(task: Task, n_folds: int, random: np.random.Generator) -> Array
     labels = np.empty(groups.max() + 1, np.int16)
     labels[groups] = task.labels
     return _stratified(labels, n_folds, random)[groups]
+
+
+def _recency(task: Task, time: str, random: np.random.Generator) -> Array:
+    """A key that is lowest for the latest rows. A group stays whole, at its last time."""
+    ages: Array = -task.table.values[time]
+    if task.options.group is None or (groups := groups_of(task)) is None:
+        return ages
+    group_ages = np.full(groups.max() + 1, np.inf)
+    np.minimum.at(group_ages, groups, ages)
+    order = np.lexsort((random.permutation(len(group_ages)), group_ages))
+    ranks: Array = np.argsort(order)[groups]
+    return ranks
 
 
 def groups_of(task: Task) -> Array | None:
@@ -103,5 +115,5 @@ def held_out_parts(task: Task, n_folds: int) -> Iterator[tuple[Task, Task]]:
 def can_be_divided(task: Task) -> bool:
     if task.for_validation is not None:
         return not task.for_validation.all()
-    key = task.options.time or task.options.group
+    key = task.options.group or task.options.time
     return task.table.height > 0 if key is None else len(np.unique(task.table.values[key])) > 1

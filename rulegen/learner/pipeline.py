@@ -131,7 +131,9 @@ def estimated(task: Task, n_folds: int | None = None) -> Estimate[Any] | None:
         return None
     total = reduce(operator.add, found)
     rows = counted(total.rows, "row")
-    if options.time is not None:
+    if options.time is not None and options.group is not None:
+        how = f"the {rows} of the groups that are latest by {options.time}"
+    elif options.time is not None:
         how = f"the latest {rows} by {options.time}, learning from earlier ones"
     else:
         how = f"{len(found)}-fold cross-validation" if len(found) > 1 else f"{rows} held out"

@@ -19,8 +19,6 @@ from rulegen.model.rulebase import RuleBase
 from rulegen.model.statements import Declaration, Learned, Setting
 from rulegen.model.values import spelling
 
-_EITHER_OR = (BOUNDS, ("group", "time"))
-
 
 def with_record(base: RuleBase, options: LearnOptions, rows: int, table_hash: str) -> RuleBase:
     """With the method, each option that is not at its default, and the table's size and hash."""
@@ -61,9 +59,8 @@ def remembered(base: RuleBase, **given: Any) -> dict[str, Any]:
     given = {name: value for name, value in given.items() if value is not None}
     stored = {name: value for name, value in base.learned.items() if name not in OF_THE_TABLE}
     learned = recorded_options(base)
-    for names in _EITHER_OR:
-        if any(name in given for name in names):
-            stored = {name: value for name, value in stored.items() if name not in names}
+    if any(name in given for name in BOUNDS):  # there can be only one
+        stored = {name: value for name, value in stored.items() if name not in BOUNDS}
     if "ignore" in given:
         more = learn_options(ignore=given["ignore"]).ignore
         given["ignore"] = tuple(dict.fromkeys([*learned.ignore, *more]))

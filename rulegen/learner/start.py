@@ -63,23 +63,36 @@ class Start:
     def join(self, learned: RuleBase, columns: Mapping[str, Column]) -> RuleBase:
         """The learned statements among those that stay, less what no result depends on."""
         staying = [s for s in self.base.statements if self._stays(s)]
-        after = [s for s in staying if self._uses_later(s)]
+        # What follows from the target stands at the end; what follows from the score, before it.
+        acting = [s for s in staying if defined_by(s) & self._consequences]
+        after = [s for s in staying if self._uses_later(s) and s not in acting]
         new: list[Statement] = [s for s in learned.statements if not isinstance(s, Declaration)]
         if any(self.target.name in defined_by(s) for s in after):  # a pinned threshold
             new = [s for s in new if not (isinstance(s, Rule) and s.concludes == self.target.name)]
         *new, default = _number_on(new, staying)
-        body = [*(s for s in staying if s not in after), *new, *after, default]
+        first = (s for s in staying if s not in after and s not in acting)
+        body = [*first, *new, *after, default, *acting]
         whole = self.base.with_statements([*self._declarations(learned, columns), *body])
         needed = {name for found in whole.chain for name in (found.name, *found.uses)}
         return whole.with_statements(s for s in whole.statements if defined_by(s) & needed)
 
     def _declarations(self, learned: RuleBase, columns: Mapping[str, Column]) -> list[Declaration]:
         declared = {n: d for n, d in learned.declarations.items() if n not in self.derived}
-        for name in self.base.columns.keys() - self.base.lists.keys():
+        for name in self.base.columns.keys() - self.base.lists.keys() - {self.target.name}:
             column = declared[name].column if name in declared else columns[name]
             named = self.base.columns[name].categories  # perhaps one that the table lacks
             categories = tuple(dict.fromkeys([*column.categories, *named]))
             declared[name] = Declaration(replace(column, categories=categories))
+        if not self.target.is_numeric:
+            given = (str(rule.outcome) for rule in self.pinned)
+            referrals = (
+                name for name in given if self.target.reader()(name) not in self.target.categories
+            )
+            categories = tuple(dict.fromkeys([*self.target.categories, *referrals]))
+            target = replace(self.target, categories=categories)
+            declared[target.name] = Declaration(target, "TARGET")
+        for name in (name for name in self.base.finals if name in self._consequences):
+            declared[name] = Declaration(self.base.columns[name], "OUTPUT")
         for name, own in self.base.declarations.items():
             found = declared.get(name, own)
             column = own.column if own.column.kind == "text" else found.column
@@ -108,6 +121,15 @@ class Start:
             if later.intersection(found.uses):
                 later.add(found.name)
         return later
+
+    @cached_property
+    def _consequences(self) -> set[str]:
+        """The names that depend on the target, such as an action to take."""
+        names = {self.target.name}
+        for found in self.base.lists.values():
+            if names.intersection(found.uses):
+                names.add(found.name)
+        return names - {self.target.name}
 
     @cached_property
     def _scorecard(self) -> Scorecard | None:

@@ -44,9 +44,9 @@ def test_classes_are_remembered_as_the_table_spells_them():
 
 def test_what_is_given_overrides_the_file_but_ignored_columns_stay_ignored():
     rules = "LEARNED balance true, min_recall {b: 0.9}, ignore (p), group g, size 2\nDEFAULT y = a"
-    given = {"balance": False, "max_rate": "b=0.1", "ignore": "q", "time": "t", "size": None}
+    given = {"balance": False, "max_rate": "b=0.1", "ignore": "q", "group": "t", "size": None}
     assert learn_options(**remembered(rulegen.parse(rules).base, **given)) == learn_options(
-        max_rate="b=0.1", ignore=["p", "q"], time="t", size=2
+        max_rate="b=0.1", ignore=["p", "q"], group="t", size=2
     )
     assert remembered(rulegen.parse("DEFAULT y = a").base, seed=2) == {"seed": 2}
 

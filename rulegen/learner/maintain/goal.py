@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rulegen.data.encoded import EncodedTable
+from rulegen.data.encoded import OTHER, EncodedTable
 from rulegen.engine.metrics.brackets import measured
 from rulegen.engine.table.running import branches_taken, outcome_codes, runs
 from rulegen.learner.assembly import measure_rules
@@ -42,8 +42,9 @@ def goal_statements(base: RuleBase, kind: type[Decider]) -> list[Decider]:
 
 
 def class_code(decider: Rule | Default, task: Task) -> int:
+    """OTHER for a referral."""
     outcome = next(c.outcome for c in conclusions(decider) if c.concludes == task.target.name)
-    return task.target.categories.index(outcome)
+    return task.target.categories.index(outcome) if outcome in task.target.categories else OTHER
 
 
 def is_fixed(rule: Rule) -> bool:

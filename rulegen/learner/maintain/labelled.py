@@ -3,9 +3,11 @@
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
+from rulegen.analysis.limits import find_referrals
 from rulegen.data.binding import bind
 from rulegen.data.cells import find_columns, name_key
 from rulegen.data.infer.training import training_table
@@ -23,7 +25,7 @@ from rulegen.model.statements import Rule
 from rulegen.plan.lowering import predicate
 from rulegen.plan.steps import Among, atoms
 from rulegen.support.diagnostics import DataError
-from rulegen.support.display import counted
+from rulegen.support.display import and_text, counted
 
 
 def task_for_rules(
@@ -68,9 +70,24 @@ def task_for_rules(
         raise DataError(f"no label in {target or base.goal!r} is a class of the rules")
     if foreign and base.goal in base.declarations and for_new_rules is None:
         notices.append(f"{counted(foreign, 'label')} outside the declared classes count as wrong")
+    if not goal.is_numeric and (referrals := find_referrals(base, table)):
+        task = _without_classes(task, referrals)
+        names = and_text(sorted(referrals))
+        notices.append(
+            f"no label is {names}, so the rows that are referred there are counted apart"
+        )
     if options.weight is not None:
         task = without_weightless(task, options.weight, notices)
     return task, notices
+
+
+def _without_classes(task: Task, unused: set[str]) -> Task:
+    name, table = task.target.name, task.table
+    is_kept = np.array([label not in unused for label in task.target.categories])
+    target = replace(task.target, categories=tuple(compress(task.target.categories, is_kept)))
+    values = {**table.values, name: (np.cumsum(is_kept) - 1)[task.labels]}
+    columns = {**table.columns, name: target}
+    return replace(task, target=target, table=replace(table, columns=columns, values=values))
 
 
 def task_to_revise(

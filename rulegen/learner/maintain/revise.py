@@ -14,6 +14,7 @@ import numpy as np
 
 from rulegen.analysis.limits import find_broken_limits, points_name, refuse_broken_limits
 from rulegen.analysis.simplify.rules import simplified
+from rulegen.data.fingerprint import table_hash
 from rulegen.engine.table.bitsets import count
 from rulegen.engine.table.coverage import Coverage
 from rulegen.engine.table.running import step_values
@@ -87,6 +88,8 @@ class Reviser:
         if is_list and added and others:
             names = and_text(sorted(map(repr, others)))
             notices.append(f"new rules conclude only {base.goal!r}, and not {names}")
+        if base.learned.get("hash") == table_hash(base, task.table):
+            notices.append("the old rules were learned from these rows, which flatter them")
         summary = Revision(
             *(task.table.height, (), is_weighted(task, {}), tuple(notices)),
             kept=len(rules.keys() & now.keys()),

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rulegen.data.encoded import EncodedTable
+from rulegen.data.encoded import OTHER, EncodedTable
 from rulegen.engine.metrics.evaluation import evaluate, evaluate_quantity
 from rulegen.engine.metrics.figures import Confusion
 from rulegen.learner import tuning
@@ -170,24 +170,19 @@ def compare_rules(old: RuleBase, trials: Sequence[Trial]) -> tuple[Change, ...]:
 
 
 def confusion_of(task: Task, given: Array) -> Confusion:
-    """By the rows' own weights."""
-    names = [*task.target.categories, None]
-    cells = task.labels.astype(np.int64) * len(names) + np.where(given < 0, len(names) - 1, given)
-    totals = np.bincount(cells, task.row_weights)
-    return Counter(
-        {
-            (task.target.categories[cell // len(names)], names[cell % len(names)]): totals[
-                cell
-            ].item()
-            for cell in np.flatnonzero(totals).tolist()
-        }
-    )
+    """By the rows' own weights. Referred rows have no class, so they count only towards a rate."""
+    actuals, outcomes = [*task.target.categories, ""], [*task.target.categories, None]
+    last = task.n_classes
+    rows, columns = np.where(given == OTHER, last, task.labels), np.where(given < 0, last, given)
+    totals = np.bincount(rows.astype(np.int64) * (last + 1) + columns, task.row_weights)
+    cells = ((divmod(cell, last + 1), totals[cell].item()) for cell in np.flatnonzero(totals))
+    return Counter({(actuals[row], outcomes[column]): n for (row, column), n in cells})
 
 
 def accuracy_of(task: Task, given: Array) -> float:
-    """Under the weights, balance and costs in use."""
+    """Under the weights, balance and costs in use, on the rows that are not referred."""
     rows, labels, weights = examples_of(task, {})
-    return float(weights[given[rows] == labels].sum() / weights.sum())
+    return float(weights[given[rows] == labels].sum() / (weights[given[rows] != OTHER].sum() or 1))
 
 
 def lost_classes(task: Task, was: Array, now: Array) -> list[OperatingPoint]:

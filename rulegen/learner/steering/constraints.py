@@ -7,7 +7,8 @@ import numpy as np
 
 from rulegen.learner.task import Task
 from rulegen.learner.tree.binning import Bins, floor_to_grid
-from rulegen.learner.tree.candidates import COLUMN, Candidates, without_tests
+from rulegen.learner.tree.candidates import COLUMN, Candidates, tests_passing, without_tests
+from rulegen.learner.tree.covers import Words, covers_of, weigh_covers
 from rulegen.learner.tree.nodes import MASK_WORDS
 from rulegen.model.conditions import Condition
 from rulegen.model.options import Direction, LearnOptions
@@ -16,6 +17,7 @@ from rulegen.plan.lowering import predicate
 from rulegen.plan.steps import Among, Bound, IsMissing, atoms, names_of
 from rulegen.support.arrays import Array
 
+_CLEAR_DEVIATIONS = 3.3  # the best of a column's cuts seldom reaches this by luck
 _DIRECTIONS = {"up": 1, "down": -1, None: 0}
 _REVERSE: dict[Direction, Direction] = {"up": "down", "down": "up"}
 
@@ -63,6 +65,64 @@ class Constraints:
         passing = np.bitwise_count(tests[:, :MASK_WORDS].view(np.uint64)).sum(axis=1)
         only_asks_if_known = (passing == 0) | (passing == self.n_bins[tests[:, COLUMN]] - 1)
         return without_tests(rules._replace(tests=tests), only_asks_if_known)
+
+
+def drop_stand_ins(rules: Candidates, bins: Bins, cells: Array, words: Words) -> Candidates:
+    """The rules less their tests that only stand in for "is known", as `lab > 1` may.
+
+    Where a blank tells of the class, a test must prove itself on the known values alone: the rows
+    that it turns away must be mostly wrong for the rule, and clearly more so than the others.
+    """
+    cells = np.ascontiguousarray(cells[:, : len(words.rows)])  # without synthetic rows
+    if not (is_telling := _blanks_tell(cells, words)).any():
+        return rules
+    while True:
+        rules = rules.compact()  # now each test belongs to one rule
+        owners, slots = np.nonzero(rules.by_rule(is_telling[rules.tests[:, COLUMN]]))
+        suspects = rules.members[owners, slots]
+        own, widened = rules.take(owners), rules.tests[suspects]
+        n_bins = bins.sizes[widened[:, COLUMN], None]
+        is_known = (np.arange(256) > 0) & (np.arange(256) < n_bins)
+        widened[:, :COLUMN] = tests_passing(is_known, 0)[:, :COLUMN]
+        members = own.members.copy()
+        members[np.arange(len(owners)), slots] = len(own.tests) + np.arange(len(owners))
+        wider = Candidates(np.concatenate([own.tests, widened]), members, own.labels)
+        inside = _tally(own, cells, words)
+        gain, correct, rows = _tally(wider, cells, words) - inside
+        is_clear = _deviations(inside[1], inside[2], correct, rows) > _CLEAR_DEVIATIONS
+        is_dropped = np.zeros(len(rules.tests), np.bool_)
+        is_dropped[suspects] = ~(is_clear & (gain < 0))
+        if not is_dropped.any():
+            return rules
+        rules = without_tests(rules, is_dropped)
+
+
+def _blanks_tell(cells: Array, words: Words) -> Array:
+    """For each column, whether some class is commoner where it is blank."""
+    is_used = np.unpackbits(words.used.view(np.uint8), bitorder="little").view(np.bool_)
+    labels, is_blank = np.repeat(words.labels, 64)[is_used], cells[:, is_used] == 0
+    n_blank, is_telling = is_blank.sum(axis=1), np.zeros(len(cells), np.bool_)
+    for label in np.unique(labels):
+        own, total = is_blank[:, labels == label].sum(axis=1), np.count_nonzero(labels == label)
+        is_telling |= np.abs(_deviations(own, n_blank, total - own, len(labels) - n_blank)) > 2
+    return is_telling
+
+
+def _tally(rules: Candidates, cells: Array, words: Words) -> Array:
+    """By rule: its right weight less its wrong weight, its right rows, and all its rows."""
+    covers, n_words = covers_of(rules, cells, words.used), len(words.used)
+    weighed, counted = np.empty((2, len(rules.labels), 3))
+    weigh_covers(covers, rules.labels, words, n_words, weighed)
+    weigh_covers(covers, rules.labels, words._replace(weights=np.ones(n_words)), n_words, counted)
+    return np.array([2 * weighed[:, 0] - weighed[:, 1], counted[:, 0], counted[:, 1]])
+
+
+def _deviations(hits: Array, rows: Array, other_hits: Array, other_rows: Array) -> Array:
+    """By how many standard errors the first share exceeds the second; 0 if one has no rows."""
+    total, all_hits = rows + other_rows * 1.0, hits + other_hits
+    variance = all_hits * (total - all_hits) * rows * other_rows / np.maximum(total, 1)
+    found: Array = (hits * other_rows - other_hits * rows) / np.sqrt(np.maximum(variance, 1e-9))
+    return found
 
 
 def constraints_of(task: Task, bins: Bins) -> Constraints:

@@ -1,8 +1,10 @@
 """The columns that rules may use, and a check of the options that name columns."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
+
+import numpy as np
 
 from rulegen.data.cells import name_key
 from rulegen.data.encoded import OTHER
@@ -12,9 +14,12 @@ from rulegen.learner.task import Task, by_name
 from rulegen.model.conditions import Missing, each_name_test
 from rulegen.model.options import OPTIONS, LearnOptions, check_method, options_naming
 from rulegen.model.rulebase import RuleBase
+from rulegen.model.values import spelling
 from rulegen.plan.lowering import lowered
 from rulegen.support.diagnostics import RulegenError, did_you_mean
 from rulegen.support.display import counted
+
+_UNDOING = "which could undo the direction of {!r}; to use it, give it a direction too"
 
 
 def steer_task(task: Task, formulas: RuleBase | None = None) -> tuple[Task, list[str]]:
@@ -28,6 +33,7 @@ def steer_task(task: Task, formulas: RuleBase | None = None) -> tuple[Task, list
         formulas, task = task.start.base, _add_derived(task, task.start)
     options = task.options
     names = [name for name in task.table.columns if name not in (task.target.name, *options.aside)]
+    names += options.ignore  # a limit on such a column holds as it is
     spelt: dict[str, Any] = {"only": tuple(_spell(name, names, "only") for name in options.only)}
     for option in options_naming("inputs"):
         if isinstance(given := getattr(options, option), Mapping):
@@ -51,7 +57,7 @@ def steer_task(task: Task, formulas: RuleBase | None = None) -> tuple[Task, list
     _check_kinds(task)
     if task.start is not None:
         _check_start(task, task.start)
-    return task, notices
+    return task, [*notices, *_note_idle_cuts(task)]
 
 
 def find_evasions(base: RuleBase, options: LearnOptions) -> dict[str, str]:
@@ -71,13 +77,13 @@ def find_evasions(base: RuleBase, options: LearnOptions) -> dict[str, str]:
             if name_key(source) in ignored:
                 evasions[name] = f"which is worked out from the ignored {source!r}"
             elif source in grids and name not in grids:
-                evasions[name] = f"which would cut {source!r} elsewhere; give it cuts of its own"
+                evasions[name] = f"which would cut {source!r} elsewhere; give it cuts to use it"
             elif source in options.monotone and name not in options.monotone:
-                evasions[name] = f"which could undo the direction of {source!r}; give it its own"
+                evasions[name] = _UNDOING.format(source)
     for formula in options.monotone.keys() & behind.keys() - evasions.keys():
         for name in base.columns.keys() - options.monotone.keys():
             if behind[formula] & {name, *behind.get(name, ())}:
-                evasions[name] = f"which could undo the direction of {formula!r}; give it its own"
+                evasions[name] = _UNDOING.format(formula)
     return evasions
 
 
@@ -94,7 +100,7 @@ def _check_method(task: Task) -> None:
 
 
 def _spell(name: str, names: list[str], option: str) -> str:
-    alike = [found for found in names if name_key(found) == name_key(name)]
+    alike = [found for found in dict.fromkeys(names) if name_key(found) == name_key(name)]
     if name not in names and len(alike) != 1:
         hint = did_you_mean(name, names)
         raise RulegenError(f"{option} names {name!r}, which is not a column to learn from{hint}")
@@ -106,7 +112,7 @@ def _add_derived(task: Task, start: Start) -> Task:
         problem = f"the starting rules have the target {start.base.target!r}"
         raise RulegenError(f"{problem}, not {task.target.name!r}")
     for name, column in start.base.columns.items():
-        if name in start.base.lists:
+        if name in start.base.lists or name == task.target.name:
             continue
         if (found := task.table.columns.get(name)) is None:
             hint = did_you_mean(name, task.table.columns)
@@ -137,13 +143,13 @@ def _add_derived(task: Task, start: Start) -> Task:
 
 def _check_kinds(task: Task) -> None:
     options, columns = task.options, task.table.columns
-    for name in (*options.cuts, *options.step):
+    for name in (name for name in (*options.cuts, *options.step) if name in columns):
         if columns[name].kind != "number":
             raise RulegenError(f"cuts and step are for numbers, which {name!r} does not hold")
         if name in options.cuts and name in options.step:
             raise RulegenError(f"give {name!r} cuts or a step, not both")
     for name in options.monotone:
-        if not columns[name].is_ordered:
+        if name in columns and not columns[name].is_ordered:
             raise RulegenError(
                 f"{name!r} cannot be monotone, since its categories have no order; "
                 "declare one in a --start file, as in INPUT grade: {A < B < C}"
@@ -153,6 +159,18 @@ def _check_kinds(task: Task) -> None:
             f"monotone needs two classes or a quantity, but {task.target.name!r} has "
             f"{task.n_classes} classes"
         )
+
+
+def _note_idle_cuts(task: Task) -> Iterator[str]:
+    """Such as those of `income=25,500`, where 25500 was meant."""
+    for name, cuts in task.options.cuts.items():
+        values = task.table.values.get(name, np.empty(0))
+        idle = [cut for cut in cuts if not ((values < cut).any() and (values >= cut).any())]
+        if idle and len(values):
+            yield (
+                f"all the values of {name!r} lie on one side of the cut at {spelling(idle[0])}; "
+                "a comma separates cuts, and never thousands"
+            )
 
 
 def _check_start(task: Task, start: Start) -> None:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from rulegen.data.encoded import EncodedTable
+from rulegen.data.encoded import OTHER, EncodedTable
 from rulegen.engine.metrics.aim import operating_points
 from rulegen.engine.table.bitsets import first_holding
 from rulegen.engine.table.coverage import Coverage
@@ -13,8 +13,10 @@ from rulegen.learner import tuning
 from rulegen.learner.start import Start, names_of
 from rulegen.learner.task import NO_START, Task
 from rulegen.model.rulebase import RuleBase
+from rulegen.model.statements import Rule
 from rulegen.plan.lowering import predicate
 from rulegen.plan.steps import Predicate
+from rulegen.support.diagnostics import did_you_mean
 
 Learn = Callable[[Task], RuleBase]
 
@@ -23,10 +25,17 @@ def left_by_pinned(task: Task, start: Start) -> Task:
     """What is left to learn, once the pinned rules have had their rows and their room."""
     columns = task.table.columns
     deciding = [
-        (predicate(rule.condition, columns), task.class_code(str(rule.outcome)))
-        for rule in start.pinned
+        (predicate(rule.condition, columns), pinned_code(rule, task)) for rule in start.pinned
     ]
     return narrow_task(task, deciding, sum(rule.outcome != 0 for rule in start.pinned_points))
+
+
+def pinned_code(rule: Rule, task: Task) -> int:
+    """The code of its class, or OTHER if it refers its rows elsewhere and gives them none."""
+    outcome, classes = str(rule.outcome), task.target.categories
+    if task.target.reader()(outcome) in classes or did_you_mean(outcome, classes):
+        return task.class_code(outcome)  # which refuses a misspelt one
+    return OTHER
 
 
 def narrow_task(task: Task, deciding: Sequence[tuple[Predicate, int]], n_adding: int = 0) -> Task:
@@ -40,13 +49,13 @@ def narrow_task(task: Task, deciding: Sequence[tuple[Predicate, int]], n_adding:
     holding = Coverage(task.table).where_each([test for test, _ in deciding])
     outcomes = np.array([*(label for _, label in deciding), -1])
     given = outcomes[first_holding(holding, task.table.height)]
-    is_left = given < 0
+    is_left = given == -1
     if is_left.all() or not is_left.any():
         return replace(task, options=options)
     weights = np.ones(len(given)) if task.row_weights is None else task.row_weights
     for point in operating_points(vars(options)):
         label = task.class_code(point.label)
-        counted = task.labels == label if point.is_recall else np.ones_like(is_left)
+        counted = (task.labels == label) & (given != OTHER) | (not point.is_recall)
         wanted = point.bound * weights[counted].sum() - weights[counted & (given == label)].sum()
         share = float(np.clip(wanted / (weights[counted & is_left].sum() or 1), 0, 1))
         options = replace(options, **replace(point, bound=share).as_options())

@@ -158,7 +158,7 @@ def test_pinned_points_stay_and_are_not_learned_again(start):
         ({"step": ["x=10"]}, "PINNED IF x >= 15 THEN y = bad", "cuts 'x'"),
         ({"only": ["x"]}, "PINNED IF noise > 1 THEN y = bad", "only"),
         ({"max_inputs": 1}, "PINNED IF x > 5 AND noise > 1 THEN y = bad", "use 'noise' and 'x'"),
-        ({}, "PINNED IF x > 5 THEN y = awful", "no class 'awful'"),
+        ({}, "PINNED IF x > 5 THEN y = badd", "no class 'badd'"),
         ({}, "LET z = absent * 2", "use 'absent', which is not an input"),
         ({}, "# nothing yet", "no declaration, formula or rule"),
         ({}, "LET z = colour * 2", "take 'colour' for number"),
