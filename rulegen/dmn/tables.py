@@ -1,9 +1,7 @@
 """Decision tables, under each hit policy."""
 
 from collections.abc import Iterator, Sequence
-from functools import reduce
 from itertools import combinations
-from operator import and_, or_
 from typing import Any, NamedTuple
 from xml.etree.ElementTree import Element
 
@@ -36,7 +34,6 @@ from rulegen.model.formulas import Call, Name
 from rulegen.model.values import spelling
 from rulegen.plan.lowering import predicate
 from rulegen.plan.regions import Domain, domain_of
-from rulegen.plan.steps import AllOf, AnyOf, Predicate, Relation
 
 _SINGLE_HIT = ("UNIQUE", "ANY", "FIRST", "PRIORITY")
 _MULTIPLE_HIT = ("COLLECT", "RULE ORDER", "OUTPUT ORDER")
@@ -183,17 +180,9 @@ def _box(guard: Guard, domains: dict[str, Domain]) -> dict[str, int]:
     for part in () if isinstance(guard, bool) else preconditions(guard):
         name, *others = names_in(part) or ("", "")
         if not others and not any(isinstance(test, FormulaTest) for test in each_test(part)):
-            mask = _mask(predicate(part, {name: domains[name].column}), domains[name])
+            mask = domains[name].mask_where(predicate(part, {name: domains[name].column}))
             box[name] = box.get(name, -1) & mask
     return box
-
-
-def _mask(test: Predicate, domain: Domain) -> int:
-    if isinstance(test, AllOf | AnyOf):
-        return reduce(
-            and_ if isinstance(test, AllOf) else or_, (_mask(p, domain) for p in test.parts)
-        )
-    return -1 if isinstance(test, Relation) else domain.mask(test)
 
 
 def _hits(rows: Sequence[Row], definitions: Definitions, name: str) -> Scalar:

@@ -305,6 +305,11 @@ def _test(node: _Node) -> Condition:
     return _part(node, Compare, "type", "value", value=read(node["value"]))
 
 
+def _score_ranges(node: _Node) -> tuple[tuple[float, int], ...]:
+    rows = dict(node.each(lambda one: (one["score"].number(), one["rows"].count())))
+    return tuple(sorted(rows.items()))
+
+
 _BY_TYPE: dict[Any, Callable[[_Node], Any]] = {
     str: _Node.text, bool: _Node.flag, int: _Node.count, float: _Node.number,
     Condition: _condition, Statement: _statement, Conclusion: _conclusion,
@@ -315,6 +320,7 @@ _BY_KEY: dict[str, Callable[[_Node], Any]] = {
     "missing_rate": _Node.share,
     "weighted": _Node.share,
     "validation": _Node.share,
+    "up_to": _score_ranges,
     "outcome": _outcome,
     "formula": _formula,
     "settings": lambda node: _setting(node) if node.keys() else node.fail_expecting("a setting"),

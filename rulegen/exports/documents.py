@@ -66,6 +66,8 @@ def _plain(part: Any) -> Any:
         case Declaration(column):
             own = _fields(part)
             typed = own.pop("column") | {"type": type_word(column) or "category"}
+            if part.up_to:
+                own["up_to"] = [{"score": end, "rows": rows} for end, rows in part.up_to]
             if column.boolean:
                 del typed["categories"]
             return {"statement": part.role.lower(), **typed, **own}

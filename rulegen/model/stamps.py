@@ -46,6 +46,11 @@ def stamps(rule_list: RuleList) -> list[str]:
     return found
 
 
+def stamp_of_sum(rule_list: RuleList) -> str:
+    """For all its rules together, so that the removal of one is noticed too."""
+    return f"{sum(map(_hash, stamps(rule_list))) % 65536:04x}"
+
+
 def freshness(rule_list: RuleList) -> list[Freshness]:
     """For each decider, what its stamp says of its counts."""
     found: list[Freshness] = []

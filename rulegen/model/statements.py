@@ -42,6 +42,9 @@ class Declaration:
     low: float | None = None
     high: float | None = None
     question: str | None = None  # what `consult` asks
+    # For a card's score: the upper end of each range with its rows, and the stamp of the sum.
+    up_to: tuple[tuple[float, int], ...] = ()
+    stamp: str | None = field(default=None, compare=False)
     comments: tuple[Comment, ...] = field(default=(), compare=False, repr=False)
     span: Span | None = field(default=None, compare=False, repr=False)
 

@@ -12,15 +12,16 @@ from abc import ABC, abstractmethod
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from datetime import date, datetime, time, timedelta
-from functools import cached_property
+from functools import cached_property, reduce
 from itertools import count
+from operator import and_, or_
 from typing import Any, NamedTuple, assert_never
 
 from rulegen.model.arithmetic import as_float
 from rulegen.model.columns import FALSE, TRUE, Column, Kind
 from rulegen.model.conditions import Between, Compare, Condition, Less, Member, Value, any_of
 from rulegen.model.values import date_readings, folded, marker_numbers, time_of
-from rulegen.plan.steps import Among, Bound, HasNeeds, IsMissing
+from rulegen.plan.steps import AllOf, Among, AnyOf, Bound, HasNeeds, IsMissing, Predicate, Relation
 
 MISSING = 1  # the mask of cell 0
 PLAIN_NUMBER = 100.0  # as an example it divides, and makes readable ratios
@@ -100,6 +101,14 @@ class Domain(ABC):
                 return self.everything & ~self.known
             case _:
                 assert_never(atom)
+
+    def mask_where(self, test: Predicate) -> int:
+        """For tests of this column under AND and OR. A relation may hold on any cell."""
+        if isinstance(test, AllOf):
+            return reduce(and_, map(self.mask_where, test.parts), self.everything)
+        if isinstance(test, AnyOf):
+            return reduce(or_, map(self.mask_where, test.parts), 0)
+        return self.everything if isinstance(test, Relation) else self.mask(test)
 
     def compared(self, op: str, value: Value) -> int:
         """The mask of a comparison with one of the constants."""

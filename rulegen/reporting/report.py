@@ -108,7 +108,7 @@ class Report:
         return page.render(
             vars(self),
             base=self.rules.base,
-            sheets=sheets(self.rules.base),
+            sheets=list(sheets(self.rules.base)),
             sections=sections,
             plots=plots,
             weakest_rules=weakest_rules,

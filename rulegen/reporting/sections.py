@@ -45,7 +45,8 @@ def preface(text: str) -> str:
 
 def learned_text(base: RuleBase) -> str:
     """The record of learning, as the file writes it."""
-    return format_statement(Learned(base.learned)).removeprefix("LEARNED ")
+    lines = format_statement(Learned(base.learned)).removeprefix("LEARNED").split("\n")
+    return " ".join(line.strip() for line in lines)
 
 
 def lists_in_order(base: RuleBase) -> list[RuleList]:

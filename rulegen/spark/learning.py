@@ -11,7 +11,12 @@ from pyspark.sql import DataFrame, types
 from rulegen.api import learning
 from rulegen.api.ruleset import RuleSet
 from rulegen.data.encoded import EncodedTable
-from rulegen.engine.metrics.brackets import with_accuracies, with_brackets, with_missing_rates
+from rulegen.engine.metrics.brackets import (
+    with_accuracies,
+    with_brackets,
+    with_missing_rates,
+    with_score_ranges,
+)
 from rulegen.engine.metrics.counts import OTHER_LABELS, Counts
 from rulegen.exports.common import unused_name
 from rulegen.learner.assembly import number_rules, order_by_accuracy
@@ -150,7 +155,8 @@ def _measure(base: RuleBase, cells: Cells, options: LearnOptions) -> RuleBase:
         if has_classes and is_weighted:
             scaled[name] = _scale_weights(target, step.branches, rows, weights, options)
         base = with_brackets(base, {name: rows.counts(step)}, scaled)
-    return with_missing_rates(base, missing, total)
+    # The sample's scores, in which rare classes are too many, would pass for the frame's.
+    return with_missing_rates(with_score_ranges(base, {}), missing, total)
 
 
 def _scale_weights(

@@ -4,8 +4,10 @@ import json
 from dataclasses import replace
 from random import Random
 
+import numpy as np
 import polars as pl
 import pytest
+from scipy.stats import entropy
 
 import rulegen
 from rulegen.cli.main import main
@@ -174,3 +176,70 @@ def test_sums_lists_and_formulas_are_counted():
     assert {usage.decided for usage in report.usage.rules if usage.rule == "young"} == {young}
     assert [(finding.code, finding.rule) for finding in report.findings] == [("no-rows", "ancient")]
     assert "points += 2" in str(report)
+
+
+CARD = """
+TARGET risk: {good, bad}
+OUTPUT score: number
+RULE young: IF age < 25 THEN score += 4
+RULE middle: IF 25 <= age < 45 THEN score -= 1.5
+RULE old: IF age >= 45 THEN score -= 3
+RULE renter: IF housing = rent THEN score += 2
+IF score >= 1 THEN risk = bad
+DEFAULT risk = good
+"""
+
+
+@pytest.fixture(scope="module")
+def card():
+    return rulegen.parse(str(rulegen.refresh(rulegen.parse(CARD), population(0))))
+
+
+def indices(rules, table):
+    found = rulegen.check(rules, table).to_dict()["data"]["stability"]
+    return {one["name"]: one["psi"] for one in found}
+
+
+def test_a_card_has_stability_indices_without_labels(card):
+    tables = population(0), population(1, rows=900, oldest=50).drop("risk")
+
+    def psi(bands_of):
+        before, now = (np.unique(bands_of(table), return_counts=True)[1] for table in tables)
+        return entropy(before, now) + entropy(now, before)
+
+    assert indices(card, tables[1]) == pytest.approx(
+        {
+            "score": psi(lambda table: card.predict(table)["score"]),
+            "age": psi(lambda table: np.digitize(table["age"], [25, 45])),
+            "housing": psi(lambda table: table["housing"] == "rent"),
+        }
+    )
+    assert set(indices(card, tables[0]).values()) == {0}
+    assert "stability of" in str(rulegen.check(card, tables[1]))
+
+
+def test_what_was_edited_has_no_stability_index(card):
+    table = population(1)
+    assert [*indices(edit(card, "age >= 45", "age >= 50"), table)] == ["housing"]
+    kept = card.base.with_statements(s for s in card.base.statements if s != card.base.rules[3])
+    assert [*indices(rulegen.RuleSet(kept), table)] == ["age"]
+    overlapping = rulegen.refresh(edit(card, "age >= 45", "age >= 40"), table)
+    assert [*indices(overlapping, table)] == ["score", "housing"]
+
+
+def test_the_ranges_of_a_score_survive_every_form_and_are_no_change(card, tmp_path):
+    assert card.base.declarations["score"].up_to[0][0] == -3
+    card.save(tmp_path / "card.json")
+    assert str(rulegen.load(tmp_path / "card.json")) == str(card)
+    assert rulegen.diff(card, rulegen.parse(CARD)).to_dict()["changes"] == []
+    for wrong in ("5", "{low: 3}", "{1: 2.5}"):
+        with pytest.raises(rulegen.RulegenError, match="bad-measure"):
+            rulegen.parse(CARD.replace("score: number", f"score: number [up_to {wrong}]"))
+
+
+def test_the_unlabelled_rows_of_the_measured_table_are_no_drift(card):
+    blanks = pl.DataFrame({"age": [None] * 700, "housing": "own", "risk": None})
+    table = pl.concat([population(0), blanks], how="vertical_relaxed")
+    assert findings(card, table) == findings(card, population(0))
+    assert "without the 700 that have no label" in str(rulegen.check(card, table))
+    assert ("firing-rate", "old") in findings(card, table.drop("risk"))

@@ -46,21 +46,64 @@ def test_calibration_sets_each_probability_against_what_happened(files):
 
 def test_a_scorecard_can_be_filled_in_by_hand(files):
     page = page_of(files(SCORECARD)[0])
-    assert [row[1:3] for row in page.rows["scorecard"][1:]] == [
-        ["income ≤ 2000 Low income", "+2"],
-        ["housing = rent", "+1"],
-        ["housing = own", "−1"],
+    assert [row[:2] for row in page.rows["scorecard"]] == [
+        ["income Low income", "≤ 2000 +2 > 2000 0 not known* 0"],
+        ["housing", "rent +1 own −1 any other 0 not known* 0"],
         ["Total: score", ""],
-        ["score ≥ 2", "bad"],
-        ["Otherwise", "good"],
     ]
+    assert "score ≥ 2 bad otherwise good" in page.text
+    assert "tfoot" not in dict(page.tags)  # which would be printed on every page
     assert "-1 12% 0 27% 1 50% 2 73% 3 88%" in page.text
 
 
 def test_a_scorecard_carries_the_files_preface_and_questions():
     page = page_of(EXAMPLES / "curb-65.rules")
-    assert page.rows["scorecard"][2][1] == "urea > 7 Blood urea, in mmol/L?"
+    assert page.rows["scorecard"][0][:2] == [
+        "confusion Is the patient newly confused?",
+        "yes +1 no 0 not known* 0",
+    ]
+    assert page.rows["scorecard"][3][1] == "true +1 not true 0"
+    assert "a row with OR is true as soon as one of its parts is" in page.text
     assert "not for clinical use" in page.text.rpartition("Scorecard")[2]
+
+
+@pytest.mark.parametrize(
+    ("lines", "boxes"),
+    [
+        (
+            ["x < 3", "3 <= x < 9", "x >= 9", "x IS MISSING"],
+            "< 3 +1 ≥ 3 and < 9 +2 ≥ 9 +4 not known +8",
+        ),
+        (
+            ["x <= 67", "x <= 80", "x > 63"],
+            "≤ 63 +3 > 63 and ≤ 67 +7 > 67 and ≤ 80 +6 > 80 +4 not known* 0",
+        ),
+        (["x < 3 OR x IS MISSING", "x >= 3"], "< 3 +1 ≥ 3 +2 not known +1"),
+        (["x = 0", "x = 1", "x >= 2"], "0 +1 1 +2 ≥ 2 +4 any other 0 not known* 0"),
+        (["x = -7", "x < 5 AND x != -7", "x >= 5"], "< 5 and not -7 +2 -7 +1 ≥ 5 +4 not known* 0"),
+        (["x IN (a, b)", "x NOT IN (a, b)"], "a, b +1 any other +2 not known* 0"),
+        (["x IS MISSING"], "known 0 not known +1"),
+        (["x > 2024-01-31"], "≤ 2024-01-31 0 > 2024-01-31 +1 not known* 0"),
+    ],
+)
+def test_an_input_gets_one_tick_whatever_its_lines(files, lines, boxes):
+    text = "".join(f"IF {line} THEN score += {2**n}\n" for n, line in enumerate(lines))
+    assert page_of(files(text)[0]).rows["scorecard"][0][1] == boxes
+
+
+def test_the_audit_trail_has_a_long_record_on_one_line(files):
+    ignored = ", ".join(f"a_long_column_name_{n}" for n in range(12))
+    text = page_of(files(f"LEARNED ignore ({ignored}), rows 9\n{SCORECARD}")[0]).text
+    assert f"ignore ({ignored}), rows 9" in text and "\\u0" not in text
+
+
+def test_a_card_has_the_evidence_of_each_input(files):
+    page = page_of(*files(SCORECARD))
+    assert page.rows["bands"][1:3] == [
+        ["income ≤ 2000", "4", "50.0%", "0.000", "+2"],
+        ["(no line holds)", "6", "50.0%", "0.000", "0"],
+    ]
+    assert "Gini 0.120" in page.text and ["3", "2", "88.1%", "50.0%"] in page.rows["ranking"]
 
 
 def test_a_sum_counts_every_row_that_a_rule_adds_to(files):
@@ -82,7 +125,7 @@ def test_a_quantity_is_drawn_against_its_labels(files):
     dots = [(a["cx"], a["cy"]) for tag, a in page.tags if tag == "circle"]
     assert len(dots) == 9
     assert ("100.00%", "93.00%") in dots  # 8,000 predicted as 1,500, on a scale from 1,000
-    assert page.rows["scorecard"][1][1:3] == ["Start with", "1500"]
+    assert page.rows["scorecard"][0][:2] == ["Start with", "1500"]
 
 
 def test_several_results_have_coverage_and_say_how_to_get_accuracy(files):

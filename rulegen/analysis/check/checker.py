@@ -101,7 +101,8 @@ def check(
         from rulegen.analysis.check.usage import Recount, drift_findings, value_findings
 
         recount = Recount(base, table, findings)
-        findings, usage = list(recount.findings_with_rows()), recount.usage()
+        findings, recount = list(recount.findings_with_rows()), recount.as_measured()
+        usage = replace(recount.usage(), left_out=table.height - recount.table.height)
         # What the text has shown needs no second finding from the data.
         shown = {(_IMPLIED[f.code], f.span, f.rule) for f in findings if f.code in _IMPLIED}
         further = [*drift_findings(recount), *value_findings(base, table, dataset, source)]

@@ -15,6 +15,7 @@ from rulegen.analysis.check.names import SourceText, Uses, meant_by, slip_of, us
 from rulegen.analysis.results import plain
 from rulegen.data.encoded import EncodedTable, is_blank
 from rulegen.data.fingerprint import table_hash
+from rulegen.engine.metrics.bands import Stability, lines_by_input, overlapping_inputs, rows_up_to
 from rulegen.engine.metrics.counts import branch_counts
 from rulegen.engine.table.bitsets import count, packed, union
 from rulegen.engine.table.running import Run, runs
@@ -22,10 +23,11 @@ from rulegen.engine.table.unseen import listed
 from rulegen.language.printing.conditions import format_formula
 from rulegen.model.measures import Measures
 from rulegen.model.rulebase import RuleBase, RuleList
-from rulegen.model.stamps import Freshness, freshness
+from rulegen.model.stamps import Freshness, freshness, stamp_of_sum
 from rulegen.plan.lowering import lowered
+from rulegen.plan.scorecard import scorecard
 from rulegen.support.diagnostics import nearest
-from rulegen.support.display import counted, percent, share_of, text_table
+from rulegen.support.display import counted, decimals, percent, share_of, text_table
 
 # Whether a table is the one that LEARNED records. A different one may still share rows with it.
 Familiarity: TypeAlias = Literal["same", "different", "unknown"]
@@ -74,18 +76,28 @@ class Usage:
     inputs: tuple[InputUsage, ...]
     familiarity: Familiarity
     is_counted_here: bool  # a recount on these rows gives every stored count again
+    stability: tuple[Stability, ...] = ()  # of a card's score, and then of its inputs
+    left_out: int = 0  # rows with no label, if the others are those that the file was counted on
 
     def __str__(self) -> str:
         rules = _table(_RULE_HEADS, [rule.cells() for rule in self.rules], left=2)
         inputs = _table(_INPUT_HEADS, [found.cells() for found in self.inputs], left=1)
-        return "\n\n".join(filter(None, [f"On {counted(self.rows, 'row')}:", rules, inputs]))
+        indices = [(name, decimals(psi), decimals(usual)) for name, psi, usual in self.stability]
+        stability = _table(("stability of", "PSI", "by chance"), indices, left=1)
+        heading = f"On {counted(self.rows, 'row')}"
+        if self.left_out:
+            heading += (
+                f", without the {self.left_out:,} that have no label, as when it was measured"
+            )
+        return "\n\n".join(filter(None, [f"{heading}:", rules, inputs, stability]))
 
     def to_dict(self) -> dict[str, Any]:
         own = {"counted_here": self.is_counted_here, "rules": self.rules, "inputs": self.inputs}
-        return plain({"rows": self.rows, "training_rows": self.familiarity, **own})
+        rows = {"rows": self.rows, "left_out": self.left_out, "training_rows": self.familiarity}
+        return plain({**rows, **own, "stability": [one._asdict() for one in self.stability]})
 
 
-def _table(heads: tuple[str, ...], rows: list[tuple[str, ...]], left: int) -> str:
+def _table(heads: tuple[str, ...], rows: Sequence[tuple[str, ...]], left: int) -> str:
     """A table without its empty columns."""
     columns = [column for column in zip(heads, *rows, strict=True) if any(column[1:])]
     return text_table(zip(*columns, strict=True), left=left)
@@ -130,7 +142,14 @@ class Recount:
         self.stored_rows = next(filter(None, totalled), None)  # of the table that was measured
         self._rows_concerned = Counter[int]()  # by the place of a finding
         counts: dict[str, Any] = dict.fromkeys((found.name for found in lists), 0)
+        card = scorecard(base)
+        self._card = card = card if card and card.score in counts else None
+        self._scores: list[NDArray[Any]] = []
+        self._overlapping: set[str] = set()
         for run in runs(lowered(base), table):
+            if card:
+                self._scores.append(run.values(card.score))
+                self._overlapping.update(overlapping_inputs(run, base.lists[card.score]))
             for found in lists:
                 counts[found.name] += self._count_rules(run, found)
             for place, finding in enumerate(findings):
@@ -187,7 +206,36 @@ class Recount:
 
     def usage(self) -> Usage:
         figures = tuple(self._rule_usages()), tuple(self.input_usages())
-        return Usage(self.table.height, *figures, self._familiarity(), self._is_as_stored())
+        about_rows = self._familiarity(), self._is_as_stored()
+        return Usage(self.table.height, *figures, *about_rows, tuple(self._stabilities()))
+
+    def as_measured(self) -> "Recount":
+        """Brackets count only labelled rows, so the very table that they are from has no drift."""
+        if self._has_label.all() or not self._is_as_stored():
+            return self
+        return Recount(self.base, self.table.take(np.flatnonzero(self._has_label)), self._findings)
+
+    def _stabilities(self) -> Iterator[Stability]:
+        """Where the stored counts are of the lines as they are now."""
+        if self._card is None:
+            return
+        card, rows, total, stored_total = self.lists[self._card.score]
+        declared = self.base.declarations.get(card.name)
+        if declared and declared.up_to and declared.stamp in (None, stamp_of_sum(card)):
+            ends, before = zip(*declared.up_to, strict=True)
+            now = rows_up_to(ends, np.concatenate(self._scores)).tolist()
+            if any(before) and any(now):
+                yield Stability.of(card.name, before, now)
+        for name, places in lines_by_input(card).items():
+            lines = [rows[place] for place in places]
+            is_counted = all(n.stored.matched is not None and n.state != "edited" for n in lines)
+            then, now = [n.stored.matched or 0 for n in lines], [n.counted.matched for n in lines]
+            divides_rows = name not in self._overlapping and sum(then) <= (stored_total or 0)
+            if is_counted and divides_rows and stored_total:
+                # The rows on which no line holds are one more band.
+                yield Stability.of(
+                    name, [*then, stored_total - sum(then)], [*now, total - sum(now)]
+                )
 
     def _familiarity(self) -> Familiarity:
         if self._labels is None or "hash" not in self.base.learned:

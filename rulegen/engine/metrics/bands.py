@@ -9,6 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rulegen.engine.metrics.counts import Counts
+from rulegen.engine.table.bitsets import count, union
+from rulegen.engine.table.running import Run
 from rulegen.language.printing.conditions import format_formula
 from rulegen.language.printing.printer import format_preconditions
 from rulegen.model.conditions import names_in
@@ -107,6 +109,12 @@ def lines_by_input(card: RuleList) -> dict[str, list[int]]:
     return places
 
 
+def overlapping_inputs(run: Run, card: RuleList) -> list[str]:
+    """Those of which two lines hold on one row."""
+    held = {name: run.matched[card.name][own] for name, own in lines_by_input(card).items()}
+    return [n for n, bits in held.items() if count(bits).sum() > count(union(bits, run.height))]
+
+
 def tabulate_bands(
     base: RuleBase,
     score: str,
@@ -136,15 +144,32 @@ def _describe_line(base: RuleBase, rule: Rule) -> tuple[str, float | str]:
     return text, f"{rule.sign[0]}({format_formula(amount)})"  # type: ignore[arg-type]
 
 
-def stability_index(before: Sequence[int], now: Sequence[int]) -> float:
-    """The population stability index of two samples, from their rows in the same bands.
+def score_tenths(scores: NDArray[Any]) -> tuple[tuple[float, int], ...]:
+    """Up to ten ranges of about equal size: the upper end of each, and its rows."""
+    known = scores[~np.isnan(scores)]
+    if not len(known):
+        return ()
+    ends = np.unique(np.quantile(known, np.arange(1, 11) / 10, method="inverted_cdf").round(6))
+    return tuple(zip(ends.tolist(), rows_up_to(ends.tolist(), known).tolist(), strict=True))
 
-    A band that is empty in only one of them counts there as half a row.
-    """
-    filled = [(old, new) for old, new in zip(before, now, strict=True) if old or new]
-    return _divergence(
-        [((old or 0.5) / sum(before), (new or 0.5) / sum(now)) for old, new in filled]
-    )
+
+def rows_up_to(ends: Sequence[float], scores: NDArray[Any]) -> NDArray[Any]:
+    """The rows in each range. The last one also takes the scores beyond its end."""
+    places = np.searchsorted(ends[:-1], scores[~np.isnan(scores)].round(6))
+    return np.bincount(places, minlength=len(ends))
+
+
+class Stability(NamedTuple):
+    name: str
+    psi: float  # the population stability index
+    by_chance: float  # its mean for two samples of these sizes from one population
+
+    @classmethod
+    def of(cls, name: str, before: Sequence[int], now: Sequence[int]) -> "Stability":
+        """From the rows in each band. One that is empty in only one sample gets half a row."""
+        filled = [(old, new) for old, new in zip(before, now, strict=True) if old or new]
+        shares = [((old or 0.5) / sum(before), (new or 0.5) / sum(now)) for old, new in filled]
+        return cls(name, _divergence(shares), (len(filled) - 1) * (1 / sum(before) + 1 / sum(now)))
 
 
 def _divergence(shares: Sequence[tuple[float, float]]) -> float:

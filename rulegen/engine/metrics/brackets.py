@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rulegen.data.encoded import EncodedTable, is_blank
+from rulegen.engine.metrics.bands import score_tenths
 from rulegen.engine.metrics.counts import (
     OTHER_LABELS,
     Counts,
@@ -19,7 +20,7 @@ from rulegen.engine.table.ranges import usual_range
 from rulegen.engine.table.running import runs
 from rulegen.model.measures import PLACES, Measures, smoothed
 from rulegen.model.rulebase import RuleBase
-from rulegen.model.stamps import stamps
+from rulegen.model.stamps import stamp_of_sum, stamps
 from rulegen.model.statements import (
     Declaration,
     Default,
@@ -29,6 +30,7 @@ from rulegen.model.statements import (
     counted_name,
 )
 from rulegen.plan.lowering import lowered
+from rulegen.plan.scorecard import scorecard
 
 
 def measured(base: RuleBase, table: EncodedTable, weights: NDArray[Any] | None = None) -> RuleBase:
@@ -40,11 +42,13 @@ def measured(base: RuleBase, table: EncodedTable, weights: NDArray[Any] | None =
         table, weights = labelled(table, base.goal, weights)
     if weights is not None:
         weights = weights * (len(weights) / weights.sum()) if weights.any() else None
-    parts = [
-        (step_counts(run), {} if weights is None else step_counts(run, weights))
-        for run in runs(lowered(base), table)
-    ]
+    card, parts, scores = scorecard(base), [], dict[str, NDArray[Any]]()
+    for run in runs(lowered(base), table):
+        parts.append((step_counts(run), {} if weights is None else step_counts(run, weights)))
+        if card and card.score in run.plan.steps:
+            scores[card.score] = np.r_[scores.get(card.score, []), run.values(card.score)]
     rows, weight = map(totals, zip(*parts, strict=True))
+    base = with_score_ranges(base, scores)
     declared = {name: table.values[name] for name in base.declarations if name in table.values}
     missing = {name: np.count_nonzero(is_blank(cells)) for name, cells in declared.items()}
     numbers = (name for name in declared if base.columns[name].kind == "number")
@@ -84,7 +88,7 @@ def with_missing_rates(
 ) -> RuleBase:
     """`missing` has the number of blanks in each input that was looked at."""
 
-    def rated(statement: Statement) -> Statement:
+    def add_rate(statement: Statement) -> Statement:
         if not isinstance(statement, Declaration):
             return statement
         name = statement.column.name
@@ -96,14 +100,28 @@ def with_missing_rates(
         low, high = (ranges or {}).get(name) or (statement.low, statement.high)
         return replace(statement, missing_rate=rate, low=low, high=high)
 
-    return base.with_statements(map(rated, base.statements))
+    return base.with_statements(map(add_rate, base.statements))
+
+
+def with_score_ranges(base: RuleBase, scores: Mapping[str, NDArray[Any]]) -> RuleBase:
+    """On the OUTPUT of each of these sums, for its stability index. Any others lose theirs."""
+
+    def record(statement: Statement) -> Statement:
+        if not isinstance(statement, Declaration):
+            return statement
+        if (name := statement.column.name) not in scores:
+            return replace(statement, up_to=(), stamp=None)
+        stamp = stamp_of_sum(base.lists[name])
+        return replace(statement, up_to=score_tenths(scores[name]), stamp=stamp)
+
+    return base.with_statements(map(record, base.statements))
 
 
 def _with_measures(base: RuleBase, brackets: Mapping[str, Iterable[Measures]]) -> RuleBase:
     listed = {name: list(found) for name, found in brackets.items()}
     in_order = {name: iter(found) for name, found in listed.items()}
 
-    def remeasured(statement: Statement) -> Statement:
+    def remeasure(statement: Statement) -> Statement:
         if not isinstance(statement, Rule | Default):
             return statement
         own = {
@@ -114,7 +132,7 @@ def _with_measures(base: RuleBase, brackets: Mapping[str, Iterable[Measures]]) -
         bracket = own.get(counted_name(statement, base.target))
         return replace(statement, measures=bracket) if bracket else statement
 
-    return base.with_statements(map(remeasured, base.statements))
+    return base.with_statements(map(remeasure, base.statements))
 
 
 def _brackets(base: RuleBase, name: str, rows: Counts, weight: Counts | None) -> Iterator[Measures]:

@@ -17,14 +17,13 @@ from rulegen.data.encoded import MISSING, EncodedTable
 from rulegen.data.options import ReadOptions, Source
 from rulegen.data.tables import open_batches
 from rulegen.engine.metrics.aim import Aim, referrals_of
-from rulegen.engine.metrics.bands import Bands, lines_by_input, tabulate_bands
+from rulegen.engine.metrics.bands import Bands, overlapping_inputs, tabulate_bands
 from rulegen.engine.metrics.counts import Counts, branch_counts, decided_counts, labelled
 from rulegen.engine.metrics.figures import WITHHELD, Confusion, Evaluation, RuleScore
 from rulegen.engine.metrics.quantities import QuantityEvaluation
 from rulegen.engine.metrics.ranking import rank_rows
 from rulegen.engine.metrics.results import Share
 from rulegen.engine.record.runtime import abstains
-from rulegen.engine.table.bitsets import count, union
 from rulegen.engine.table.probabilities import Likelihood
 from rulegen.engine.table.ranges import Outliers
 from rulegen.engine.table.running import Run, Runner
@@ -191,13 +190,7 @@ class Evaluator:
         score = likelihood.card.score
         rows = decided_counts(run, score)
         amounts = rows if weights is None else decided_counts(run, score, weights)
-        lines = lines_by_input(self._base.lists[score])
-        held = {name: run.matched[score][places] for name, places in lines.items()}
-        overlapping = [
-            name
-            for name, bits in held.items()
-            if count(bits).sum() > count(union(bits, run.height))
-        ]
+        overlapping = overlapping_inputs(run, self._base.lists[score])
         return tabulate_bands(self._base, score, likelihood.positive, rows, amounts, overlapping)
 
 

@@ -229,8 +229,22 @@ def _build_recodes(entry: Entry, literals: Literals) -> tuple[tuple[str, str], .
 
 def _build_input_measures(clause: Clause | None, literals: Literals) -> dict[str, Any]:
     """The fields of a declaration that its bracket fills."""
-    given = _by_word(clause.entries if clause else (), _OF_AN_INPUT, "measure", literals)
-    return {_OF_AN_INPUT[word]: _figure(entry, literals) for word, entry in given.items()}
+    known, fields = (*_OF_AN_INPUT, "up_to", "stamp"), dict[str, Any]()
+    for word, entry in _by_word(
+        clause.entries if clause else (), known, "measure", literals
+    ).items():
+        if word == "stamp":
+            fields[word] = literals.text(_place(entry))
+        elif word != "up_to":
+            fields[_OF_AN_INPUT[word]] = _figure(entry, literals)
+        elif isinstance(entry.setting, tuple):
+            ends = (_figure(Entry(pair.key, pair.key), literals) for pair in entry.setting)
+            counts = (_count(pair, literals) for pair in entry.setting)
+            fields[word] = tuple(sorted(dict(zip(ends, counts, strict=True)).items()))
+        else:
+            message, hint = "up_to takes rows for each score", "write up_to {10: 412, 25: 388}"
+            literals.fault("bad-measure", message, _place(entry), hint)
+    return fields
 
 
 def _build_measures(clause: Clause, literals: Literals) -> Measures:

@@ -189,7 +189,13 @@ def _declaration(declaration: Declaration) -> str:
         "low": declaration.low,
         "high": declaration.high,
     }
-    if shown := [f"{word} {format_value(f)}" for word, f in figures.items() if f is not None]:
+    shown = [f"{word} {format_value(f)}" for word, f in figures.items() if f is not None]
+    if declaration.up_to:
+        counts = (f"{format_value(end)}: {rows}" for end, rows in declaration.up_to)
+        shown.append(f"up_to {{{_COMMA.join(counts)}}}")
+    if declaration.stamp is not None:
+        shown.append(f"stamp {format_string(declaration.stamp)}")
+    if shown:
         parts.append(f"[{', '.join(shown)}]")
     return BREAK.join(parts)
 

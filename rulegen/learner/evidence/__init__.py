@@ -1,1 +1,0 @@
-"""Telling a real pattern from luck."""
