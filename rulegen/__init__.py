@@ -16,6 +16,8 @@ def __dir__() -> list[str]:
 
 
 def __getattr__(name: str) -> object:
+    if name == "__version__":
+        return import_module("importlib.metadata").version("rulegen")
     if name not in _HOMES:
         raise AttributeError(f"module 'rulegen' has no attribute {name!r}")
     globals()[name] = getattr(import_module(_HOMES[name]), name)

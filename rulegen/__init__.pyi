@@ -1,4 +1,12 @@
 # The public names. `__init__.py` reads this list, and loads each on first use.
+from rulegen.analysis.cases.runner import CaseReport as CaseReport
+from rulegen.analysis.check.checker import CheckReport as CheckReport
+from rulegen.analysis.check.findings import Finding as Finding
+from rulegen.analysis.consult.answers import AskBack as AskBack
+from rulegen.analysis.consult.consultation import Conclusion as Conclusion
+from rulegen.analysis.consult.consultation import Consultation as Consultation
+from rulegen.analysis.consult.consultation import Question as Question
+from rulegen.analysis.diff.comparison import Difference as Difference
 from rulegen.api.cases import run_cases as run_cases
 from rulegen.api.checking import check as check
 from rulegen.api.checking import diff as diff
@@ -8,6 +16,7 @@ from rulegen.api.exporting import verify as verify
 from rulegen.api.learning import LearningWarning as LearningWarning
 from rulegen.api.learning import learn as learn
 from rulegen.api.learning import learn_with_summary as learn_with_summary
+from rulegen.api.maintaining import MaintenanceNotice as MaintenanceNotice
 from rulegen.api.maintaining import prune as prune
 from rulegen.api.maintaining import prune_with_summary as prune_with_summary
 from rulegen.api.maintaining import refresh as refresh
@@ -17,14 +26,30 @@ from rulegen.api.maintaining import revise_with_summary as revise_with_summary
 from rulegen.api.ruleset import RuleSet as RuleSet
 from rulegen.api.ruleset import load as load
 from rulegen.api.ruleset import parse as parse
+from rulegen.api.tables import ReadingNotice as ReadingNotice
 from rulegen.api.tables import read_table as read_table
 from rulegen.api.tree import Tree as Tree
+from rulegen.engine.metrics.figures import Evaluation as Evaluation
+from rulegen.engine.metrics.quantities import QuantityEvaluation as QuantityEvaluation
+from rulegen.engine.record.explanation import Explanation as Explanation
+from rulegen.engine.record.runtime import Decision as Decision
+from rulegen.engine.table.ranges import RangeWarning as RangeWarning
+from rulegen.engine.table.unseen import UnseenCategoryWarning as UnseenCategoryWarning
+from rulegen.exports.common import ExportError as ExportError
+from rulegen.exports.verify.comparison import Verification as Verification
+from rulegen.learner.maintain.summary import Maintenance as Maintenance
+from rulegen.learner.maintain.summary import Revision as Revision
+from rulegen.learner.summary import Summary as Summary
 from rulegen.learner.tree.entropy import conditional_entropy as conditional_entropy
 from rulegen.learner.tree.entropy import entropy as entropy
 from rulegen.learner.tree.entropy import gain_ratio as gain_ratio
 from rulegen.learner.tree.entropy import gini as gini
 from rulegen.learner.tree.entropy import information_gain as information_gain
+from rulegen.reporting.report import Report as Report
 from rulegen.reporting.report import report as report
 from rulegen.support.diagnostics import DataError as DataError
+from rulegen.support.diagnostics import Diagnostic as Diagnostic
 from rulegen.support.diagnostics import RuleFileError as RuleFileError
 from rulegen.support.diagnostics import RulegenError as RulegenError
+
+__version__: str

@@ -47,7 +47,8 @@ class Origin:
 
     def error(self, problem: str, row: int | None = None, column: str | None = None) -> DataError:
         place = self.name + (f", row {row}" if row else "")
-        return DataError(f"{place}{'' if column is None else f', column {column!r}'}: {problem}")
+        place += "" if column is None else f", column {column!r}"
+        return DataError(f"{place}: {problem}", column, row and int(row))
 
 
 class Cells(pl.DataFrame):
@@ -153,7 +154,7 @@ def find_columns(wanted: Iterable[str], names: Sequence[str], origin: Origin) ->
         problem = f"no column named {unmatched[0]!r}{did_you_mean(unmatched[0], spare)}"
         if unmatched[1:]:
             problem += f" (also absent: {some(unmatched[1:])})"
-        raise origin.error(problem)
+        raise DataError(f"{origin.name}: {problem}", unmatched[0])
     return found
 
 

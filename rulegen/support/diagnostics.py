@@ -57,6 +57,11 @@ class RulegenError(ValueError):
 class DataError(RulegenError):
     """A table or record that cannot be read as asked."""
 
+    def __init__(self, message: str, field: str | None = None, row: int | None = None) -> None:
+        super().__init__(message)
+        self.field = field  # the input or column at fault, if one is
+        self.row = row  # in a table, as a spreadsheet numbers it
+
 
 class RuleFileError(RulegenError):
     """Rule text that cannot be loaded."""

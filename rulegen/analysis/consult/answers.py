@@ -39,11 +39,8 @@ class AskBack(DataError):
     """An answer that cannot be taken as it stands. `options` are what it may have meant."""
 
     def __init__(self, message: str, options: tuple[Option, ...] = ()) -> None:
-        super().__init__(message, options)
+        super().__init__(printable(message))
         self.options = options
-
-    def __str__(self) -> str:
-        return printable(self.args[0])
 
 
 def answer_kind(column: Column) -> AnswerKind:
