@@ -49,13 +49,6 @@ def effective_weights(task: Task) -> Array:
     return np.asarray(weights * (weights.sum() / np.square(weights).sum()))
 
 
-def group_numbers(task: Task) -> Array | None:
-    """Rows of one group, or copies of one row, share a number. None if all are independent."""
-    if (name := task.options.group) is None:
-        return task.repeats.original
-    return np.unique(task.table.values[name], return_inverse=True)[1]
-
-
 def design_effects(columns: Sequence[Array], residuals: Array, groups: Array | None) -> Array:
     """For each column, how much of its apparent evidence is rows of one group repeating it.
 

@@ -75,6 +75,11 @@ def _numbers(value: Any) -> tuple[float, ...]:
     return tuple(sorted({_number(item, -1e300, 1e300) for item in items}))
 
 
+def _scale(value: Any) -> tuple[float, ...]:
+    score, odds, doubling = re.split(r"[ ,]+", value.strip()) if isinstance(value, str) else value
+    return _number(score, -1e6, 1e6), _number(odds, 1e-6, 1e6), _number(doubling, 1, 1e4)
+
+
 def _name(value: Any) -> str:
     _require(isinstance(value, str | int))
     return str(value)
@@ -277,6 +282,43 @@ class LearnOptions:
         None,
         "never: no rule relies on a blank",
         methods=_SELECTING,
+    )
+    special: Mapping[str, tuple[float, ...]] = _option(
+        {},
+        _by_name(_numbers, "a column and its codes, such as months=-7,-8"),
+        "steering",
+        "COL=X,Y",
+        "these values of COL are codes, not amounts",
+        methods=_SELECTING,
+        needs_classes=True,
+        names="inputs",
+    )
+    scale: tuple[float, ...] | None = _option(
+        None,
+        Check(_scale, "a score, its odds, and the points that double them, such as 600 50 20"),
+        "method",
+        ("SCORE", "ODDS", "DOUBLING"),
+        "a credit score: SCORE at ODDS to 1 against the positive class; DOUBLING more double them",
+        methods=("points",),
+        needs_classes=True,
+    )
+    max_points: int | None = _option(
+        None,
+        whole_number(1),
+        "size",
+        "N",
+        "a score to add up by hand: no line gives more than N points",
+        methods=("points",),
+        needs_classes=True,
+    )
+    reasons: int | None = _option(
+        None,
+        whole_number(1),
+        "method",
+        "N",
+        "add an output with the N lines that moved the score most",
+        methods=("points",),
+        needs_classes=True,
     )
 
     def grid(self, name: str) -> tuple[float, ...] | float | None:

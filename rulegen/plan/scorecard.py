@@ -17,6 +17,8 @@ class Scorecard(NamedTuple):
     threshold: float
     op: str  # `score op threshold` gives `positive`
     place: int  # of that rule among the goal's. Those before it decide whatever the score.
+    even: float | None = None  # the score at which `probability` is one half
+    per_logit: float | None = None  # the points that add 1 to its log-odds
 
     @property
     def rises(self) -> bool:
@@ -42,21 +44,25 @@ def scorecard(base: RuleBase, positive: str | None = None) -> Scorecard | None:
         case [*_, (place, (Bound(score, op, float(threshold)), str(outcome), *_))]:
             if isinstance(plan.steps.get(score), Sum):
                 card = Scorecard(score, None, outcome, threshold, op, place)
-                return card._replace(probability=_probability(plan, card))
+                return _with_probability(plan, card)
     return None
 
 
-def _probability(plan: Plan, card: Scorecard) -> str | None:
-    """A logistic function of the score alone, which runs the way that the cut does."""
+def _with_probability(plan: Plan, card: Scorecard) -> Scorecard:
+    """That is a logistic function of the score alone, which runs the way that the cut does."""
     for step in plan.steps.values():
         match step:
             case Computed(
                 name, Call("/", (1, Call("+", (1, Call("exp", (power,)))))), (card.score,)
             ):
                 low, high = (_at(power, card.threshold + shift) for shift in (-1, 1))
-                if (high < low) == card.rises:
-                    return name
-    return None
+                if high < low if card.rises else high > low:
+                    per_logit = 2 / (low - high)
+                    even = card.threshold + per_logit * (low + high) / 2
+                    return card._replace(
+                        probability=name, even=round(even, 6), per_logit=round(per_logit, 6)
+                    )
+    return card
 
 
 def _at(formula: Formula, score: float) -> float:

@@ -15,6 +15,7 @@ import numpy as np
 from rulegen.data.encoded import EncodedTable
 from rulegen.learner.holdout import held_out_parts
 from rulegen.learner.points import tuning
+from rulegen.learner.points.card import learn_card
 from rulegen.learner.points.fitting import fitted_card
 from rulegen.learner.points.layout import laid_out
 from rulegen.learner.points.setup import Units, loss_of, set_up
@@ -31,7 +32,8 @@ from rulegen.support.diagnostics import RulegenError
 
 def learn_points(task: Task) -> RuleBase:
     """The rules are not measured yet."""
-    _check(task)
+    if not task.is_quantity:
+        return learn_card(task)
     found = _best_sum(task)
     if task.is_quantity:
         return as_file(task, found)

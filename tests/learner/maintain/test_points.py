@@ -50,7 +50,7 @@ def test_revise_gives_a_score_its_new_risk_factor_and_keeps_the_aim():
     assert summary.new_inputs == ("smokes",) and summary.kept == len(names & old_names) > 2
     assert figures(summary)["AUC"].after > figures(summary)["AUC"].before + 0.04
     assert new.evaluate(patients(2, smoking=2)).per_class["yes"].recall > 0.88
-    assert "probability" in summary.changed and new.base.learned["method"] == "points"
+    assert "probability" not in summary.changed and new.base.learned["method"] == "points"
 
 
 def test_revise_brings_a_quantity_up_to_date():

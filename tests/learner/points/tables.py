@@ -45,5 +45,10 @@ def adding(rules):
     return [rule for rule in rules.base.rules if rule.sign != "="]
 
 
+def scoring(rules):
+    """The lines that give points to some row."""
+    return [rule for rule in adding(rules) if rule.outcome and rule.measures.matched]
+
+
 def every_test(rules):
     return [test for rule in rules.base.rules for test in each_test(rule.condition)]

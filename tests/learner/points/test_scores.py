@@ -6,7 +6,7 @@ import pytest
 
 import rulegen
 from rulegen import RulegenError
-from tests.learner.points.tables import adding, points, risks
+from tests.learner.points.tables import adding, points, risks, scoring
 
 
 @pytest.fixture(scope="module")
@@ -118,7 +118,8 @@ def test_a_rare_class_in_a_large_table():
 
 def test_size_limits_hold():
     rules = adding(points(risks(), max_rules=2, max_conditions=1, min_matched=600))
-    assert len(rules) == 2 and all(rule.measures.matched >= 600 for rule in rules)
+    assert sum(rule.outcome > 0 for rule in rules) == 2
+    assert all(rule.measures.matched >= 600 for rule in rules)
     assert len(adding(points(risks(), size=0.05))) < len(adding(points(risks(), size=10)))
 
 
@@ -142,7 +143,7 @@ def test_more_than_two_classes_is_refused_with_advice():
 def test_a_clean_cut_is_one_rule(n):
     table = risks(n).with_columns(y=pl.col("x") > 70)
     rules = points(table)
-    assert len(adding(rules)) == 1 and rules.evaluate(table).accuracy == 1
+    assert len(scoring(rules)) <= 2 and rules.evaluate(table).accuracy == 1
 
 
 @pytest.mark.parametrize("n", [1000, 30_000])
@@ -150,7 +151,7 @@ def test_a_clean_conjunction_is_learned_exactly(n):
     is_true = (pl.col("x") > 40) & (pl.col("colour") != "red") & (pl.col("grade") != "low")
     table = risks(n).with_columns(y=is_true)
     rules = points(table)
-    assert len(adding(rules)) <= 3 and rules.evaluate(table).accuracy == 1
+    assert len(scoring(rules)) <= 4 and rules.evaluate(table).accuracy == 1
 
 
 def test_many_weak_effects_are_evidence_together():

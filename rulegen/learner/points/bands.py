@@ -1,0 +1,319 @@
+"""Each input in fine bins, which a card joins into bands; and the condition of a band.
+
+Bin 0 holds the blanks. A number's special codes have the last bins.
+"""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from rulegen.data.encoded import MISSING, EncodedTable, as_date, as_number, as_time
+from rulegen.engine.table.bitsets import unpacked
+from rulegen.engine.table.coverage import Coverage
+from rulegen.learner.points import constants
+from rulegen.learner.points.cuts import Cut, choose_cuts, oddness, tally_values
+from rulegen.learner.task import Task
+from rulegen.learner.tree.binning import byte_bins, floor_to_grid
+from rulegen.learner.tuning import FEW_CATEGORIES
+from rulegen.model.columns import Column
+from rulegen.model.conditions import (
+    Compare,
+    Condition,
+    Missing,
+    Value,
+    all_of,
+    any_of,
+    each_name_test,
+    each_test,
+    names_in,
+)
+from rulegen.plan.lowering import predicate
+from rulegen.plan.regions import interval, membership
+from rulegen.plan.steps import Among, Bound, atoms
+from rulegen.support.arrays import Array
+
+BLANK = 0
+Line = tuple[Condition, float]  # of a card that is being revised, with its log-odds
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Binned(ABC):
+    """Something that a card can give points for."""
+
+    cells: Array  # each row's bin
+    counts: Array  # the rows in each bin
+    n_codes: int = 0
+    is_ordered: bool = True
+    direction: int = 0  # 1 or -1 if the risk must rise or fall along the bins
+    old: Array | None = None  # each bin's log-odds on the card that is being revised
+    pinned: tuple[int, ...] = ()  # the bins that pinned rules give their points
+
+    @property
+    def size(self) -> int:
+        return len(self.counts)
+
+    @cached_property
+    def ordinary(self) -> Array:
+        """The bins that are joined into bands, in order."""
+        return np.setdiff1d(np.arange(1, self.size - self.n_codes), self.pinned).astype(int)
+
+    @cached_property
+    def apart(self) -> list[int]:
+        """The bins that stand outside any range or direction: the codes, then the blanks."""
+        found = (*range(self.size - self.n_codes, self.size), BLANK)
+        return [place for place in found if place not in self.pinned]
+
+    def oddness_below(self, place: int) -> float:
+        """How unusual it would look to start a band at this bin."""
+        return 0.0
+
+    @abstractmethod
+    def condition(self, bins: Sequence[int]) -> Condition:
+        """One that holds in just these bins."""
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Input(Binned):
+    column: Column
+
+    def condition(self, bins: Sequence[int]) -> Condition:
+        name, known = self.column.name, sorted(place for place in bins if place != BLANK)
+        if len(known) == self.size - 1:
+            return Missing(name, negated=True)
+        tests = self._tests(known) if known else ()
+        return any_of([*tests, Missing(name)] if BLANK in bins else tests)
+
+    def bins_where(self, condition: Condition) -> Array:
+        """Whether a condition on this input alone holds in each bin."""
+        name = self.column.name
+        table = EncodedTable(self.size, {name: self.column}, {name: self._examples()})
+        return rows_where(condition, table)
+
+    @abstractmethod
+    def _tests(self, known: list[int]) -> Iterable[Condition]: ...
+
+    @abstractmethod
+    def _examples(self) -> Array:
+        """A cell of the table for each bin."""
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Ranges(Input):
+    """Numbers, dates or times."""
+
+    cuts: Sequence[Cut]
+    codes: Sequence[float]
+
+    def oddness_below(self, place: int) -> float:
+        return oddness(self.column, self.cuts[place - 2])
+
+    def _tests(self, known: list[int]) -> Iterator[Condition]:
+        first_code = self.size - self.n_codes
+        ranges = np.array([place for place in known if place < first_code], int)
+        for run in np.split(ranges, np.flatnonzero(np.diff(ranges) > 1) + 1):
+            if len(run):
+                yield self._range(run[0], run[-1])
+        if codes := [self.codes[place - first_code] for place in known if place >= first_code]:
+            yield membership(self.column.name, codes, None)
+
+    def _range(self, first: int, last: int) -> Condition:
+        name, edges = self.column.name, [-math.inf, *(c.least_above for c in self.cuts), math.inf]
+        low, high = edges[first - 1], edges[last]
+        above = below = None
+        if first > 1:
+            cut = self.cuts[first - 2]
+            above = Compare(name, ">" if cut.is_strict else ">=", self._typed(cut.value))
+        if last <= len(self.cuts):
+            cut = self.cuts[last - 1]
+            below = Compare(name, "<=" if cut.is_strict else "<", self._typed(cut.value))
+        tests: list[Condition] = [interval(above, below)] if above or below else []
+        if above and below and self.column.whole and math.ceil(high) - math.ceil(low) == 1:
+            tests = [Compare(name, "=", float(math.ceil(low)))]
+        elif above and below and above.value == below.value:
+            tests = [Compare(name, "=", above.value)]
+        if inside := [code for code in self.codes if low <= code < high]:
+            tests.append(membership(name, None, inside))
+        return all_of(tests)
+
+    def _typed(self, number: float) -> Value:
+        kind = self.column.kind
+        return as_date(number) if kind == "date" else as_time(number) if kind == "time" else number
+
+    def _examples(self) -> Array:
+        values = np.array([cut.value for cut in self.cuts] or [0.0])
+        margin = np.abs(values).max() + 1
+        edges = np.array([values[0] - margin, *values[: len(self.cuts)], values[-1] + margin])
+        # Off centre, where a code is unlikely to be.
+        return np.array([np.nan, *(edges[:-1] + np.diff(edges) / math.pi), *self.codes])
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Categories(Input):
+    bin_of: Array  # each category's
+    rest: int | None = None  # the bin of those that say nothing, which no line lists
+
+    def _tests(self, known: list[int]) -> Iterator[Condition]:
+        is_inside = np.isin(self.bin_of, known)
+        is_by_exclusion = self.rest in known
+        names = [self.column.categories[c] for c in np.flatnonzero(is_inside != is_by_exclusion)]
+        name, ranks = self.column.name, self.column.categories
+        if self.column.ranked and len(names) > 1 and tuple(names) == ranks[: len(names)]:
+            yield Compare(name, "<=", names[-1])
+        elif self.column.ranked and len(names) > 1 and tuple(names) == ranks[-len(names) :]:
+            yield Compare(name, ">=", names[0])
+        elif is_by_exclusion:
+            yield membership(name, None, names)
+        else:
+            yield membership(name, names, None)
+
+    def _examples(self) -> Array:
+        codes = np.full(self.size, MISSING)
+        codes[self.bin_of] = np.arange(len(self.bin_of))
+        return codes
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Joint(Binned):
+    """A line that is no band of one input. Its bins are 1 where it fails and 2 where it holds."""
+
+    holds: Condition
+
+    @cached_property
+    def apart(self) -> list[int]:
+        return []
+
+    def condition(self, bins: Sequence[int]) -> Condition:
+        return self.holds
+
+
+def rows_where(condition: Condition, table: EncodedTable) -> Array:
+    return unpacked(Coverage(table).rows(condition), table.height)
+
+
+def bin_joint(condition: Condition, table: EncodedTable, old_log_odds: float = 0.0) -> Joint:
+    """A new line adds to the risk, as bands do. An old one keeps its sign."""
+    cells = rows_where(condition, table).astype(np.uint8) + 1
+    return Joint(
+        cells=cells,
+        counts=np.bincount(cells, minlength=3),
+        direction=-1 if old_log_odds < 0 else 1,
+        old=np.array([0, 0, old_log_odds]) if old_log_odds else None,
+        holds=condition,
+    )
+
+
+def bin_inputs(task: Task, weights: Array, sample: Array, old: Sequence[Line]) -> list[Binned]:
+    """The task's inputs, then any old lines that are not their bands. Cuts suit the sample."""
+    pinned = [rule.condition for rule in task.start.pinned_points] if task.start else []
+    found: list[Binned] = []
+    for column in task.inputs:
+        own_old = [line for line in old if _sole_input(line[0]) == column.name]
+        own_pinned = [condition for condition in pinned if _sole_input(condition) == column.name]
+        written = [*(condition for condition, _ in own_old), *own_pinned]
+        binned: Input = (
+            _bin_ranges(task, column, weights, sample, written)
+            if column.is_numeric
+            else _bin_categories(task, column, written)
+        )
+        is_pinned = sum(map(binned.bins_where, own_pinned), np.zeros(binned.size))
+        old_effects = [binned.bins_where(condition) * effect for condition, effect in own_old]
+        binned = replace(
+            binned,
+            direction={"up": 1, "down": -1}.get(task.options.monotone.get(column.name, ""), 0),
+            old=np.sum(old_effects, axis=0) if own_old else None,
+            pinned=tuple(np.flatnonzero(is_pinned).tolist()),
+        )
+        if binned.counts[binned.ordinary].any() and np.count_nonzero(binned.counts) > 1:
+            found.append(binned)
+    names = {column.name for column in task.inputs}
+    others = (line for line in old if line[1] and _sole_input(line[0]) not in names)
+    return [*found, *(bin_joint(condition, task.table, effect) for condition, effect in others)]
+
+
+def _sole_input(condition: Condition) -> str | None:
+    """The name that the condition tests, if it tests just one, and only against constants."""
+    names = names_in(condition)
+    is_plain = len([*each_name_test(condition)]) == len([*each_test(condition)])
+    return names[0] if is_plain and len(names) == 1 else None
+
+
+def _bin_ranges(
+    task: Task, column: Column, weights: Array, sample: Array, written: list[Condition]
+) -> Ranges:
+    values, codes = task.table.values[column.name], task.options.special.get(column.name, ())
+    rows = sample[~(np.isnan(values[sample]) | np.isin(values[sample], codes))]
+    n_bins = int(np.clip(constants.BINS_PER_ROOT * math.sqrt(weights.sum()), *constants.BINS))
+    grid = task.options.grid(column.name)
+    amounts = floor_to_grid(values[rows], grid) if grid else values[rows]
+    tally = tally_values(amounts, weights[rows], task.labels[rows] == task.positive)
+    if grid and len(tally.values) <= constants.BINS[1]:
+        new = {Cut(value + 0.0) for value in tally.values[1:].tolist()}
+    else:
+        new = choose_cuts(column, tally, n_bins)
+        if grid:  # each moves up to the next value that is allowed
+            places = np.searchsorted(tally.values, [cut.least_above for cut in new])
+            new = {Cut(value + 0.0) for value in tally.values[places].tolist()}
+    # Of cuts that part the rows alike, the one that people have already read is kept.
+    kept = {cut for condition in written for cut in _cuts_in(condition, column, codes)}
+    taken = set(np.searchsorted(tally.values, [cut.least_above for cut in kept]).tolist())
+    cuts = sorted(
+        kept.union(
+            c for c in new if not kept or tally.values.searchsorted(c.least_above) not in taken
+        )
+    )
+    size = len(cuts) + 2 + len(codes)
+    cells = np.searchsorted([cut.least_above for cut in cuts], values, "right") + 1
+    cells[np.isnan(values)] = BLANK
+    for place, code in enumerate(codes, len(cuts) + 2):
+        cells[values == code] = place
+    return Ranges(
+        cells=cells.astype(np.min_scalar_type(size)),
+        counts=np.bincount(cells, minlength=size),
+        n_codes=len(codes),
+        column=column,
+        cuts=cuts,
+        codes=codes,
+    )
+
+
+def _cuts_in(condition: Condition, column: Column, codes: Sequence[float]) -> Iterator[Cut]:
+    for atom in atoms(predicate(condition, {column.name: column})):
+        if isinstance(atom, Bound) and not isinstance(atom.limit, str):
+            yield Cut(as_number(atom.limit), is_strict=atom.op in (">", "<="))
+        elif isinstance(atom, Among):
+            numbers = (as_number(value) for value in atom.values if not isinstance(value, str))
+            for number in (number for number in numbers if number not in codes):
+                yield from (Cut(number), Cut(number, is_strict=True))
+
+
+def _bin_categories(task: Task, column: Column, written: list[Condition]) -> Categories:
+    """Where there are many, they are grouped as for trees, but for those that are written."""
+    values, n_categories = task.table.values[column.name], len(column.categories)
+    cells, bin_of, rest = np.maximum(values, -1).astype(int) + 1, np.arange(n_categories) + 1, None
+    if not column.ranked and n_categories > FEW_CATEGORIES:
+        bins, (scale,) = byte_bins(replace(task, inputs=(column,)))
+        if scale.bin_of is not None:
+            cells, bin_of = bins.cells[0].astype(int), scale.bin_of.astype(int)
+            rest = len(scale.lowest) - 1
+    size = (rest or n_categories) + 1
+    if rest and written:
+        name = column.name
+        every = EncodedTable(n_categories, {name: column}, {name: np.arange(n_categories)})
+        holding = [rows_where(condition, every) for condition in written]
+        _, kinds, sizes = np.unique(holding, axis=1, return_inverse=True, return_counts=True)
+        is_named = kinds != sizes.argmax()
+        bin_of[is_named] = size + kinds[is_named]
+        cells = np.where((values >= 0) & is_named[values], bin_of[values], cells)
+        size += len(sizes)
+    return Categories(
+        cells=cells.astype(np.min_scalar_type(size)),
+        counts=np.bincount(np.where(values < 0, BLANK, bin_of[values]), minlength=size),
+        is_ordered=column.ranked,
+        column=column,
+        bin_of=bin_of,
+        rest=rest,
+    )

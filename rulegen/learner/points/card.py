@@ -1,0 +1,277 @@
+"""The points method for two classes: a card with bands of each input, and points for each band.
+
+Inputs are cut into fine bins at round values (`cuts`, `bands`). A smooth model is fitted to those
+(`smoothing`), and the few bands that match it are chosen (`selection`). Their log-odds become
+whole points (`rounding`), which `scale` turns into a probability and a decision.
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import chain, count
+from typing import cast
+
+import numpy as np
+
+from rulegen.data.cells import name_key
+from rulegen.data.encoded import EncodedTable
+from rulegen.engine.table.running import step_values
+from rulegen.learner.aims.operating_point import operating_point
+from rulegen.learner.holdout import groups_of
+from rulegen.learner.points import constants
+from rulegen.learner.points.bands import (
+    BLANK,
+    Binned,
+    Joint,
+    Line,
+    bin_inputs,
+    bin_joint,
+    rows_where,
+)
+from rulegen.learner.points.joint import propose_joint_lines
+from rulegen.learner.points.rounding import Section, give_points
+from rulegen.learner.points.scale import Scale, choose_threshold, credit_scale, round_scale
+from rulegen.learner.points.selection import Problem, Selection, select_bands
+from rulegen.learner.points.smoothing import Rows
+from rulegen.learner.steering.wrapping import within_max_inputs
+from rulegen.learner.sums import (
+    build_sum,
+    design_effects,
+    effective_weights,
+    pinned_totals,
+)
+from rulegen.learner.task import Task
+from rulegen.model.columns import Column
+from rulegen.model.conditions import Compare, Condition, Operator, names_in
+from rulegen.model.formulas import Call, Name
+from rulegen.model.options import recorded_options
+from rulegen.model.rulebase import RuleBase
+from rulegen.model.statements import Declaration, Default, Let, Rule, Statement
+from rulegen.plan.lowering import lowered
+from rulegen.plan.scorecard import scorecard
+from rulegen.support.arrays import Array
+from rulegen.support.diagnostics import RulegenError
+
+
+def learn_card(task: Task) -> RuleBase:
+    """The rules are not measured yet, and the pinned ones are left out."""
+    if task.n_classes > 2:
+        raise RulegenError(
+            f"points rank one class against another, but {task.target.name!r} has "
+            f"{task.n_classes} classes; merge them into two, or leave out --method points to "
+            "learn rules for each"
+        )
+    rows, probability = labelled_rows(task), _probability_name(task)
+
+    def loss_on(base: RuleBase, table: EncodedTable) -> float:
+        found = step_values(lowered(base), table)[probability]
+        chances = np.nan_to_num(found, nan=0.5).clip(1e-9, 1 - 1e-9)
+        return rows.loss(np.log(chances / (1 - chances)))
+
+    base = within_max_inputs(task, _learn_with_pinned, loss_on)
+    pinned = task.start.pinned_points if task.start else ()
+    return base.with_statements(s for s in base.statements if s not in pinned)
+
+
+def labelled_rows(task: Task) -> Rows:
+    return Rows((task.labels == task.positive).astype(float), effective_weights(task))
+
+
+def _learn_with_pinned(task: Task) -> RuleBase:
+    options, rows, pinned = task.options, labelled_rows(task), pinned_totals(task)
+    fixed = _fixed_scale(task)
+    per_logit = fixed.per_logit if fixed else _free_per_logit(task, rows, pinned)
+    sample, weights = _draw_sample(rows, options.seed)
+    task.progress("binning the columns")
+    inputs = bin_inputs(task, rows.weights, sample, _old_lines(task, per_logit or 1))
+    task.progress("choosing bands")
+    whole, selection = _select(task, inputs, sample, weights, pinned / (per_logit or 1))
+    sections = give_points(selection, per_logit and abs(per_logit), options)
+    sections.sort(key=_spread, reverse=True)
+
+    sign = -1 if per_logit and per_logit < 0 else 1
+    totals = pinned + sign * sum(s.by_bin[whole[s.binned].cells] for s in sections)
+    per_logit = per_logit or _best_per_logit(selection.rows, totals[sample])
+    unknown = _effects_of_unknowns(task, selection, sections, whole)
+    intercept = rows.best_shift(totals / per_logit + unknown)
+    scale = fixed or round_scale(-intercept * per_logit, per_logit)
+    start = float(round(scale.even + intercept * per_logit)) if fixed else 0.0
+    return _write_card(task, list(_write_lines(task, sections, sign)), start, scale, totals + start)
+
+
+def _fixed_scale(task: Task) -> Scale | None:
+    """That of the file to start from, whose thresholds must stay right; or the one asked for."""
+    options, start = task.options, task.start
+    asked = credit_scale(*options.scale) if options.scale else None
+    card = scorecard(start.base) if start and start.probability else None
+    if not (start and card and card.even is not None and card.per_logit):
+        return asked
+    before = recorded_options(start.base)
+    if options.scale in (None, before.scale) and (before.max_points or not options.max_points):
+        return Scale(card.even, card.per_logit)
+    if start.revisable:
+        raise RulegenError(
+            f"revise keeps what {card.score!r} means, so that its thresholds stay right; "
+            "for another scale or smaller points, learn a new card"
+        )
+    return asked
+
+
+def _free_per_logit(task: Task, rows: Rows, pinned: Array) -> float | None:
+    """None if it is to be searched for. Pinned points show what a point is meant to be worth."""
+    if not (most := task.options.max_points):
+        return constants.POINTS_PER_LOGIT
+    return min(_best_per_logit(rows, pinned), most) if np.ptp(pinned) else None
+
+
+def _best_per_logit(rows: Rows, scores: Array) -> float:
+    slope = rows.best_line(scores)[1]
+    return 1 / slope if slope > 1e-9 else constants.POINTS_PER_LOGIT
+
+
+def _old_lines(task: Task, per_logit: float) -> list[Line]:
+    return [
+        (rule.condition, (rule.outcome if rule.sign == "+=" else -rule.outcome) / per_logit)
+        for rule in (task.start.revisable if task.start else ())
+        if isinstance(rule.outcome, float)
+    ]
+
+
+def _draw_sample(rows: Rows, seed: int) -> tuple[Array, Array]:
+    """Rows to choose bands on, and their weights. A rare class keeps all its own."""
+    labels = rows.targets.astype(int)
+    counts = np.bincount(labels, minlength=2)
+    wanted = np.maximum(constants.MOST_ROWS - counts[::-1], constants.MOST_ROWS / 2)
+    shares = np.minimum(wanted / np.maximum(counts, 1), 1)
+    sample = np.flatnonzero(np.random.default_rng(seed).random(len(labels)) < shares[labels])
+    return sample, (rows.weights * (shares.max() / shares)[labels])[sample]
+
+
+def _select(
+    task: Task, inputs: list[Binned], sample: Array, weights: Array, offsets: Array
+) -> tuple[dict[Binned, Binned], Selection]:
+    """The selection on the sample; and for each of its inputs, the same on all the rows."""
+    rows, groups = Rows(labelled_rows(task).targets[sample], weights), groups_of(task)
+    groups = None if groups is None else groups[sample]
+    residuals = rows.weights * (rows.targets - np.average(rows.targets, weights=rows.weights))
+    most_inputs = task.options.max_conditions or 1
+    for rounds_left in reversed(range(constants.JOINT_ROUNDS if most_inputs > 1 else 1)):
+        whole = {replace(binned, cells=binned.cells[sample]): binned for binned in inputs}
+        repetitions = design_effects([binned.cells for binned in whole], residuals, groups)
+        problem = Problem([*whole], rows, offsets[sample], groups, repetitions, task.options)
+        selection = select_bands(problem)
+        if not rounds_left or not (new := propose_joint_lines(problem, selection, most_inputs)):
+            break
+        used = {whole[effect.binned] for effect in selection.effects}
+        inputs = [binned for binned in inputs if binned in used or not isinstance(binned, Joint)]
+        inputs += [bin_joint(condition, task.table) for condition in new]
+    return whole, selection
+
+
+def _spread(section: Section) -> tuple[bool, float]:
+    """Inputs that move the score most come first, and lines on several inputs last."""
+    points, counts = section.by_bin, section.binned.counts
+    variance = np.average((points - np.average(points, weights=counts)) ** 2, weights=counts)
+    return not isinstance(section.binned, Joint), float(variance)
+
+
+def _effects_of_unknowns(
+    task: Task, selection: Selection, sections: list[Section], whole: dict[Binned, Binned]
+) -> Array:
+    """What blanks would add if they could be tested. The probability is for rows without them."""
+    found, used = np.zeros(task.table.height), {section.binned for section in sections}
+    for binned, bands, log_odds in selection.effects:
+        if task.options.missing_tests == "never" and binned in used:
+            safest = min(log_odds[band[0]] for band in bands)
+            found[whole[binned].cells == BLANK] += log_odds[BLANK] - safest
+    return found
+
+
+def _write_lines(task: Task, sections: list[Section], sign: int) -> Iterator[Rule]:
+    numbers, score = count(1), _score_name(task)
+    for binned, bands in sections:
+        for band in bands[1:] if isinstance(binned, Joint) else bands:
+            condition = binned.condition(band.bins)
+            yield Rule(
+                condition,
+                score,
+                float(abs(band.points)),
+                name=f"p{next(numbers)}",
+                reason=_inherit_reason(task, condition, band.points > 0),
+                sign="+=" if (sign > 0) == (band.points >= 0) else "-=",
+            )
+
+
+def _inherit_reason(task: Task, condition: Condition, adds_risk: bool) -> str | None:
+    """The BECAUSE of an earlier line on the same inputs that pointed the same way.
+
+    Of several, it is that of the strongest that shares rows with this line.
+    """
+    if not (task.start and task.start.score in task.start.base.lists):
+        return None
+    card, names = scorecard(task.start.base), set(names_in(condition))
+    earlier = {
+        rule: abs(rule.outcome)
+        for rule in task.start.base.lists[_score_name(task)].rules
+        if rule.reason
+        and isinstance(rule.outcome, float)
+        and set(names_in(rule.condition)) == names
+        if adds_risk == (rule.outcome > 0 and (not card or card.rises == (rule.sign == "+=")))
+    }
+    if not earlier:
+        return None
+    own = rows_where(condition, task.table)
+    sharing = [rule for rule in earlier if rows_where(rule.condition, task.table)[own].any()]
+    if sharing:
+        return max(sharing, key=earlier.__getitem__).reason
+    return min(earlier, key=earlier.__getitem__).reason if adds_risk else None
+
+
+def _write_card(
+    task: Task, lines: list[Rule], start: float, scale: Scale, scores: Array
+) -> RuleBase:
+    score, probability, goal = _score_name(task), _probability_name(task), task.target.name
+    positive, negative = (task.target.categories[c] for c in (task.positive, 1 - task.positive))
+    total = build_sum(task, score, lines, start)
+    outputs = [Column(score, "number"), Column(probability, "number")]
+    body: list[Statement] = [Default(score, start)] if start or not total.rules else []
+    body += [*total.rules, Let(probability, scale.formula(score))]
+    has_reasons = task.start and any(found.top for found in task.start.base.lists.values())
+    if task.options.reasons and total.rules and not has_reasons:
+        outputs.append(Column(_free_name(task, "reasons"), "list"))
+        body.append(Let(outputs[-1].name, Call("top", (Name(score), float(task.options.reasons)))))
+    n_lines = sum(bool(line.outcome) for line in lines)
+    threshold = _kept_threshold(task) or choose_threshold(task, score, scale, scores, n_lines)
+    if total.rules or (task.start and task.start.score):
+        body += [Rule(threshold, goal, positive, "high"), Default(goal, negative)]
+    else:
+        assert isinstance(threshold.value, float)
+        is_met = (start - threshold.value) * scale.per_logit >= 0
+        body.append(Default(goal, positive if is_met else negative))
+    inputs = [found for found in total.declarations.values() if found.role == "INPUT"]
+    declared = (Declaration(column, "OUTPUT") for column in outputs)
+    return RuleBase((Declaration(task.target, "TARGET"), *declared, *inputs, *body))
+
+
+def _kept_threshold(task: Task) -> Compare | None:
+    """With no aim to set it by, a revised card keeps its own, which a person may have chosen."""
+    options, start = task.options, task.start
+    has_aim = options.balance or options.cost or operating_point(task)
+    if has_aim or not (start and start.revisable and (card := scorecard(start.base))):
+        return None
+    return Compare(card.score, cast(Operator, card.op), card.threshold)
+
+
+def _score_name(task: Task) -> str:
+    return (task.start and task.start.score) or _free_name(task, "score", "points")
+
+
+def _probability_name(task: Task) -> str:
+    return (task.start and task.start.probability) or _free_name(task, "probability", "risk")
+
+
+def _free_name(task: Task, *wanted: str) -> str:
+    """A name that no column has, so that predictions can stand beside the table's own."""
+    own = task.start.base.columns if task.start else ()
+    taken = set(map(name_key, [*task.table.columns, *task.options.ignore, *own]))
+    further = (f"{wanted[0]}_{number}" for number in count(2))
+    return next(name for name in chain(wanted, further) if name not in taken)

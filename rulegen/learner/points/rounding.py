@@ -1,0 +1,145 @@
+"""From log-odds to whole points, with a line for every value that an input can have."""
+
+from collections.abc import Iterator
+from itertools import groupby, pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from rulegen.learner.points import constants
+from rulegen.learner.points.bands import BLANK, Binned, Joint
+from rulegen.learner.points.selection import Effect, Selection
+from rulegen.model.options import LearnOptions
+from rulegen.support.arrays import Array
+
+
+class Band(NamedTuple):
+    bins: list[int]
+    points: int  # above those of its input's safest band
+
+
+class Section(NamedTuple):
+    """The lines of one input."""
+
+    binned: Binned
+    bands: list[Band]
+
+    @property
+    def by_bin(self) -> Array:
+        points = np.zeros(self.binned.size)
+        for band in self.bands:
+            points[band.bins] = band.points
+        return points
+
+
+def give_points(
+    selection: Selection, per_logit: float | None, options: LearnOptions
+) -> list[Section]:
+    """`per_logit` is the points for 1 in the log-odds. Without it, the best that fit are found."""
+    effects = _with_every_value(selection.effects, options)
+    targets = [_above_safest(effect) for effect in effects]
+    if options.max_points and effects:
+        points = _search_points(selection, effects, targets, per_logit, options.max_points)
+    else:
+        points = [np.round(found * (per_logit or 0)) for found in targets]
+    sections = map(_join_equal_bands, effects, points)
+    return [section for section in sections if section.by_bin.any()]
+
+
+def _with_every_value(effects: list[Effect], options: LearnOptions) -> list[Effect]:
+    """A blank or a code gets a line of its own if the limits allow, or else joins the nearest."""
+    n_lines = sum(len(effect.bands) - 1 for effect in effects)
+    found = []
+    for binned, chosen, log_odds in effects:
+        bands = [[*band] for band in chosen]
+        for place in binned.apart:
+            if [place] in chosen or (place == BLANK and options.missing_tests == "never"):
+                continue
+            is_too_small = options.min_matched > max(binned.counts[place], 1)
+            if is_too_small or n_lines == options.max_rules:
+                min(bands, key=lambda band: abs(log_odds[band[0]] - log_odds[place])).append(place)
+            else:
+                bands.append([place])
+                n_lines += 1
+        found.append(Effect(binned, bands, log_odds))
+    return found
+
+
+def _above_safest(effect: Effect) -> Array:
+    """Each band's log-odds. Those of a line that is no band are set against its not holding."""
+    found = effect.log_odds[[band[0] for band in effect.bands]]
+    return np.asarray(found - (found[0] if isinstance(effect.binned, Joint) else found.min()))
+
+
+def _search_points(
+    selection: Selection,
+    effects: list[Effect],
+    targets: list[Array],
+    per_logit: float | None,
+    most: int,
+) -> list[Array]:
+    """The whole numbers whose scores are closest to the log-odds, row by row.
+
+    The targets are rounded at many scales. From each of those starts, one band at a time gains or
+    loses a point while that helps. No band passes one that is riskier.
+    """
+    target, covariances = np.concatenate(targets), _covariances(selection, effects)
+    firsts = np.cumsum([0, *map(len, targets)])
+    ranked = (first + found.argsort() for first, found in zip(firsts, targets, strict=False))
+    safer, riskier = np.array([pair for order in ranked for pair in pairwise(order)]).T
+    moves = np.vstack([np.zeros(len(target)), np.eye(len(target)), -np.eye(len(target))])
+
+    def errors(points: Array) -> Array:
+        pulls = points @ covariances
+        squares, products = (pulls * points).sum(axis=1), pulls @ target
+        unit = 1 / per_logit if per_logit else products / np.maximum(squares, 1e-12)
+        is_allowed = (points[:, safer] <= points[:, riskier]).all(axis=1)
+        is_allowed &= ((abs(points) <= most) & (points * target >= 0)).all(axis=1)
+        is_allowed &= ~points[:, target == 0].any(axis=1)
+        return np.where(is_allowed, unit**2 * squares - 2 * unit * products, np.inf)
+
+    def improve(points: Array) -> Array:
+        while best := errors(points + moves).round(9).argmin():
+            points = points + moves[best]
+        return points
+
+    widest = most / max(np.abs(target).max(), 1e-9)
+    scales = [per_logit] if per_logit else widest * np.geomspace(*constants.STRETCHES)
+    starts = np.round(np.outer(scales, target)).clip(-most, most)
+    ends = np.array(list(map(improve, starts)))
+    best = ends[errors(ends).round(9).argmin()]
+    if not per_logit:
+        # A band with no rows does not bear on the errors, and keeps its place among the others.
+        unit = (best @ covariances @ target) / max(best @ covariances @ best, 1e-12)
+        is_empty = covariances.diagonal() == 0
+        best[is_empty] = np.round(target[is_empty] / max(unit, 1e-9)).clip(0, most)
+        best /= max(np.gcd.reduce(best.astype(int)), 1)
+    return np.split(best, firsts[1:-1])
+
+
+def _covariances(selection: Selection, effects: list[Effect]) -> Array:
+    """Of being in each band and being in each other, with rows weighted by their curvature."""
+    weights = selection.rows.derivatives(selection.log_odds)[1] + 1e-12
+    is_in = np.array([np.isin(e.binned.cells, band) for e in effects for band in e.bands], float)
+    is_in -= np.average(is_in, axis=1, weights=weights)[:, None]
+    return np.asarray((is_in * weights) @ is_in.T / weights.sum())
+
+
+def _join_equal_bands(effect: Effect, points: Array) -> Section:
+    """Neighbours with the same points become one band. A code keeps its own line."""
+    binned = effect.binned
+    bands = list(map(Band, effect.bands, points.astype(int).tolist()))
+    ranges = list(_join_neighbours([b for b in bands if b.bins[0] not in binned.apart]))
+    for place in binned.apart:
+        for band in (band for band in bands if band.bins[0] == place):
+            twins = [other for other in ranges if other.points == band.points]
+            if twins and band.bins == [BLANK]:
+                twins[0].bins.append(BLANK)
+            else:
+                ranges.append(band)
+    return Section(binned, ranges)
+
+
+def _join_neighbours(bands: list[Band]) -> Iterator[Band]:
+    for points, equal in groupby(bands, lambda band: band.points):
+        yield Band([place for band in equal for place in band.bins], points)
