@@ -29,7 +29,7 @@ settings.load_profile("seeded")
 def pytest_sessionfinish(session):
     """Where everything is installed, as in CI, a skipped test is a failure."""
     reporter = session.config.pluginmanager.get_plugin("terminalreporter")
-    if os.environ.get("RULEGEN_NO_SKIPS") and reporter.stats.get("skipped"):
+    if os.environ.get("RULEGEN_NO_SKIPS") and reporter and reporter.stats.get("skipped"):
         session.exitstatus = pytest.ExitCode.TESTS_FAILED
 
 

@@ -86,7 +86,7 @@ def test_rules_are_ready_to_prune():
 
 
 def test_names_come_from_the_tree():
-    frame = pl.DataFrame({"class": [1.0, 2.0]})
+    frame = pd.DataFrame({"class": [1.0, 2.0]})
     rules = from_sklearn(DecisionTreeClassifier().fit(frame, [True, False]))
     assert (rules.inputs, rules.goal, rules.classes) == (("class",), "class_2", ("False", "True"))
 

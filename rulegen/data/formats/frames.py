@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Mapping
 from contextlib import suppress
+from datetime import datetime
 from typing import Any
 
 import polars as pl
@@ -46,13 +47,17 @@ def frame_cells(source: Any, wanted: Collection[str] | None = None) -> Cells:
 
 def from_arrow(table: Any) -> pl.DataFrame:
     """A pyarrow table, with the types that Polars lacks made into those that it has."""
-    from pyarrow import compute  # type: ignore[import-untyped]
+    import pyarrow.compute  # type: ignore[import-untyped]
 
     in_order = {}
     for place, field in enumerate(table.schema):
         cells = table.column(place)
-        if re.match("[-+]", getattr(field.type, "tz", None) or ""):
-            table = table.set_column(place, field.name, compute.local_timestamp(cells))
+        if re.match("[-+]", zone := getattr(field.type, "tz", None) or ""):
+            in_utc = cells.cast(pyarrow.timestamp(field.type.unit))
+            offset = pyarrow.scalar(
+                datetime.strptime(zone, "%z").utcoffset(), pyarrow.duration(field.type.unit)
+            )
+            table = table.set_column(place, field.name, pyarrow.compute.add(in_utc, offset))
         elif str(field.type).startswith("decimal256"):
             table = table.set_column(place, field.name, cells.cast("string"))
         elif getattr(field.type, "ordered", False):
