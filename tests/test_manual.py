@@ -12,7 +12,7 @@ from tests.pages import ROOT, commands_of
 
 FOLLOWED = [
     "README.md",
-    *(f"docs/{n}.md" for n in ("tutorial", "learning", "trees", "maintaining")),
+    *(f"docs/{n}.md" for n in ("tutorial", "learning", "trees", "steering", "maintaining")),
     *(f"docs/{n}.md" for n in ("running", "checking", "consulting", "testing", "workbench")),
     *(f"docs/{n}.md" for n in ("points", "scorecard", "rule-out")),
 ]

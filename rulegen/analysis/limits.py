@@ -114,8 +114,9 @@ class _File:
     def inputs(self) -> Iterator[BrokenLimit]:
         options = self._options
         for name in self._spell(options.ignore):
-            users = (r for r in self._sized if name in self._sources(_names_in(r), stop_at=[name]))
-            yield from _blame("ignore", users, f"on {name!r}", "depends", "depend")
+            # A formula that a person has named is a column of its own, which may replace its parts.
+            users = (rule for rule in self._sized if name in _names_in(rule))
+            yield from _blame("ignore", users, repr(name), "uses", "use")
         only = self._spell(options.only)
         for name in self.plan.inputs if options.only else ():
             if name not in only:
@@ -136,7 +137,7 @@ class _File:
             long = (rule for rule in self._sized if self._length(rule) > most)
             complaint = f"more than {counted(most, 'condition')}"
             yield from _blame("max_conditions", long, complaint, "has", "have")
-        if (most := getattr(options, "max_points", None)) is not None:
+        if (most := options.max_points) is not None:
             lines = self._rules.get(self._score or "", ())
             large = (r for r in lines if not (isinstance(r.value, float) and abs(r.value) <= most))
             yield from _blame(
@@ -161,7 +162,7 @@ class _File:
                 for name in self._spell([written]):
                     cutters = (r for r in self._every_rule if self._cuts_elsewhere(r, name, grid))
                     yield from _blame(option, cutters, f"{name!r} at another value", "cuts", "cut")
-        for written, codes in _special(options).items():
+        for written, codes in options.special.items():
             for name in self._spell([written]):
                 takers = (r for r in self._every_rule if self._takes_as_amount(r, name, codes))
                 complaint = f"a special code of {name!r} for an amount"
@@ -212,7 +213,7 @@ class _File:
             for name in self._spell([written]):
                 wanted = 1 if way == "up" else -1
                 for result, label, sign in results:
-                    codes = _special(self._options).get(written, ())
+                    codes = self._options.special.get(written, ())
                     if found := find_reversal(
                         result, name, wanted * sign, label, never_negative, codes
                     ):
@@ -229,7 +230,7 @@ class _File:
         for source in (source for source in formula.inputs if source in rest.inputs):
             is_number = formula.columns[name].is_numeric
             moves = directions(formula, source, None, never_negative) if is_number else {1, -1}
-            codes = _special(self._options).get(source, ())
+            codes = self._options.special.get(source, ())
             for move in moves:
                 if found := find_reversal(
                     rest, source, wanted * move, positive, never_negative, codes
@@ -325,7 +326,7 @@ class _File:
         return {name} | self._operands(*(branch.value for branch in step.branches))
 
     def _is_code(self, test: Atom) -> bool:
-        codes = _special(self._options).get(test.name, ()) if isinstance(test, Among) else ()
+        codes = self._options.special.get(test.name, ()) if isinstance(test, Among) else ()
         return isinstance(test, Among) and set(codes).issuperset(test.values)
 
 
@@ -354,10 +355,6 @@ def _on_reversal(
     if record and any(value is not None for value in record.values()):
         problem += f", given {record_text(record)}"
     return BrokenLimit("monotone", problem, tuple(rules))
-
-
-def _special(options: LearnOptions) -> dict[str, tuple[float, ...]]:
-    return getattr(options, "special", {})
 
 
 def _names_in(rule: Branch) -> list[str]:

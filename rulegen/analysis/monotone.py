@@ -67,7 +67,7 @@ def find_reversal(
 
     `name` may be a step, which is then varied by itself.
     """
-    plan, doubt = as_input(plan, name), None
+    plan, doubt, n_tried = as_input(plan, name), None, 0
     for low, high in _stretches(plan, name, codes):
         change = _Change(plan, name, low, high, never_negative)
         if -wanted not in change.of_result(positive):
@@ -79,7 +79,8 @@ def find_reversal(
                 return Reversal(low, high, change.rules, record)
         if not are_all:
             doubt = doubt or Reversal(low, high, change.rules, None)
-            break
+            if (n_tried := n_tried + len(records)) > 2 * _RECORDS_TRIED:
+                break
     return doubt
 
 
@@ -142,6 +143,7 @@ def _telling_values(plan: Plan, name: str, is_exact: bool = True) -> list[Value]
                 constants += [atom.limit] if isinstance(atom, Bound) else atom.values
     for formula in (formula for formula in formulas if name in names_used(formula)):
         constants += [part for part in operands(formula) if not isinstance(part, Name)]
+    named = list(constants)
     if column.kind == "number":
         far = float(round(min(10 * max(map(abs, [100, *constants])), 1e300)))
         constants += [-far, 0.0, 1.0, far]
@@ -151,7 +153,8 @@ def _telling_values(plan: Plan, name: str, is_exact: bool = True) -> list[Value]
     if not is_exact:
         examples = map(scale.example, bits(scale.known))
         return [value for value in examples if value is not None]
-    return sorted({near for c in constants for near in scale.neighbours(c)}, key=as_float)
+    near = {value for constant in named for value in scale.neighbours(constant)}
+    return sorted(near.union(constants[len(named) :]), key=as_float)
 
 
 def _branches(plan: Plan) -> Iterator[Branch]:

@@ -361,8 +361,6 @@ def learn_options(**keywords: Any) -> LearnOptions:
         if value is not None:
             checked[name] = OPTIONS[name].check(name, value)
     options = LearnOptions(**checked)
-    if options.group is not None and options.time is not None:
-        raise RulegenError("rows can be held out by group or by time, not by both")
     if sum(len(getattr(options, name)) for name in BOUNDS) > 1:
         raise RulegenError(f"give one operating point: {' or '.join(BOUNDS)}, for one class")
     for name in options.given:

@@ -89,7 +89,6 @@ def test_nothing_is_overwritten_without_force(learn, name):
         ("--time one", "too few different values"),
         ("--time housing", "dates or numbers"),
         ("--time debt", "has no value in"),
-        ("--time age --group housing", "not by both"),
         ("--cost bda good 2", "it has bad, good"),
         ("--cost bad good -1", "costs of 0 or more"),
         ("--cost bad good inf", "costs of 0 or more"),

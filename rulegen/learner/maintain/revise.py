@@ -278,7 +278,7 @@ def _by_identity(base: RuleBase) -> dict[Hashable, tuple[str, Statement]]:
 def _add_formulas(base: RuleBase, task: Task) -> Task:
     """New rules may test each LET that the goal uses, or that an option names."""
     named = {name for option in options_naming("inputs") for name in getattr(task.options, option)}
-    usable = {column.name for column in task.inputs}
+    usable = {column.name for column in task.inputs} | base.inputs.keys() - {*task.options.aside}
     for found in base.lists_behind([base.goal, *named]):
         if found.let and usable.issuperset(found.uses):
             usable.add(found.name)

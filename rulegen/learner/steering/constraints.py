@@ -18,6 +18,7 @@ from rulegen.plan.steps import Among, Bound, IsMissing, atoms, names_of
 from rulegen.support.arrays import Array
 
 _CLEAR_DEVIATIONS = 3.3  # the best of a column's cuts seldom reaches this by luck
+_NEARLY = 0.9
 _DIRECTIONS = {"up": 1, "down": -1, None: 0}
 _REVERSE: dict[Direction, Direction] = {"up": "down", "down": "up"}
 
@@ -71,7 +72,8 @@ def drop_stand_ins(rules: Candidates, bins: Bins, cells: Array, words: Words) ->
     """The rules less their tests that only stand in for "is known", as `lab > 1` may.
 
     Where a blank tells of the class, a test must prove itself on the known values alone: the rows
-    that it turns away must be mostly wrong for the rule, and clearly more so than the others.
+    that it turns away must be clearly less often right for the rule than the others. They must also
+    be mostly wrong, unless it is about the best cut that the column has.
     """
     cells = np.ascontiguousarray(cells[:, : len(words.rows)])  # without synthetic rows
     if not (is_telling := _blanks_tell(cells, words)).any():
@@ -89,9 +91,12 @@ def drop_stand_ins(rules: Candidates, bins: Bins, cells: Array, words: Words) ->
         wider = Candidates(np.concatenate([own.tests, widened]), members, own.labels)
         inside = _tally(own, cells, words)
         gain, correct, rows = _tally(wider, cells, words) - inside
-        is_clear = _deviations(inside[1], inside[2], correct, rows) > _CLEAR_DEVIATIONS
+        clarity, columns = _deviations(inside[1], inside[2], correct, rows), widened[:, COLUMN]
+        best = np.zeros(len(cells))
+        np.maximum.at(best, columns, clarity)
+        is_needed = (gain < 0) | (clarity >= _NEARLY * best[columns])
         is_dropped = np.zeros(len(rules.tests), np.bool_)
-        is_dropped[suspects] = ~(is_clear & (gain < 0))
+        is_dropped[suspects] = ~(is_needed & (clarity > _CLEAR_DEVIATIONS))
         if not is_dropped.any():
             return rules
         rules = without_tests(rules, is_dropped)

@@ -10,7 +10,7 @@ from rulegen.data.cells import name_key
 from rulegen.data.encoded import OTHER
 from rulegen.engine.table.running import step_values
 from rulegen.learner.start import Start
-from rulegen.learner.task import Task, by_name
+from rulegen.learner.task import NO_START, Task, by_name
 from rulegen.model.conditions import Missing, each_name_test
 from rulegen.model.options import OPTIONS, LearnOptions, check_method, options_naming
 from rulegen.model.rulebase import RuleBase
@@ -22,7 +22,7 @@ from rulegen.support.display import counted
 _UNDOING = "which could undo the direction of {!r}; to use it, give it a direction too"
 
 
-def steer_task(task: Task, formulas: RuleBase | None = None) -> tuple[Task, list[str]]:
+def steer_task(task: Task, formulas: RuleBase = NO_START) -> tuple[Task, list[str]]:
     """The task with only the inputs that its limits allow, and notices of what they rule out.
 
     The formulas of its start become columns. Without a start, `formulas` is the file that defines
@@ -50,9 +50,13 @@ def steer_task(task: Task, formulas: RuleBase | None = None) -> tuple[Task, list
         for column in task.inputs
         if name_key(column.name) not in ignored and column.name in (options.only or [column.name])
     ]
-    evasions = find_evasions(formulas, options) if formulas else {}
+    evasions = find_evasions(formulas, options)
     notices = [f"left out {c.name!r}, {evasions[c.name]}" for c in wanted if c.name in evasions]
     inputs = tuple(column for column in wanted if column.name not in evasions)
+    for name in (column.name for column in inputs if column.name in formulas.lists):
+        parts = (used for found in formulas.lists_behind([name]) for used in found.uses)
+        if part := next((used for used in parts if name_key(used) in ignored), None):
+            notices.append(f"{name!r} still uses the ignored {part!r}, unless it is ignored too")
     task = replace(task, options=options, inputs=inputs)
     _check_kinds(task)
     if task.start is not None:
@@ -62,7 +66,7 @@ def steer_task(task: Task, formulas: RuleBase | None = None) -> tuple[Task, list
 
 def find_evasions(base: RuleBase, options: LearnOptions) -> dict[str, str]:
     """The names through which a rule could get round a limit on another name, each with how."""
-    ignored, grids = set(map(name_key, options.ignore)), {*options.cuts, *options.step}
+    grids = {*options.cuts, *options.step}
     behind = {
         name: {used for found in base.lists_behind([name]) for used in found.uses}
         for name in base.lists
@@ -74,8 +78,8 @@ def find_evasions(base: RuleBase, options: LearnOptions) -> dict[str, str]:
         if options.missing_tests == "never" and any(isinstance(test, Missing) for test in tests):
             evasions[name] = "which tests for a blank"
         for source in sorted(sources):
-            if name_key(source) in ignored:
-                evasions[name] = f"which is worked out from the ignored {source!r}"
+            if source in options.special:
+                evasions[name] = f"which would take the special codes of {source!r} for amounts"
             elif source in grids and name not in grids:
                 evasions[name] = f"which would cut {source!r} elsewhere; give it cuts to use it"
             elif source in options.monotone and name not in options.monotone:

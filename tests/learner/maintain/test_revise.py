@@ -223,7 +223,7 @@ def test_costs_steer_a_revision():
     [
         ({"max_rules": 0}, "rule policy makes 1"),
         ({"min_matched": 450}, "rule policy matches fewer than 450 rows"),
-        ({"ignore": "age"}, "rule policy depends on 'age'"),
+        ({"ignore": "age"}, "rule policy uses 'age'"),
         ({"method": "textbook"}, "use learn"),
         ({"min_recall": "bda=0.9"}, "no class"),
         ({"time": "housing"}, "dates or numbers"),
