@@ -6,7 +6,7 @@ A record maps names to typed values (float, date, time or str), with None for mi
 import math
 import operator
 from dataclasses import replace
-from datetime import date
+from datetime import date, timedelta
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -37,9 +37,23 @@ OPERATORS = {
     ">": operator.gt,
     ">=": operator.ge,
 }
+
+
+def plus(left, right):
+    if isinstance(right, date):
+        left, right = right, left
+    return left + (timedelta(math.floor(right)) if isinstance(left, date) else right)
+
+
+def months_between(first, last):
+    if last < first:
+        return -months_between(last, first)
+    return (last.year - first.year) * 12 + last.month - first.month - (last.day < first.day)
+
+
 FUNCTIONS = {
-    "+": operator.add,
-    "-": lambda left, right: (left - right).days if isinstance(left, date) else left - right,
+    "+": plus,
+    "-": lambda left, right: (left - right).days if isinstance(right, date) else plus(left, -right),
     "*": operator.mul,
     "/": operator.truediv,
     "^": math.pow,
@@ -53,6 +67,14 @@ FUNCTIONS = {
     "ceil": math.ceil,
     "exp": math.exp,
     "log": math.log,
+    "missing": lambda: None,
+    "year": lambda day: day.year,
+    "month": lambda day: day.month,
+    "weekday": date.isoweekday,
+    "years": lambda first, last: int(months_between(first, last) / 12),
+    "months": months_between,
+    "days": lambda last, first: (last - first).days,
+    "shift": plus,
 }
 
 CUTS = ("round", "floor", "ceil")
@@ -118,7 +140,7 @@ def terms_of(formula, facts):
         return [product_of(formula, facts)]
     terms, last = terms_of(formula.arguments[0], facts), product_of(formula.arguments[1], facts)
     if isinstance(terms[0], date) or isinstance(last, date):
-        return [applied(formula.function, terms[0], last)]
+        return [applied(formula.function, *(value_of(a, facts) for a in formula.arguments))]
     return [*terms, last if formula.function == "+" else applied("neg", last)]
 
 
@@ -136,10 +158,12 @@ def total_of(terms, most_terms):
 
 def applied(function, *arguments):
     try:
-        result = None if None in arguments else float(FUNCTIONS[function](*arguments))
+        result = None if None in arguments else FUNCTIONS[function](*arguments)
     except (ArithmeticError, ValueError):
         return None
-    return result if result is not None and math.isfinite(result) else None
+    if result is None or isinstance(result, date):
+        return result
+    return float(result) if math.isfinite(result) else None
 
 
 def truth(condition, facts, columns, doubted=()):
@@ -229,9 +253,10 @@ class Situation(NamedTuple):
         if is_in_doubt and could_go_otherwise(rules[first + 1 :]):
             unsure.append(rules[first])
         needs = self.needs_of(unsure, [taken] if is_decided else [])
-        return Verdict(
-            value_of(taken, self.facts), found.labels[first] if is_decided else None, needs
-        )
+        value = value_of(taken, self.facts)
+        if isinstance(taken, Name) and not is_known(value, self.columns[taken.name]):
+            value = None  # the copy of an unseen category
+        return Verdict(value, found.labels[first] if is_decided else None, needs)
 
     def every_match(self, found):
         fired = [rule for rule in found.rules if self.fires(rule)] + [found.default] * bool(

@@ -24,7 +24,7 @@ from rulegen.model.conditions import (
     each_name_test,
     values_in,
 )
-from rulegen.model.formulas import Call, Name, names_used
+from rulegen.model.formulas import DATE_FUNCTIONS, NO_VALUE, Call, Name, names_used
 from rulegen.model.measures import Measures
 from rulegen.model.rulebase import RuleBase
 from rulegen.model.statements import Conclusion, Declaration, Default, Let, Rule
@@ -140,7 +140,20 @@ def _names(columns, kind):
     return [Name(column.name) for column in columns if column.kind == kind]
 
 
-def _formula(draw, columns, functions, depth=2):
+def _date(draw, columns):
+    day = draw(st.sampled_from([*_names(columns, "date") * 3, DATES[3]]))
+    form = draw(st.sampled_from([None, None, "+", "-", "min", "max"]))
+    if form in ("+", "-"):
+        return Call(form, (day, draw(st.sampled_from([*_names(columns, "number"), 30.0, 0.5]))))
+    return Call(form, (day, DATES[2])) if form else day
+
+
+def _formula(draw, columns, functions, depth=2, calendar=False):
+    if calendar and _names(columns, "date") and not draw(st.integers(0, 3)):
+        function = draw(st.sampled_from(DATE_FUNCTIONS))
+        return Call(
+            function, tuple(_date(draw, columns) for _ in range(1 + function.endswith("s")))
+        )
     if not depth or not draw(st.integers(0, 2)):
         dates = _names(columns, "date")
         days = [Call("-", (one, other)) for one in dates for other in (*dates, DATES[1])]
@@ -180,11 +193,21 @@ def _input(draw, name, values):
     return replace(TYPES[word], name=name)
 
 
+def _define(draw, name, usable, test, values):
+    """A rule that gives the first value, then a rule and a default that give any, or none."""
+    later = st.sampled_from([*values, NO_VALUE])
+    rules = [Rule(_condition(draw, usable, 0, test), name, v) for v in (values[0], draw(later))]
+    return [*rules, Default(name, draw(later))]
+
+
 @st.composite
-def policies(draw, *, awkward=True, functions=EXACT_FUNCTIONS, max_steps=4, max_rules=4, depth=1):
+def policies(
+    draw, *, awkward=True, functions=EXACT_FUNCTIONS, max_steps=4, max_rules=4, depth=1, without=()
+):
     """Rule bases with every type, formulas, sums, lists, outputs and several conclusions.
 
-    Most have a TARGET, which is a category or a number.
+    Most have a TARGET, which is a category or a number. They may be `without` "dates" that are
+    worked out, "copies" or "text tests", which some exports refuse.
     """
     values = AWKWARD_VALUES if awkward else PLAIN_VALUES
     inputs, steps = draw(st.integers(2, 5)), draw(st.integers(1, max_steps))
@@ -198,6 +221,21 @@ def policies(draw, *, awkward=True, functions=EXACT_FUNCTIONS, max_steps=4, max_
         form = draw(
             st.sampled_from(["category", "category", "number", "sum", "sum", "list", "let"])
         )
+        sources = [c for c in usable if c.kind in ("category", "text") and not c.is_boolean]
+        if name != names[-1] and not draw(st.integers(0, 3)):
+            if "dates" not in without and _names(usable, "date"):
+                statements += _define(draw, name, usable, test, [_date(draw, usable)] * 3)
+                declarations.append(Declaration(Column(name, "date"), "OUTPUT"))
+                usable, earlier = [*usable, *[Column(name, "date")] * 2], []
+                continue
+            if "copies" not in without and sources:
+                source = draw(st.sampled_from(sources))
+                options = [Name(source.name), source.categories[0]]
+                statements += _define(draw, name, usable, test, options)
+                declarations.append(Declaration(Column(name, "text"), "OUTPUT"))
+                copy = Column(name, "category", source.categories)  # so tested only with values
+                usable, earlier = [*usable, copy, copy], []
+                continue
         outcomes = tuple(draw(_some(values, 3, 2)))
         column = Column(name, form if form in ("category", "list") else "number")
         is_target = name == names[-1] and form != "list" and draw(st.integers(0, 3)) < 3
@@ -205,7 +243,9 @@ def policies(draw, *, awkward=True, functions=EXACT_FUNCTIONS, max_steps=4, max_
             declared = replace(column, categories=outcomes) if form == "category" else column
             declarations.append(Declaration(declared, "TARGET" if is_target else "OUTPUT"))
         if form == "let":
-            statements.append(Let(name, _formula(draw, usable, functions)))
+            statements.append(
+                Let(name, _formula(draw, usable, functions, calendar="dates" not in without))
+            )
             usable, earlier = [*usable, column, column], []
             continue
 
@@ -231,7 +271,9 @@ def policies(draw, *, awkward=True, functions=EXACT_FUNCTIONS, max_steps=4, max_
         statements += [
             Rule(_condition(draw, usable, depth, test), name, c.outcome, sign=c.sign) for c in own
         ]
-        if form != "list" and draw(st.booleans()):
+        if form in ("category", "number") and not draw(st.integers(0, 5)):
+            statements.append(Default(name, NO_VALUE))
+        elif form != "list" and draw(st.booleans()):
             statements.append(Default(name, outcome()))
             reached.append(statements[-1].outcome)
         if has_top:

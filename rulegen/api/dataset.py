@@ -1,7 +1,7 @@
 """A table that is read once, and then typed for any number of rule files."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
@@ -35,7 +35,7 @@ class Dataset:
         self.name = Path(self.cells.origin.name).name
         self._target = None if target is None else self.headers([target])[target]
         self._typed = lru_cache(self.cells.width + _SPARE_COLUMNS)(self._bind)
-        self._identities = lru_cache(2)(self._bind_together)
+        self._together = lru_cache(2)(self._bind_together)
         self._labels = lru_cache(2)(self._bind_labels)
 
     def headers(self, names: Sequence[str]) -> dict[str, str]:
@@ -69,12 +69,14 @@ class Dataset:
             parts += self._labels(
                 replace(classes or base.columns[base.goal], name=base.goal), header
             )
+        together = self._together(texts)
         return EncodedTable(
             self.cells.height,
             {name: column for part in parts for name, column in part.columns.items()},
             {name: values for part in parts for name, values in part.values.items()},
             {name: unseen for part in parts for name, unseen in part.unseen.items()},
-            self._identities(texts),
+            together.identities,
+            together.spellings,
         )
 
     def weights_for(self, base: RuleBase, name: str | None = None) -> Any:
@@ -101,9 +103,9 @@ class Dataset:
     def _bind(self, column: Column) -> EncodedTable:
         return bind(self.cells, [column], self._options)
 
-    def _bind_together(self, columns: tuple[Column, ...]) -> Mapping[str, Any]:
+    def _bind_together(self, columns: tuple[Column, ...]) -> EncodedTable:
         names = [column.name for column in columns]
-        return bind(self.cells, columns, self._options, compared=names).identities
+        return bind(self.cells, columns, self._options, compared=names)
 
     def _bind_labels(self, goal: Column, header: str) -> list[EncodedTable]:
         column = replace(goal, name=header)

@@ -57,7 +57,8 @@ def bind(
             name: _identities(batch, local[name], identities) for name in compared if name in local
         }
         parts.append(EncodedTable(batch.height, wanted, values, unseen, codes))
-    return parts[0] if len(parts) == 1 else _joined(parts)
+    table = parts[0] if len(parts) == 1 else _joined(parts)
+    return replace(table, spellings=(*identities, None)) if compared else table
 
 
 def _joined(parts: list[EncodedTable]) -> EncodedTable:

@@ -1,6 +1,6 @@
 """A table as arrays: the form in which the engine and the learner take data."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date, datetime, time, timedelta
 from typing import Any
@@ -32,7 +32,8 @@ def as_time(seconds: float) -> time:
 
 
 def is_blank(cells: NDArray[Any]) -> NDArray[np.bool_]:
-    blank: NDArray[np.bool_] = np.isnan(cells) if cells.dtype.kind == "f" else cells == MISSING
+    nothing: Any = None if cells.dtype.kind == "O" else MISSING
+    blank: NDArray[np.bool_] = np.isnan(cells) if cells.dtype.kind == "f" else cells == nothing
     return blank
 
 
@@ -49,8 +50,13 @@ class EncodedTable:
     values: Mapping[str, NDArray[Any]]
     # For closed sets: column, then each value that was read as OTHER, then its number of rows.
     unseen: Mapping[str, Mapping[str, int]] = field(default_factory=dict)
-    # For texts that are compared with one another: codes that are equal where the texts are.
+    # For texts of which every spelling counts: codes that are equal where the texts are.
     identities: Mapping[str, NDArray[Any]] = field(default_factory=dict)
+    spellings: Sequence[str | None] = ()  # the text of each of those codes; MISSING is the last
+
+    def spelt_out(self, name: str) -> tuple[NDArray[Any], Sequence[str | None]]:
+        """For a text that was bound as `compared`: each row's code, and each code's spelling."""
+        return self.identities[name], self.spellings
 
     def take(self, rows: NDArray[Any]) -> "EncodedTable":
         """The rows with these indices."""

@@ -13,7 +13,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 from rulegen.exports.common import ExportError, missing_values, unused_name
 from rulegen.exports.feel import entry, listed, literal
 from rulegen.model.columns import Column
-from rulegen.model.formulas import NAMED_FUNCTIONS, Call, Formula, Name
+from rulegen.model.formulas import DATE_FUNCTIONS, NAMED_FUNCTIONS, Call, Formula, Name
 from rulegen.model.kinds import kind_of
 from rulegen.plan.steps import (
     ALWAYS,
@@ -110,7 +110,7 @@ class _Writer:
         self._step, column = step.name, self._plan.columns[step.name]
         match step:
             case Computed(name, formula):
-                self._expression(name, "number", self._formula(formula))
+                self._expression(name, _type(column), self._formula(formula))
             case FirstMatch(name, branches):
                 rows = [row for branch in branches for row in self._rows(branch, column)]
                 if not any(branch.when == ALWAYS for branch in branches):
@@ -148,6 +148,10 @@ class _Writer:
     def _value(self, branch: Branch, column: Column) -> Feel:
         if isinstance(branch.value, str):
             return Feel(literal(branch.value, column))
+        if isinstance(branch.value, Name) and not column.is_numeric:
+            raise ExportError(
+                f"the DMN export cannot copy {branch.value.name!r} to {column.name!r}"
+            )
         return self._formula(branch.value)
 
     def _entries(self, when: Predicate) -> dict[str, str]:
@@ -188,12 +192,18 @@ class _Writer:
         if not isinstance(formula, Call):
             return Feel(literal(formula))
         function, arguments = formula.function, formula.arguments
+        if function == "missing":
+            return Feel("null")
+        if function == "shift" or function in DATE_FUNCTIONS:
+            what = "add days to a date" if function == "shift" else f"express {function}()"
+            raise ExportError(f"the DMN export cannot {what}. The SQL and Python exports can")
         if function == "sum":  # FEEL's numbers are decimal, so there is nothing to snap
             return self._formula(reduce(_add_term, arguments))
         if function in ("round", "min", "max"):
             rows = self._rounding(*arguments) if function == "round" else self._extreme(formula)
             name = self._fresh(f"{self._step} {function}")
-            return _named(self._table(name, "number", [*rows, Row({}, Feel("null"))]))
+            kind = kind_of(formula, self._plan.columns)
+            return _named(self._table(name, kind, [*rows, Row({}, Feel("null"))]))
         parts = [self._formula(argument) for argument in arguments]
         if function in NAMED_FUNCTIONS:
             return _filled(f"{'ceiling' if function == 'ceil' else function}({{}})", *parts)
@@ -201,9 +211,8 @@ class _Writer:
         parts = [
             p if _NAME.fullmatch(p.text) or p.text.isdigit() else _filled("({})", p) for p in parts
         ]
-        form = {"neg": "0 - {}", "^": "{} ** {}"}.get(function, f"{{}} {function} {{}}")
-        is_days = kind_of(arguments[0], self._plan.columns) == "date"
-        return _filled(f"({form}).days" if is_days else form, *parts)
+        forms = {"neg": "0 - {}", "^": "{} ** {}", "days": "({} - {}).days"}
+        return _filled(forms.get(function, f"{{}} {function} {{}}"), *parts)
 
     def _operand(self, formula: Formula) -> Feel:
         """As a constant, or a name that can head a column."""

@@ -11,6 +11,7 @@ from types import NoneType
 from typing import Any, Literal, NoReturn, TypeVar, get_args, get_origin, get_type_hints
 
 from rulegen.exports.documents import FORMAT, VERSION, keyed_fields
+from rulegen.language.typecheck import is_ordering
 from rulegen.language.validate import validate
 from rulegen.model.columns import TYPES, Column
 from rulegen.model.conditions import (
@@ -25,8 +26,10 @@ from rulegen.model.conditions import (
     Operator,
     all_of,
     any_of,
+    each_test,
+    names_in,
 )
-from rulegen.model.formulas import Call, Formula, Name, WrittenFunction
+from rulegen.model.formulas import NO_VALUE, Call, Formula, Name, WrittenFunction, names_used
 from rulegen.model.rulebase import RuleBase
 from rulegen.model.statements import (
     Conclusion,
@@ -185,10 +188,27 @@ def _unwritable(decider: Rule | Default, base: RuleBase) -> str | None:
     for name, outcome, _ in conclusions(decider):
         if name in seen:
             return f"{name!r} is concluded twice"
-        if not (isinstance(outcome, str) or name in base.declarations or base.lists[name].adds):
+        if isinstance(outcome, float | date) and not _stays_a_number(name, base):
             return f"to conclude a number, declare {name!r} as an output of the type number"
         seen.add(name)
     return None
+
+
+def _stays_a_number(name: str, base: RuleBase) -> bool:
+    """In text, fixed numbers alone are categories, unless something computes with them."""
+    found = base.lists[name]
+    if name in base.declarations or found.adds:
+        return True
+    if any(isinstance(formula, Name | Call) for formula in found.formulas):
+        return True
+    tests = (test for rule in base.rules for test in each_test(rule.condition))
+    return any(name in names_used(*other.formulas) for other in base.lists.values()) or any(
+        name in names_in(test) and (is_ordering(test) or _computes(test)) for test in tests
+    )
+
+
+def _computes(test: Condition) -> bool:
+    return isinstance(test, FormulaTest) and any(isinstance(side, Call) for side in test.sides)
 
 
 def _part(node: _Node, kind: type[T], /, *other_keys: str, **given: Any) -> T:
@@ -261,6 +281,8 @@ def _formula(node: _Node) -> Formula:
     if "name" in keys:
         return _part(node, Name)
     node.only("function", "arguments")
+    if node["function"].value == "missing":
+        return NO_VALUE
     return Call(
         node["function"].one_of(get_args(WrittenFunction)), node["arguments"].each(_formula)
     )

@@ -25,7 +25,15 @@ from rulegen.model.conditions import (
     names_in,
     values_in,
 )
-from rulegen.model.formulas import MOST_PLACES, Call, Formula, Name, top_of
+from rulegen.model.formulas import (
+    DATE_FUNCTIONS,
+    MOST_PLACES,
+    NO_VALUE,
+    Call,
+    Formula,
+    Name,
+    top_of,
+)
 from rulegen.model.kinds import is_whole, kind_of
 from rulegen.model.rulebase import RuleBase
 from rulegen.model.statements import Default, Rule, Statement
@@ -40,6 +48,13 @@ _LISTED = 8
 _NUMBER_OR_DATE = re.compile(r"[-+.0-9][-+.0-9eE:]*")
 _EXAMPLES = {"number": "4200 or -0.5", "date": "2024-12-31", "time": "09:30"}
 _ARGUMENTS = {"min": (2, math.inf), "max": (2, math.inf), "round": (1, 2)}
+_DATE_EXAMPLES = {"years": "years(born, today)", "months": "months(opened, today)"}
+_WITH_DAYS = {
+    ("date", "+", "number"),
+    ("number", "+", "date"),
+    ("date", "-", "number"),
+    ("date", "-", "date"),
+}
 _TOP = "it stands alone in a LET, as in LET reasons = top(score, 4)"
 _OPERATORS = ("+", "-", "*", "/", "^")
 
@@ -67,8 +82,12 @@ class TypeChecker:
     def conclusion(self, decider: Rule | Default) -> Iterator[Diagnostic]:
         """`decider` has one conclusion."""
         column, outcome = self._columns[decider.concludes], decider.outcome
+        if outcome == NO_VALUE:
+            return
         if column.is_numeric and not isinstance(outcome, str):
-            yield from self.number(outcome, decider.span, column)
+            yield from self.formula(outcome, decider.span, column)
+        elif isinstance(outcome, Name) and column.kind != "list":
+            yield from self._copy_faults(self._columns[outcome.name], column, decider.span)
         elif not isinstance(outcome, str):
             hint = f"to conclude a number, declare OUTPUT {format_name(column.name)}: number"
             yield Diagnostic(
@@ -79,11 +98,27 @@ class TypeChecker:
         elif column.categories and outcome not in self._categories(column.name):
             yield _unknown_category(column, outcome, self._locate(decider, outcome))
 
-    def number(self, formula: Formula, span: Span | None, column: Column) -> Iterator[Diagnostic]:
+    def _copy_faults(self, source: Column, copy: Column, span: Span | None) -> Iterator[Diagnostic]:
+        name = format_name(source.name)
+        if source.kind not in ("category", "text"):
+            message = f"{copy.name!r} is {_a(copy.kind)}, but {name} is {_a(source.kind)}"
+            hint = "a conclusion has one type, so its other values must be of that type too"
+        elif source.undeclared and source.is_boolean:
+            message, hint = f"{name} may be text or a boolean", f"declare INPUT {name}: boolean"
+        elif copy.kind == "category" and (
+            source.kind == "text" or not set(source.categories) <= set(copy.categories)
+        ):
+            message = f"{name} can have values that {copy.name!r} cannot"
+            hint = f"declare both alike, or declare OUTPUT {format_name(copy.name)}: text"
+        else:
+            return
+        yield Diagnostic("wrong-type", message, span, hint)
+
+    def formula(self, formula: Formula, span: Span | None, column: Column) -> Iterator[Diagnostic]:
         """The faults of a formula that gives this column its value."""
         if column.kind == "list":
             yield from self._top_faults(formula, span, column)
-        elif found := self._number_fault(formula, span):
+        elif found := self._formula_fault(formula, span, column.kind):
             yield found
         elif column.whole and not is_whole(formula, self._columns):
             message = f"{column.name!r} is an integer, but {format_formula(formula)} may not be"
@@ -95,7 +130,7 @@ class TypeChecker:
         top = top_of(formula)
         total = self._base.lists.get(top.sum) if self._base and top else None
         if top is None and isinstance(formula, Call) and formula.function == "top":
-            yield from filter(None, [self._number_fault(formula, span)])
+            yield from filter(None, [self._formula_fault(formula, span, "number")])
         elif top is None:
             message = f"{column.name!r} is a list, and the only formula that gives one is top"
             yield Diagnostic("wrong-type", message, span, _TOP)
@@ -122,7 +157,7 @@ class TypeChecker:
         return None
 
     def _name_test(self, test: NameTest, column: Column) -> Iterator[Diagnostic]:
-        if not (column.is_numeric or column.ranked) and _orders(test):
+        if not (column.is_numeric or column.ranked) and is_ordering(test):
             yield self._no_order_fault(test, column, values_in(test)[0])
         elif isinstance(test, Member) and not test.values:
             yield Diagnostic("bad-value", "IN needs at least one value", test.span)
@@ -140,7 +175,8 @@ class TypeChecker:
                     yield fault
 
     def _formula_test(self, test: FormulaTest) -> Iterator[Diagnostic]:
-        faults = [self._number_fault(s, test.span) for s in test.sides if isinstance(s, Call)]
+        faults = [self._call_fault(s, test.span) for s in test.sides if isinstance(s, Call)]
+        faults += [self._copy_test_fault(test, name) for name in names_in(test)]
         if any(faults):
             yield next(filter(None, faults))
             return
@@ -152,33 +188,51 @@ class TypeChecker:
             )
             hint = "both sides of a test have one type; INPUT declares a name's type"
             yield Diagnostic("wrong-type", ", but ".join(sides), test.span, hint)
-        elif kinds[0] in ("text", "category") and _orders(test):
+        elif kinds[0] in ("text", "category") and is_ordering(test):
             if unranked := [column for column in named if not column.ranked]:
                 yield self._no_order_fault(test, unranked[0], None)
             elif len({column.categories for column in named}) > 1:
                 message, hint = "these have different categories", "declare the same for both"
                 yield Diagnostic("no-order", message, test.span, hint)
 
-    def _number_fault(self, formula: Formula, span: Span | None) -> Diagnostic | None:
-        if not isinstance(formula, Call):
-            kind = kind_of(formula, self._columns)
-            if kind == "number" and (isinstance(formula, Name) or _fits(formula, Column("", kind))):
-                return None
-            hint = "arithmetic takes numbers, and a date minus a date, which gives days"
-            message = f"{format_formula(formula)} is {_a(kind)}, not a number"
-            if isinstance(formula, Name) and self._columns[formula.name].is_boolean:
-                message = f"{format_formula(formula)} is true or false, not a number"
-                hint = f"test it, as in IF {format_formula(formula)} THEN score += 2"
-            return Diagnostic("wrong-type", message, span, hint)
+    def _copy_test_fault(self, test: Test, name: str) -> Diagnostic | None:
+        """The engines keep every spelling of an input, but not of a copy."""
+        if self._columns[name].kind != "text" or not self._base or name not in self._base.lists:
+            return None
+        message = f"{name!r} is a copy of text, which can only be compared with fixed values"
+        return Diagnostic("wrong-type", message, test.span, "test the input that it copies")
+
+    def _formula_fault(self, formula: Formula, span: Span | None, wanted: str) -> Diagnostic | None:
+        if isinstance(formula, Call) and (fault := self._call_fault(formula, span)):
+            return fault
+        kind = kind_of(formula, self._columns)
+        if kind == wanted and (
+            isinstance(formula, Name | Call) or _fits(formula, Column("", kind))
+        ):
+            return None
+        message = f"{format_formula(formula)} is {_a(kind)}, not {_a(wanted)}"
+        hint = (
+            "arithmetic takes numbers; a date minus a date gives days, and a date plus days a date"
+        )
+        if isinstance(formula, Name) and self._columns[formula.name].is_boolean:
+            message = f"{format_formula(formula)} is true or false, not {_a(wanted)}"
+            hint = f"test it, as in IF {format_formula(formula)} THEN score += 2"
+        return Diagnostic("wrong-type", message, span, hint)
+
+    def _call_fault(self, formula: Call, span: Span | None) -> Diagnostic | None:
         function, arguments = formula.function, formula.arguments
         if function == "top":
             message = "top gives a list, not a number"
             if top_of(formula) is None:
                 message = "top takes the name of a sum, and a whole number of 1 or more"
             return Diagnostic("bad-formula", message, span, _TOP)
-        least, most = _ARGUMENTS.get(function, (2, 2) if function in _OPERATORS else (1, 1))
+        if function == "missing":
+            hint = "it stands alone in a conclusion, as in THEN rate = MISSING"
+            return Diagnostic("bad-formula", "MISSING cannot stand here", span, hint)
+        usual = 2 if function in (*_OPERATORS, *_DATE_EXAMPLES) else 1
+        least, most = _ARGUMENTS.get(function, (usual, usual))
         if not least <= len(arguments) <= most:
-            example = {"round": "round(x) or round(x, 2)"}.get(
+            example = {"round": "round(x) or round(x, 2)", **_DATE_EXAMPLES}.get(
                 function, f"{function}({'a, b' if least > 1 else 'x'})"
             )
             message = f"{function} cannot take {counted(len(arguments), 'argument')}"
@@ -190,15 +244,19 @@ class TypeChecker:
         ):
             hint = f"the places are a whole number from -{MOST_PLACES} to {MOST_PLACES}"
             return Diagnostic("bad-formula", "round cannot take these places", span, hint)
-        if function == "-" and all(kind_of(part, self._columns) == "date" for part in arguments):
-            return None
-        return next(filter(None, (self._number_fault(part, span) for part in arguments)), None)
+        kinds: list[str] = [kind_of(part, self._columns) for part in arguments]
+        if function in ("min", "max"):
+            kinds = [kind_of(formula, self._columns)] * len(kinds)
+        elif (kinds[0], function, kinds[-1]) not in _WITH_DAYS:
+            kinds = ["date" if function in DATE_FUNCTIONS else "number"] * len(kinds)
+        pairs = zip(arguments, kinds, strict=True)
+        return next(filter(None, (self._formula_fault(p, span, kind) for p, kind in pairs)), None)
 
     def _no_order_fault(self, test: Test, column: Column, value: Value | None) -> Diagnostic:
         name, base = column.name, self._base
         hint = "list the values with IN (...)"
         if base and name in base.lists and name not in base.declarations:
-            hint = f"if it is a number, declare OUTPUT {format_name(name)}: number; or {hint}"
+            hint = f"it would be a number if all its values were; or {hint}"
         elif column.kind == "category":
             hint = f"declare the categories in order, as in {{low < medium < high}}, or {hint}"
         elif base and name not in base.declarations:
@@ -217,7 +275,7 @@ def _a(kind: str) -> str:
     return "text" if kind == "text" else f"a {kind}"
 
 
-def _orders(test: Test) -> bool:
+def is_ordering(test: Test) -> bool:
     match test:
         case Compare():
             return test.op not in ("=", "!=")

@@ -19,7 +19,7 @@ from rulegen.model.conditions import (
     each_test,
     names_in,
 )
-from rulegen.model.formulas import Call, Formula, names_used
+from rulegen.model.formulas import NO_VALUE, Call, Formula, names_used
 from rulegen.model.measures import SHARES
 from rulegen.model.rulebase import DEFAULT_LABEL, RuleBase, RuleList
 from rulegen.model.statements import (
@@ -36,8 +36,8 @@ from rulegen.support.diagnostics import Diagnostic, Span
 _LONGEST_MESSAGE = 1000
 _KINDS = {
     "INPUT": ("category", "number", "date", "time", "text"),
-    "TARGET": ("category", "number"),
-    "OUTPUT": ("category", "number", "text", "list"),
+    "TARGET": ("category", "number", "date"),
+    "OUTPUT": ("category", "number", "date", "text", "list"),
 }
 
 
@@ -81,7 +81,7 @@ def faults(base: RuleBase, locate: Locate) -> Iterator[Diagnostic]:
         if misshapen := _list_fault(found, base, locate):
             yield misshapen
         elif found.let:
-            yield from types.number(found.let.formula, found.let.span, base.columns[name])
+            yield from types.formula(found.let.formula, found.let.span, base.columns[name])
         else:
             yield from (fault for decider in found.deciders for fault in types.conclusion(decider))
     for rule in base.rules:
@@ -220,8 +220,10 @@ def _list_fault(found: RuleList, base: RuleBase, locate: Locate) -> Diagnostic |
         elif found.adds and not is_default and decider.sign == "=":
             message = "cannot take both = rules and += rules"
             hint = "keep the sum under a name of its own, and conclude this one from it"
-        elif decider.sign != "=" and base.columns[name].kind == "category":
+        elif decider.sign != "=" and base.columns[name].kind in ("category", "text"):
             message, hint = "is a category, which cannot be added to", "declare a number or a list"
+        elif found.adds and (base.columns[name].kind == "date" or decider.outcome == NO_VALUE):
+            message, hint = "is a sum, which takes only numbers", "conclude it with = instead"
         elif earlier and decider.span and earlier.span == decider.span and not found.adds:
             message, hint = "is concluded twice in one rule", "keep one of them"
         else:

@@ -15,6 +15,7 @@ from typing import Any
 TIE_SLACK = 2.0**-51
 MOST_TIE_SLACK = 1e-4
 WHOLE_FROM = 2.0**52  # from here on every float is a whole number
+LAST_DAY = date.max.toordinal()
 MILLIONTHS = 1e6  # `snap` looks for a number with six decimals,
 SNAPS_BELOW = 1e9  # among those that a float holds with digits to spare
 
@@ -24,6 +25,10 @@ def as_float(value: Any) -> float:
     if isinstance(value, time):
         return value.hour * 3600 + value.minute * 60 + value.second + value.microsecond / 1e6
     return float(value.toordinal() if isinstance(value, date) else value)
+
+
+def as_day(number: float) -> date | None:
+    return date.fromordinal(int(number)) if number == number else None
 
 
 def finite(number: float) -> float:
@@ -102,6 +107,18 @@ def rounded(number: float, places: float = 0.0) -> float:
     return size if number > 0.0 else 0.0 - size
 
 
+def shift(day: float, days: float) -> float:
+    """Dates are day numbers here, from 1 for the first day of the year 1, which was a Monday."""
+    return day + days if 1.0 <= day + days <= LAST_DAY else math.nan
+
+
+def whole_months(first: float, last: float) -> int:
+    """As ages are counted: a month is complete on the same day of the next. Negative backward."""
+    start, end = date.fromordinal(int(first)), date.fromordinal(int(last))
+    months = (end.year - start.year) * 12 + end.month - start.month
+    return int(months + (end.day - start.day) / 32)
+
+
 FUNCTIONS: dict[str, Callable[..., float]] = {
     "+": lambda left, right: finite(left + right),
     "-": lambda left, right: finite(left - right),
@@ -118,4 +135,12 @@ FUNCTIONS: dict[str, Callable[..., float]] = {
     "ceil": _partial(math.ceil),
     "exp": _partial(math.exp),
     "log": _partial(math.log),
+    "missing": lambda: math.nan,
+    "days": lambda last, first: last - first,
+    "shift": shift,
+    "year": _partial(lambda day: date.fromordinal(int(day)).year),
+    "month": _partial(lambda day: date.fromordinal(int(day)).month),
+    "weekday": lambda day: (day - 1.0) % 7.0 + 1.0,
+    "years": _partial(lambda first, last: int(whole_months(first, last) / 12)),
+    "months": _partial(whole_months),
 }

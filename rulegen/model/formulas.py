@@ -7,10 +7,11 @@ from typing import Literal, NamedTuple, TypeAlias
 
 WrittenFunction: TypeAlias = Literal[
     "+", "-", "*", "/", "^", "neg", "min", "max", "abs", "round", "floor", "ceil", "exp", "log",
-    "top",
+    "year", "month", "weekday", "years", "months", "top", "missing",
 ]  # fmt: skip
-Function: TypeAlias = WrittenFunction | Literal["sum"]  # which only a plan has
-NAMED_FUNCTIONS = ("min", "max", "abs", "round", "floor", "ceil", "exp", "log")
+Function: TypeAlias = WrittenFunction | Literal["sum", "days", "shift"]  # only a plan has these
+DATE_FUNCTIONS = ("year", "month", "weekday", "years", "months")
+NAMED_FUNCTIONS = ("min", "max", "abs", "round", "floor", "ceil", "exp", "log", *DATE_FUNCTIONS)
 MOST_PLACES = 15  # that `round` takes, on either side of the point
 
 
@@ -24,7 +25,8 @@ class Call:
     """An operator or function, as `arithmetic` defines it.
 
     `min` and `max` take two or more arguments. The second of `round`, if there is one, is a
-    constant whole number of places. Only `-` takes dates, two of them, and gives days.
+    constant whole number of places. A date minus a date is a number of days, and a date plus or
+    minus days is a date; `min`, `max` and the `DATE_FUNCTIONS` take dates too.
     `top` is no arithmetic: it can only be the whole of a LET. See `top_of`.
     """
 
@@ -33,6 +35,7 @@ class Call:
 
 
 Formula: TypeAlias = float | date | time | Name | Call
+NO_VALUE = Call("missing", ())  # `THEN rate = MISSING`, for a conclusion of any type
 
 
 class Top(NamedTuple):

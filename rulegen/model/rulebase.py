@@ -1,7 +1,7 @@
 """A whole rule file, and what follows from it: its lists, its goal and its inputs."""
 
 from collections import defaultdict
-from collections.abc import Container, Iterable, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from graphlib import TopologicalSorter
@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 
 from rulegen.model.columns import Column
 from rulegen.model.conditions import names_in
-from rulegen.model.formulas import Call, Name, Top, names_used, top_of
-from rulegen.model.kinds import concluded_column, infer_types
+from rulegen.model.formulas import NO_VALUE, Call, Formula, Name, Top, names_used, top_of
+from rulegen.model.kinds import infer_types
 from rulegen.model.statements import (
     Comment,
     Declaration,
@@ -37,6 +37,9 @@ class Vocabulary(NamedTuple):
     numeric: Container[str] = ()  # declared or defined as such: a bare word beside one is a name
     texts: Container[str] = ()  # declared as text: a value that spells an input needs quotes
     inputs: Container[str] = ()
+    # For each conclusion that is neither a declared set nor declared numeric: its values that
+    # need quotes, lest they be read as names or numbers.
+    lookalikes: Container[tuple[str, str]] = ()
 
 
 @dataclass(frozen=True)
@@ -76,6 +79,14 @@ class RuleList:
     def outcomes(self) -> tuple[str, ...]:
         """The categories, or the items of a list, that it concludes."""
         return tuple(dict.fromkeys(d.outcome for d in self.deciders if isinstance(d.outcome, str)))
+
+    @cached_property
+    def formulas(self) -> tuple[Formula, ...]:
+        """The numbers, dates, names and formulas that can give it its value."""
+        if self.let:
+            return () if self.top else (self.let.formula,)
+        outcomes = (decider.outcome for decider in self.deciders)
+        return tuple(o for o in outcomes if not isinstance(o, str) and o != NO_VALUE)
 
     @cached_property
     def uses(self) -> tuple[str, ...]:
@@ -220,17 +231,8 @@ class RuleBase:
     @cached_property
     def columns(self) -> dict[str, Column]:
         """The type of every name that is declared, concluded or tested."""
-        columns = {name: declared.column for name, declared in self.declarations.items()}
-        for name, found in self.lists.items():
-            if found.top:
-                columns.setdefault(name, Column(name, "list"))
-            columns[name] = concluded_column(
-                name, columns.get(name), found.deciders, found.outcomes
-            )
-        computed = (found.let.formula for found in self.lists.values() if found.let)
-        amounts = (d.outcome for found in self.lists.values() for d in found.deciders)
-        conditions = (rule.condition for rule in self.rules)
-        return infer_types(columns, conditions, names_used(*computed, *amounts))
+        declared = {name: found.column for name, found in self.declarations.items()}
+        return infer_types(declared, self.lists, (rule.condition for rule in self.rules))
 
     @cached_property
     def inputs(self) -> dict[str, Column]:
@@ -241,14 +243,31 @@ class RuleBase:
     @cached_property
     def vocabulary(self) -> Vocabulary:
         deciders = (s for s in self.statements if isinstance(s, Rule | Default))
-        every = (conclusion for decider in deciders for conclusion in conclusions(decider))
+        every = [conclusion for decider in deciders for conclusion in conclusions(decider)]
         declared = {name: d.column for name, d in self.declarations.items()}
         closed = {c.concludes for c in every if isinstance(c.outcome, str)}
         closed |= {name for name, column in declared.items() if column.kind == "category"}
         numeric = {name for name, column in declared.items() if column.is_numeric}
         numeric |= {rule.concludes for rule in self.rules if rule.sign != "="} - closed
         texts = {name for name, column in declared.items() if column.kind == "text"}
-        return Vocabulary(closed, numeric | self.lets.keys(), texts, declared)
+        free = [c for c in every if c.concludes in texts or c.concludes not in declared]
+        copies = {c.concludes for c in free if isinstance(c.outcome, Name)}
+        names = {*declared, *self._names_in_use()} if free else ()
+        lookalikes = {
+            (name, word)
+            for name, word, _ in free
+            if isinstance(word, str) and (word in names or name in copies)
+        }
+        return Vocabulary(closed, numeric | self.lets.keys(), texts, declared, lookalikes)
+
+    def _names_in_use(self) -> Iterator[str]:
+        for statement in self.statements:
+            if isinstance(statement, Let):
+                yield from (statement.name, *names_used(statement.formula))
+            elif isinstance(statement, Rule | Default):
+                yield from names_in(statement.condition) if isinstance(statement, Rule) else ()
+                for name, outcome, _ in conclusions(statement):
+                    yield from (name, *names_used(outcome))
 
     @cached_property
     def plans(self) -> dict[object, Any]:

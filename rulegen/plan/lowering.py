@@ -138,11 +138,25 @@ def lower_formula(formula: Formula, columns: Mapping[str, Column]) -> Formula:
     """
     if not isinstance(formula, Call):
         return formula
+    if on_dates := _lower_dates(formula, columns):
+        return on_dates
     if _is_irrational(formula):
         return _lower_loosely(formula, columns)
     if _is_operation(formula, "+-*/^", columns) and not is_whole(formula, columns):
         return Call("sum", tuple(_lower_terms(formula, columns)))
     return Call(formula.function, tuple(lower_formula(a, columns) for a in formula.arguments))
+
+
+def _lower_dates(call: Call, columns: Mapping[str, Column]) -> Call | None:
+    """A `+` or `-` with a date is `days` or `shift`. Half a day after a date is that date."""
+    if call.function not in ("+", "-") or _is_operation(call, "+-", columns):
+        return None
+    day, other = sorted(call.arguments, key=lambda part: kind_of(part, columns) != "date")
+    if kind_of(other, columns) == "date":
+        return Call("days", (lower_formula(day, columns), lower_formula(other, columns)))
+    days = other if call.function == "+" else Call("neg", (other,))
+    days = days if is_whole(days, columns) else Call("floor", (days,))
+    return Call("shift", (lower_formula(day, columns), lower_formula(days, columns)))
 
 
 def _is_operation(formula: Formula, signs: str, columns: Mapping[str, Column]) -> TypeGuard[Call]:
@@ -177,6 +191,8 @@ def _lower_loosely(formula: Formula, columns: Mapping[str, Column]) -> Formula:
     """In plain floating point, but for what it rounds."""
     if not isinstance(formula, Call) or formula.function in _CUTS:
         return lower_formula(formula, columns)
+    if on_dates := _lower_dates(formula, columns):
+        return on_dates
     return Call(formula.function, tuple(_lower_loosely(a, columns) for a in formula.arguments))
 
 

@@ -129,7 +129,11 @@ class Branch(NamedTuple):
 
 @dataclass(frozen=True)
 class FirstMatch:
-    """The name takes the value of the first branch that holds, and is missing if none does."""
+    """The name takes the value of the first branch that holds, and is missing if none does.
+
+    A value of a category or of text is a fixed one, `NO_VALUE`, or the `Name` that it copies. The
+    copy of an unseen category is missing.
+    """
 
     name: str
     branches: tuple[Branch, ...]  # a default comes last
@@ -172,7 +176,7 @@ class Collection:
 
 @dataclass(frozen=True)
 class Computed:
-    """A number given by a formula."""
+    """A number or a date given by a formula."""
 
     name: str
     formula: Formula
@@ -180,6 +184,12 @@ class Computed:
 
 
 Step: TypeAlias = FirstMatch | Sum | Collection | Computed
+
+
+def copied_by(step: Step) -> tuple[str, ...]:
+    """The names whose value, just as it is, a rule or default gives to this one."""
+    values = (branch.value for branch in step.branches) if isinstance(step, FirstMatch) else ()
+    return tuple(value.name for value in values if isinstance(value, Name))
 
 
 @dataclass(frozen=True)
@@ -195,6 +205,14 @@ class Plan:
         """The steps whose needs are a decision's."""
         return tuple(dict.fromkeys(n for n in (self.goal, *self.outputs) if n is not None))
 
+    @property
+    def is_measurable(self) -> bool:
+        """Whether the goal is a number, or a class that each rule names: what labels can judge."""
+        if self.goal is None:
+            return False
+        kind = self.columns[self.goal].kind
+        return kind == "number" or (kind == "category" and not copied_by(self.steps[self.goal]))
+
     @cached_property
     def outputs_with_rules(self) -> tuple[str, ...]:
         """The outputs whose deciding rule is given too, since it is not always the goal's."""
@@ -207,10 +225,12 @@ class Plan:
 
     @cached_property
     def compared_texts(self) -> frozenset[str]:
-        """The inputs of text that are compared with one another, so that every spelling counts."""
+        """The inputs of text that are compared with one another or copied: all spellings count."""
         branches = (
             b for s in self.steps.values() if not isinstance(s, Computed) for b in s.branches
         )
         relations = (a for b in branches for a in atoms(b.when) if isinstance(a, Relation))
         names = (s.name for r in relations for s in (r.left, r.right) if isinstance(s, Name))
-        return frozenset(name for name in names if not self.columns[name].is_numeric)
+        copied = (name for step in self.steps.values() for name in copied_by(step))
+        texts = (name for name in (*names, *copied) if self.columns[name].kind == "text")
+        return frozenset(self.inputs.keys() & texts)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from rulegen.data.encoded import EncodedTable, is_blank
+from rulegen.data.encoded import EncodedTable, as_date, is_blank
 from rulegen.engine.metrics.aim import aim_of, referrals_of
 from rulegen.engine.metrics.counts import step_counts, totals
 from rulegen.engine.metrics.evaluation import Evaluator, evaluation_of, rule_scores
@@ -50,7 +50,7 @@ class Tally:
     ) -> None:
         self.base, self.table, self.plan = base, table, lowered(base)
         self.goal = self.plan.goal
-        self.labels: NDArray[Any] | None = table.values.get(self.goal) if self.goal else None
+        self.labels = table.values.get(self.goal or "") if self.plan.is_measurable else None
         if weights is not None and not weights.any():
             raise DataError("every row has a weight of 0: there is nothing to measure")
         self.weights = None if weights is None else weights / weights.mean()
@@ -59,7 +59,7 @@ class Tally:
         parts = (
             (
                 run.taken,
-                {name: run.values(name) for name in self.plan.steps},
+                {name: run.whole_values(name) for name in self.plan.steps},
                 *(step_counts(run, scale) for scale in scales),
             )
             for run in runs(self.plan, table)
@@ -127,7 +127,7 @@ class Tally:
 
     def spread(self, name: str) -> Spread | None:
         values = self.values[name]
-        if values.dtype.kind != "f" or not len(known := values[~np.isnan(values)]):
+        if self.plan.columns[name].kind != "number" or not len(known := values[~np.isnan(values)]):
             return None
         weights = np.ones(len(values)) if self.weights is None else self.weights
         shares = weights[~np.isnan(values)]
@@ -135,17 +135,16 @@ class Tally:
         return Spread(float(known.min()), mean, float(known.max()), len(values) - len(known))
 
     def value(self, name: str, row: int) -> Any:
-        """A step's category, number or list on one row, or None."""
+        """A step's category, number, date or list on one row, or None."""
         cells = self.values[name][row : row + 1]
         if cells.dtype.kind == "O":
             return cells[0]
         if is_blank(cells)[0]:
             return None
-        return (
-            cells.item()
-            if cells.dtype.kind == "f"
-            else self.plan.columns[name].categories[cells[0]]
-        )
+        column = self.plan.columns[name]
+        if column.is_numeric:
+            return as_date(cells.item()) if column.kind == "date" else cells.item()
+        return column.as_result(column.categories[cells[0]])
 
     def errors(self, rows: NDArray[Any]) -> NDArray[Any]:
         """How far off the goal is on these rows: 1 for a wrong class, and NaN with no label."""

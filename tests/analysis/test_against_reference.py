@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 import rulegen
 from rulegen.analysis.check.checker import check
+from rulegen.analysis.results import plain
 from rulegen.analysis.simplify.rules import simplified
 from rulegen.analysis.solver.probes import boundary_records
 from rulegen.model.conditions import Not
@@ -115,7 +116,9 @@ def test_a_consultation_ends_with_what_all_the_answers_would_give(base, random):
             dialogue.answer(person[question.name], confirmed=True)
         expected, conclusion = results(base, person), dialogue.conclusion
         assert conclusion.decision.outcome == expected.get(base.sole_goal)
-        assert conclusion.to_dict()["outputs"] == {n: expected[n] for n in conclusion.outputs}
+        assert conclusion.to_dict()["outputs"] == plain(
+            {n: expected[n] for n in conclusion.outputs}
+        )
         for name, limits in conclusion.unsettled.items():
             assert limits is None or limits[0] <= expected[name] <= limits[1]
         assert {*conclusion.outputs, *conclusion.unsettled} == {*base.outputs}

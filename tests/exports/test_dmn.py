@@ -22,7 +22,13 @@ FUNCTIONS = tuple(function for function in EXACT_FUNCTIONS if function != "round
 
 @given(
     bases_with_records(rows=10, awkward=False)
-    | bases_with_records(rows=10, bases=policies, awkward=False, functions=FUNCTIONS)
+    | bases_with_records(
+        rows=10,
+        bases=policies,
+        awkward=False,
+        functions=FUNCTIONS,
+        without=("dates", "copies", "text tests"),
+    )
 )
 def test_the_model_reads_back_as_rules_that_decide_alike(case):
     base, records = case

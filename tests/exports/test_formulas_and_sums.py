@@ -37,9 +37,10 @@ def test_random_policies(run, case):
 
 @targets("pmml")
 @some
-@given(bases_with_records(bases=policies))
+@given(bases_with_records(bases=policies, without=["copies"]))
 def test_random_policies_in_pmml(run, case):
     base, records = case
+    assume(all(base.columns[name].kind != "date" for name in base.outputs))
     assume(base.inputs and base.sole_goal and all(c.kind != "list" for c in base.columns.values()))
     assert run(base, frame_of(base, records)) == expected(base, records)
 

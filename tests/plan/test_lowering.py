@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from rulegen.language.parser import parse_rules
 from rulegen.model.arithmetic import FUNCTIONS, rounded
-from rulegen.model.formulas import Call, names_used
+from rulegen.model.formulas import Call, Name, names_used
 from rulegen.plan.lowering import lowered, predicate
 from rulegen.plan.needs import doubt
 from rulegen.plan.steps import (
@@ -27,6 +27,7 @@ from rulegen.plan.steps import (
 from tests import reference
 from tests.pages import ROOT
 from tests.reference import OPERATORS, applied, is_known
+from tests.strategies import FUNCTIONS as ON_NUMBERS
 from tests.strategies import bases_with_records, policies
 
 
@@ -83,7 +84,10 @@ def run_step(step, plan, facts, needs):
         )
         if (stop := next(later, None)) is None or rivals[stop]:
             names += doubts[first].names
-    return value_of(value, facts), [*names, *names_used(*values[:1])]
+    is_unseen = isinstance(value, Name) and not is_known(
+        facts[value.name], plan.columns[value.name]
+    )
+    return None if is_unseen else value_of(value, facts), [*names, *names_used(*values[:1])]
 
 
 @given(bases_with_records(rows=10) | bases_with_records(rows=10, bases=policies))
@@ -118,7 +122,7 @@ def test_two_categories_compare_by_their_spellings_or_ranks(test):
 NUMBERS = st.sampled_from([None, 0.0, -1.0, 0.5, 1.0, 2.0, -8.0, 1e308, -1e308, 1e-308, 710.0])
 
 
-@given(st.sampled_from(sorted(FUNCTIONS)), NUMBERS, NUMBERS)
+@given(st.sampled_from(sorted(ON_NUMBERS)), NUMBERS, NUMBERS)
 def test_arithmetic_gives_a_finite_number_or_missing(function, left, right):
     arguments = [left, right] if function in (*"+-*/^", "min", "max") else [left]
     result = FUNCTIONS[function](*(math.nan if a is None else a for a in arguments))

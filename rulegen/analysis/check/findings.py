@@ -17,7 +17,7 @@ CODES = (
     "never-true", "never-fires", "redundant-rule", "redundant-condition", "gap", "overlap",
     "misspelt-name", "misspelt-category", "unused-input", "unused-conclusion", "stale-measures",
     "undecided", "unknown-code", "firing-rate", "missing-rate", "accuracy-drop", "new-category",
-    "absent-value", "no-rows", "band-overlap", "band-gap", "broken-limit",
+    "absent-value", "no-rows", "band-overlap", "band-gap", "broken-limit", "word-or-name",
 )  # fmt: skip
 _NAMED = 5
 

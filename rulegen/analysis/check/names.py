@@ -1,12 +1,14 @@
 """Findings about names and values: those that look misspelt, and those that nothing uses."""
 
 import re
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
+from itertools import dropwhile
 from typing import TypeAlias
 
 from rulegen.analysis.check.findings import Finding
+from rulegen.language.parsing.syntax import tokens
 from rulegen.language.spelling import format_name, format_quoted_name, format_string, format_value
 from rulegen.model.conditions import each_test, names_in, values_in
 from rulegen.model.formulas import names_used
@@ -34,6 +36,22 @@ class SourceText:
     def with_value_fix(self, finding: Finding, value: str, meant: str | None) -> Finding:
         return self._with_fix(finding, value, format_string(value), meant and format_value(meant))
 
+    def find_bare_conclusion(self, start: Span | None, name: str, word: str) -> Span | None:
+        """Where the word stands, if the statement that starts there concludes it without quotes."""
+        if start is None or start.line > len(self._lines):
+            return None
+        lines = self._lines[start.line - 1 :]
+        text = "\n".join([" " * (start.column - 1) + lines[0][start.column - 1 :], *lines[1:]])
+        found = dropwhile(lambda token: token.type not in ("THEN", "DEFAULT"), tokens(text))
+        last: deque[str] = deque(maxlen=2)
+        for token in (token for token in found if token.type != "COMMENT"):
+            if [*last] in ([name, "="], [format_quoted_name(name), "="]):
+                line = start.line + text.count("\n", 0, token.start_pos)
+                column = token.start_pos - text.rfind("\n", 0, token.start_pos)
+                return Span(line, column, len(word)) if token.value == word else None
+            last.append(token.value)
+        return None
+
     def _with_fix(self, finding: Finding, word: str, quoted: str, fix: str | None) -> Finding:
         """The finding on just the word, which is the first from its span on. Skips other quotes."""
         if finding.span is None:
@@ -54,6 +72,9 @@ class SourceText:
 def naming_findings(base: RuleBase, source: SourceText) -> Iterator[Finding]:
     used = {name for rule_list in base.lists.values() for name in rule_list.uses}
     unused = [n for n, d in base.declarations.items() if d.role == "INPUT" and n not in used]
+    for word, finding in _words_that_spell_names(base, source):
+        unused = [name for name in unused if name != word]  # it may well be meant to be used
+        yield finding
     names, values = uses_in(base)
     sure = {*base.declarations, *(used & base.lists.keys())}
     misspelt = misspellings(dict.fromkeys(base.declarations, 0) | _counts(names), sure)
@@ -80,6 +101,23 @@ def naming_findings(base: RuleBase, source: SourceText) -> Iterator[Finding]:
             )
             help = "use it in a rule, declare it as an OUTPUT, or remove it"
             yield Finding("unused-conclusion", message, names[name][0], help, "warning", name)
+
+
+def _words_that_spell_names(base: RuleBase, source: SourceText) -> Iterator[tuple[str, Finding]]:
+    """In `THEN ship_to = billing`, the bare word is a word, though a name is spelt the same."""
+    for name, found in base.lists.items():
+        declared = base.declarations.get(name)
+        if found.adds or (declared and declared.column.kind != "text"):
+            continue
+        for decider in found.deciders:
+            word = decider.outcome
+            if not isinstance(word, str) or word == name or word not in base.columns:
+                continue
+            if span := source.find_bare_conclusion(decider.span, name, word):
+                message = f"{name!r} gets the word {word!r}, not the value of that name"
+                as_name, as_word = format_quoted_name(word), format_string(word)
+                help = f"write {as_name} for its value, or {as_word} for the word"
+                yield word, Finding("word-or-name", message, span, help, "warning", name)
 
 
 def uses_in(base: RuleBase) -> tuple[Uses, dict[str, Uses]]:

@@ -207,7 +207,7 @@ class Consultation:
         )
 
     def _limits(self, name: str) -> tuple[float, float] | None:
-        if not self._plan.columns[name].is_numeric:
+        if self._plan.columns[name].kind != "number":
             return None
         low, high, can_be_missing = self._questioner.limits(self._facts | self._answers, name)
         return None if can_be_missing else (low, high)

@@ -20,7 +20,7 @@ from rulegen.model.formulas import names_used
 from rulegen.model.rulebase import RuleBase
 from rulegen.model.statements import Rule
 from rulegen.plan.regions import MISSING, bits
-from rulegen.plan.steps import Plan, atoms, names_of
+from rulegen.plan.steps import Plan, atoms, copied_by, names_of
 
 STEP_BUDGET = 20_000
 _FEW = 16
@@ -154,6 +154,10 @@ class _Inquiry:
             now = space.quantity(Constant(start.numbers[variable]))
             yield [overlap(box, other) for other in differing_boxes(space, variable, now)], {}, ()
         elif boxed.is_first_match:
+            if copied_by(boxed.step):  # so one rule can give different values
+                variable = self._plan.variables[self._result]
+                if others := space.everything[variable] & ~(1 << start[variable]):
+                    yield [overlap(box, {variable: others})], {}, ()
             same = boxed.concluding[boxed.outcomes[boxed.decider(start)]]
             yield [box], {}, [Constraint(boxed.among, boxed.among.everything ^ same, same)]
         else:

@@ -131,7 +131,7 @@ class _Results:
         self.base, self.plan = base, lowered(base)
         goal, values, taken = self.plan.goal or "", [], []
         for run in runs(self.plan, table):
-            values.append({name: run.values(name) for name in self.plan.steps})
+            values.append({name: run.whole_values(name) for name in self.plan.steps})
             taken.append(run.taken.get(goal, np.zeros(run.height, np.int32)))
         self.values = {name: np.concatenate([part[name] for part in values]) for name in values[0]}
         self.taken = np.concatenate(taken, dtype=np.int32)  # the goal's branch
@@ -145,7 +145,8 @@ class _Results:
         goal, place = self.base.lists[self.base.goal], self.taken[row]
         if place == len(goal.deciders):
             return None, None
-        return goal.labels[place], str(goal.deciders[place].outcome)
+        code, categories = self.values[goal.name][row], self.plan.columns[goal.name].categories
+        return goal.labels[place], None if code == MISSING else categories[code]
 
 
 def impact(

@@ -89,13 +89,13 @@ def _questions(space: Space, names: tuple[str, str]) -> Iterator[Question]:
     """If none of these has an answer, the two steps always agree."""
     sides = list(zip(space.plans, names, strict=True))
     kinds = [boxed.plan.columns[name].kind for boxed, name in sides]
-    if kinds[0] != kinds[1] and {"number", "list"} & {*kinds}:
+    if kinds[0] != kinds[1] and {"number", "date", "list"} & {*kinds}:
         raise KindConflict(
             f"{names[1]!r} is a {kinds[0]} in one file and a {kinds[1]} in the other"
         )
     old, new = (boxed.lists.get(name) for boxed, name in sides)
     differing: list[Box] = [{}]
-    if kinds[0] == "number":
+    if kinds[0] in ("number", "date"):
         differing = differing_boxes(space, *(boxed.variables[name] for boxed, name in sides))
     if not (old and new and differing):
         yield differing, {}, ()

@@ -12,7 +12,7 @@ from rulegen.model.statements import Rule
 from rulegen.plan.regions import bits, lowest
 from rulegen.plan.steps import Collection, FirstMatch, Predicate, Sum
 
-Outcome: TypeAlias = str | int | None  # a category, the variable of a number, or no decision
+Outcome: TypeAlias = str | int | None  # a category, the variable that gives the value, or nothing
 Addend: TypeAlias = tuple[list[Box], int]  # where a rule holds, and the variable that it adds
 
 

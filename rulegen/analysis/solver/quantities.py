@@ -19,6 +19,7 @@ from rulegen.model.formulas import Function
 from rulegen.plan.regions import Domain, Intervals, bits, lowest, runs
 
 _LARGEST = sys.float_info.max
+_CYCLES = {"month": 12, "weekday": 7}
 
 
 class Range(NamedTuple):
@@ -117,6 +118,8 @@ class Operation:
         if all(low == high for low, high, _ in given) and self.function != "compare":
             number = FUNCTIONS[self.function](*(found.low for found in given))
             return ALWAYS_MISSING if math.isnan(number) else Range(number, number, can_be_missing)
+        if self.function in _CYCLES:
+            return Range(1, _CYCLES[self.function], can_be_missing)
         if self.function == "sum":
             return _add_ranges(given, len(given))
         if self.function == "^" and given[0].low < 0 and not _is_whole_constant(given[1]):

@@ -5,16 +5,16 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property, reduce
-from typing import TypeAlias, assert_never
+from typing import TypeAlias, assert_never, cast
 
 from rulegen.analysis.solver.boxes import Box, BoxList, Point, overlap
 from rulegen.analysis.solver.lists import Addend, BoxedList
 from rulegen.analysis.solver.quantities import Constant, Operand, Operation, Total
 from rulegen.analysis.solver.variables import Variables
-from rulegen.model.arithmetic import as_float
+from rulegen.model.arithmetic import as_day, as_float
 from rulegen.model.columns import Column
 from rulegen.model.conditions import Value
-from rulegen.model.formulas import Call, Formula, Name
+from rulegen.model.formulas import NO_VALUE, Call, Formula, Name
 from rulegen.model.rulebase import RuleBase
 from rulegen.plan.lowering import lowered
 from rulegen.plan.regions import Domain, domain_of
@@ -35,6 +35,7 @@ from rulegen.plan.steps import (
     Step,
     Sum,
     atoms,
+    copied_by,
 )
 from rulegen.support.diagnostics import RulegenError
 
@@ -127,22 +128,45 @@ class BoxedPlan:
     def _step(self, step: Step) -> int | None:
         if isinstance(step, Computed):
             return self.number(step.formula)
-        self.lists[step.name] = boxed = BoxedList(step, self.boxes, self.number)
+        self.lists[step.name] = boxed = BoxedList(step, self.boxes, self._variable_of)
         outcomes, column = [boxed.outcomes[i] for i in boxed.owners], self.plan.columns[step.name]
         match step:
             case FirstMatch() if column.is_numeric:
                 nothing = self.space.quantity(Constant(math.nan))
                 amounts = tuple(o if isinstance(o, int) else nothing for o in outcomes)
                 return self.space.quantity(Total(boxed.among, (boxed.among.everything,), amounts))
-            case FirstMatch() if step.name in self.used:
+            case FirstMatch() if step.name in self.used or copied_by(step):
                 self.domains[step.name] = domain = domain_of(column, ())
-                return self.space.define(boxed.among, [*map(domain.cell, outcomes)])
+                return self._define(boxed, domain)
             case Sum():
                 return self.space.total(boxed.addends())
             case FirstMatch() | Collection():
                 return None
             case _:
                 assert_never(step)
+
+    def _define(self, boxed: BoxedList, domain: Domain) -> int:
+        """The variable of a category. A box that copies is split by what its source holds."""
+        values = [*(branch.value for branch in boxed.step.branches), NO_VALUE]
+        parts: list[tuple[Box | None, int]] = []
+        for box, owner in zip(boxed.among.boxes, boxed.owners, strict=True):
+            value = values[owner]
+            if isinstance(value, Name):
+                variable, source = self.variables[value.name], self.domains[value.name]
+                for text in source.column.categories:
+                    holding = source.mask(Among(value.name, (text,)))
+                    parts.append((overlap(box, {variable: holding}), domain.cell(text)))
+                if source.column.kind == "text":
+                    other = domain.everything.bit_length() - 1
+                    parts.append((overlap(box, {variable: source.known}), other))
+            parts.append((box, domain.cell(value) if isinstance(value, str) else 0))
+        kept = [(box, cell) for box, cell in parts if box is not None]
+        among = BoxList([box for box, _ in kept]) if copied_by(boxed.step) else boxed.among
+        return self.space.define(among, [cell for _, cell in kept])
+
+    def _variable_of(self, value: Formula) -> int:
+        is_copy = isinstance(value, Name) and not self.plan.columns[value.name].is_numeric
+        return self.variables[cast(Name, value).name] if is_copy else self.number(value)
 
     def number(self, formula: Formula) -> int:
         """The variable of a formula."""
@@ -221,11 +245,24 @@ class BoxedPlan:
         """A step's value at a point whose variables are derived."""
         step = self.plan.steps[name]
         if self.plan.columns[name].is_numeric:
-            return point.numbers[self.variables[name]] if point[self.variables[name]] else None
+            number = point.numbers[self.variables[name]]
+            if self.plan.columns[name].kind == "date":
+                return as_day(number)
+            return None if math.isnan(number) else number
         boxed = self.lists[name]
         if isinstance(step, FirstMatch):
-            return boxed.outcomes[boxed.decider(point)]
+            value = [*(branch.value for branch in step.branches), None][boxed.decider(point)]
+            if isinstance(value, Name):
+                return self._copy(value.name, point)
+            return value if isinstance(value, str) else None
         return tuple(boxed.outcomes[place] for place in boxed.holding(point)[:-1][: boxed.limit])
+
+    def _copy(self, name: str, point: Point) -> Hashable:
+        if name in self.plan.steps:
+            return self.value(name, point)
+        variable = self.variables[name]
+        is_known = self.domains[name].known >> point[variable] & 1
+        return self.space.value(point, variable) if is_known else None
 
     def inputs_behind(self, names: Iterable[str]) -> list[str]:
         """The names in order, each step replaced by the inputs that it rests on."""

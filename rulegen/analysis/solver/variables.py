@@ -17,6 +17,7 @@ from rulegen.analysis.solver.quantities import (
 )
 from rulegen.model.columns import Column
 from rulegen.model.conditions import Value
+from rulegen.model.formulas import DATE_FUNCTIONS
 from rulegen.plan.regions import MISSING, Domain, Intervals, bits, lowest
 
 _KEEPING_WHOLE = ("+", "-", "*", "sum", "neg", "min", "max", "abs", "round", "compare")
@@ -103,6 +104,8 @@ class Variables:
             case Operand(domain=domain):
                 return not isinstance(domain, Intervals) or domain.is_whole
             case Operation("floor" | "ceil") | Operation("round", (_,)):
+                return True
+            case Operation(function) if function in (*DATE_FUNCTIONS, "days", "shift"):
                 return True
             case Operation(function, sources):
                 return function in _KEEPING_WHOLE and all(map(self.is_whole, sources))

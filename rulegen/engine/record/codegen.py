@@ -12,6 +12,7 @@ from rulegen.model import arithmetic, values
 from rulegen.model.columns import Column
 from rulegen.model.formulas import names_used
 from rulegen.model.rulebase import RuleBase
+from rulegen.model.statements import Outcome
 from rulegen.plan.needs import doubt
 from rulegen.plan.steps import ALWAYS, Branch, Collection, Computed, FirstMatch, Plan, Step, Sum
 
@@ -84,10 +85,12 @@ class _Writer:
 
     def rules(self, step: Step) -> Iterator[str]:
         """A function for the step's value. A first-match list gives its rule's place too."""
-        value = self._expressions.value
+        value: Callable[[Outcome], str] = self._expressions.value
         yield f"def {self._call('_value_of', step)}:"
         match step:
             case FirstMatch(name, branches):
+                if not self._plan.columns[name].is_numeric:
+                    value = self._expressions.category
                 for place, branch in enumerate(branches):
                     yield from self._guarded(branch, f"return {place}, {value(branch.value)}")
                 if not branches or branches[-1].when is not ALWAYS:
@@ -196,7 +199,9 @@ class _Writer:
         yield ""
         for name in plan.steps:
             variable, column = self._variables[name], plan.columns[name]
-            if column.is_numeric:
+            if column.kind == "date":
+                yield f"    {variable} = as_day({variable})"
+            elif column.is_numeric:
                 yield f"    {variable} = {variable} if {variable} == {variable} else None  # NaN"
             elif column.boolean:
                 yield f'    {variable} = {variable} and {variable}.lower() == "true"'

@@ -2,16 +2,16 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Literal, assert_never
+from typing import Any, Literal, assert_never, cast
 
 from rulegen.engine.record.facts import TRUTH_WORDS, plain_record, typed_facts
 from rulegen.engine.record.interpreter import Facts, Working, record_plan
 from rulegen.engine.record.narration import narrate
-from rulegen.engine.record.runtime import Decision, abstains, qualified
+from rulegen.engine.record.runtime import Decision, abstains, as_json, qualified
 from rulegen.language.printing.conditions import format_formula
 from rulegen.language.printing.printer import format_condition
 from rulegen.model.conditions import Condition, FormulaTest, Or, each_test, names_in, preconditions
-from rulegen.model.formulas import Call, Formula, Name, names_used
+from rulegen.model.formulas import NO_VALUE, Call, Formula, Name, names_used
 from rulegen.model.rulebase import RuleBase
 from rulegen.model.statements import Rule
 from rulegen.plan.lowering import lower_formula, predicate, signed_outcome
@@ -28,7 +28,11 @@ class Calculation:
     values: Facts  # of the names in it
 
     def to_dict(self) -> dict[str, Any]:
-        return {"formula": self.text, "value": self.value, "values": plain_record(self.values)}
+        return {
+            "formula": self.text,
+            "value": as_json(self.value),
+            "values": plain_record(self.values),
+        }
 
 
 @dataclass(frozen=True)
@@ -73,7 +77,7 @@ class Attempt:
     def to_dict(self) -> dict[str, Any]:
         return {
             "rule": self.rule,
-            "outcome": self.outcome,
+            "outcome": as_json(self.outcome),
             "truth": TRUTH_WORDS[self.truth],
             "reason": self.reason,
             "checks": [check.to_dict() for check in self.checks],
@@ -105,7 +109,7 @@ class Step:
         return {
             "name": self.name,
             "kind": self.kind,
-            "outcome": list(self.value) if self.kind == "list" else self.value,
+            "outcome": list(self.value) if self.kind == "list" else as_json(self.value),
             "needs": list(self.needs),
             "fired": self.fired and self.fired.to_dict(),
             "added": [attempt.to_dict() for attempt in self.added],
@@ -203,7 +207,8 @@ class _Observer:
     def _attempt(self, branch: Branch) -> Attempt:
         _, value, label, _, rule = branch
         written = signed_outcome(rule)
-        formula = self._calculation(written) if isinstance(written, Name | Call) else None
+        is_worked_out = isinstance(written, Name | Call) and written != NO_VALUE
+        formula = self._calculation(cast(Formula, written)) if is_worked_out else None
         outcome = self.base.columns[rule.concludes].as_result(self.working.value(value))
         if not isinstance(rule, Rule):
             return Attempt(label, outcome, True, (), rule.reason, formula)

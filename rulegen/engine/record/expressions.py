@@ -9,7 +9,6 @@ from typing import assert_never
 from rulegen.model.arithmetic import as_float
 from rulegen.model.conditions import OPPOSITE
 from rulegen.model.formulas import Call, Formula, Name
-from rulegen.model.kinds import kind_of
 from rulegen.plan.steps import (
     AllOf,
     Among,
@@ -28,12 +27,13 @@ _RESERVED = (
     "type", "int", "float", "str", "abs", "math", "abstains", "refusal", "nested", "qualified",
     "finite", "divide", "rounded", "needs_of_list", "needs_behind", "rule",
     "confidence", "reason", "concluded", "items", "least", "greatest", "date", "time", "tuple",
-    "add_up", "snap", "term", "decided_by",
+    "add_up", "snap", "term", "decided_by", "shift", "as_day",
 )  # fmt: skip
 _NAMED_FUNCTIONS = {
     "/": "divide",
     "round": "rounded",
     "abs": "abs",
+    "shift": "shift",
     "min": "least",
     "max": "greatest",
 }
@@ -104,16 +104,25 @@ class Expressions:
                 return f"snap(term := {self._unchecked(term)}, abs(term), 1)"
             case Call("sum", terms):
                 return f"add_up([{', '.join(map(self._unchecked, terms))}], {len(terms)})"
+            case Call("days", (last, first)):
+                return f"({self.value(last)} - {self.value(first)})"
+            case Call("missing"):
+                return "math.nan"
             case Call("neg", (operand,)):
                 return f"(0.0 - {self.value(operand)})"
             case Call(function, arguments):
                 if function in _PYTHONS_OWN:
-                    is_days = kind_of(arguments[0], self._plan.columns) == "date"
-                    return f"{'' if is_days else 'finite'}{self._unchecked(value)}"
+                    return f"finite{self._unchecked(value)}"
                 named = _NAMED_FUNCTIONS.get(function, f"FUNCTIONS[{function!r}]")
                 return f"{named}({', '.join(map(self.value, arguments))})"
             case _:
                 assert_never(value)
+
+    def category(self, value: Formula | str) -> str:
+        """The value of a rule that concludes a category or text."""
+        if isinstance(value, Name):
+            return f"{self.value(value)} or None"  # an unseen category is read as ""
+        return self.value(value) if isinstance(value, str) else "None"
 
     def _unchecked(self, formula: Formula) -> str:
         """No sum or product comes back from an overflow, so one check serves for several."""

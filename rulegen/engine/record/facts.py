@@ -1,10 +1,9 @@
 """Facts as a person gives them: one left out is missing, and a strange name is a mistake."""
 
 from collections.abc import Collection, Mapping
-from datetime import date, time
 from typing import Any
 
-from rulegen.engine.record.runtime import Input
+from rulegen.engine.record.runtime import Input, as_json
 from rulegen.language.spelling import format_category, format_name, format_string, format_value
 from rulegen.model.conditions import Value
 from rulegen.model.rulebase import RuleBase
@@ -66,4 +65,4 @@ def value_text(value: Value | tuple[str, ...], is_computed: bool = False) -> str
 
 def plain_record(record: Mapping[str, Value | None]) -> dict[str, float | str | None]:
     """Fit for JSON."""
-    return {name: v.isoformat() if isinstance(v, date | time) else v for name, v in record.items()}
+    return {name: as_json(value) for name, value in record.items()}

@@ -7,10 +7,11 @@ from dataclasses import replace
 from typing import Any, NamedTuple, TypeAlias, assert_never
 
 from rulegen.engine.record.runtime import Possible, Unknown, needs_behind, needs_of_list
-from rulegen.model.arithmetic import FUNCTIONS, add_up, as_float
+from rulegen.model.arithmetic import FUNCTIONS, add_up, as_day, as_float
 from rulegen.model.columns import Column
 from rulegen.model.conditions import Value
 from rulegen.model.formulas import Call, Formula, Name, names_used
+from rulegen.model.kinds import kind_of
 from rulegen.model.rulebase import RuleBase
 from rulegen.plan.lowering import lowered
 from rulegen.plan.needs import doubt
@@ -113,8 +114,13 @@ class Working:
         """None if it is missing."""
         if isinstance(formula, Call):
             number = self._number(formula)
+            if kind_of(formula, self._plan.columns) == "date":
+                return as_day(number)
             return None if math.isnan(number) else number
-        return self.values[formula.name] if isinstance(formula, Name) else formula
+        if not isinstance(formula, Name):
+            return formula
+        value = self.values[formula.name]
+        return value if is_known(value, self._plan.columns[formula.name]) else None
 
     def _number(self, formula: Formula | str) -> float:
         if isinstance(formula, Call):

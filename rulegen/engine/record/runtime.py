@@ -52,7 +52,13 @@ class Decision(NamedTuple):
     def to_dict(self) -> dict[str, Any]:
         fields = dict(zip(self._fields[:-2], self, strict=False))
         lists = {"needs": list(self.needs), "unseen": list(self.unseen)}
-        return {**fields, **lists, "values": self.values, "rules": self.rules}
+        values = {name: as_json(value) for name, value in self.values.items()}
+        typed = {"outcome": as_json(self.outcome), "values": values}
+        return {**fields, **lists, **typed, "rules": self.rules}
+
+
+def as_json(value: Any) -> Any:
+    return value.isoformat() if isinstance(value, date | time) else value
 
 
 def abstains(on_missing: str) -> bool:

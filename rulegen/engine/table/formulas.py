@@ -1,6 +1,7 @@
 """Formulas on whole columns. They give just what `model.arithmetic` gives, to the last digit."""
 
 from collections.abc import Callable, Mapping
+from datetime import date
 from functools import reduce
 from typing import Any
 
@@ -18,6 +19,8 @@ from rulegen.model.arithmetic import (
     precision,
 )
 from rulegen.model.formulas import Call, Formula, Function, Name
+
+_FIRST_DAY, _LAST_DAY = as_number(date.min), as_number(date.max)
 
 
 def computed(formula: Formula, values: Mapping[str, NDArray[Any]], height: int) -> NDArray[Any]:
@@ -79,6 +82,24 @@ def _rounded(numbers: Any, places: Any = (0.0,)) -> Any:
     return result
 
 
+def _shift(days: Any, more: Any) -> Any:
+    shifted = days + more
+    return np.where((shifted >= _FIRST_DAY) & (shifted <= _LAST_DAY), shifted, np.nan)
+
+
+def _months_and_days(days: Any) -> tuple[Any, Any]:
+    """For each date, the whole months since 1970, and the days since the start of its month."""
+    is_known = ~np.isnan(days)
+    months = np.where(is_known, days, 0).astype(np.int64).astype("M8[D]").astype("M8[M]")
+    starts = months.astype("M8[D]").astype(np.int64)
+    return np.where(is_known, months.astype(np.int64), np.nan), days - starts
+
+
+def _whole_months(first: Any, last: Any) -> Any:
+    (start, start_day), (end, end_day) = _months_and_days(first), _months_and_days(last)
+    return np.trunc(end - start + (end_day - start_day) / 32) + 0.0
+
+
 # NumPy's own exp, log and power can differ from Python's in the last digit; these do not.
 _FUNCTIONS: dict[Function, Callable[..., Any]] = {
     "+": np.add,
@@ -96,4 +117,12 @@ _FUNCTIONS: dict[Function, Callable[..., Any]] = {
     "ceil": lambda numbers: np.ceil(numbers) + 0.0,
     "exp": lambda numbers: pl.Series(numbers).exp().to_numpy(),
     "log": lambda numbers: pl.Series(numbers).log().to_numpy(),
+    "missing": lambda: np.array([np.nan]),
+    "days": np.subtract,
+    "shift": _shift,
+    "year": lambda days: _months_and_days(days)[0] // 12 + 1970,
+    "month": lambda days: _months_and_days(days)[0] % 12 + 1,
+    "weekday": lambda days: (days - _FIRST_DAY) % 7 + 1,
+    "years": lambda first, last: np.trunc(_whole_months(first, last) / 12) + 0.0,
+    "months": _whole_months,
 }

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from rulegen.data.binding import bind
 from rulegen.data.cells import Cells
 from rulegen.data.encoded import EncodedTable
+from rulegen.data.formats.frames import as_temporal
 from rulegen.data.options import ReadOptions, Source
 from rulegen.data.tables import open_batches
 from rulegen.engine.record.runtime import abstains
@@ -143,7 +144,7 @@ class Predictor:
 
     def _value(self, name: str) -> Callable[[Run], pl.Series]:
         step, column = self.plan.steps[name], self.plan.columns[name]
-        if isinstance(step, FirstMatch) and not column.is_numeric:
+        if isinstance(step, FirstMatch) and all(isinstance(b.value, str) for b in step.branches):
             dtype = pl.Boolean if column.boolean else pl.String
             return self._by_branch(step, lambda branch: column.as_result(branch.value), dtype)
 
@@ -151,8 +152,11 @@ class Predictor:
             if isinstance(step, Collection):
                 items = [branch.value for branch in step.branches]
                 values = _pick(*_lists(items, run.matched[name], run.height))
+            elif column.is_numeric:
+                values = as_temporal(_numbers(run.values(name)), column.kind)
             else:
-                values = _numbers(run.values(name))
+                values = pl.Series(run.texts(name).tolist(), dtype=pl.String)
+                values = values.str.to_lowercase() == "true" if column.boolean else values
             if self._abstain and run.needs.by_input:
                 is_kept = pl.Series(~run.rows_with_needs())
                 return pl.select(pl.when(is_kept).then(values)).to_series()

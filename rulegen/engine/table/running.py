@@ -22,7 +22,7 @@ from rulegen.engine.table.coverage import Coverage, limits_in
 from rulegen.engine.table.formulas import computed, finite, snap_all
 from rulegen.engine.table.needs import Needs, needs_of, rows_with_unknowns
 from rulegen.model.columns import Column
-from rulegen.model.formulas import names_used
+from rulegen.model.formulas import NO_VALUE, Name, names_used
 from rulegen.plan.needs import Doubt, doubt
 from rulegen.plan.steps import Collection, Computed, FirstMatch, Plan, Sum
 
@@ -70,7 +70,7 @@ class Run:
             case FirstMatch():
                 if column.is_numeric:
                     return self._chosen_numbers(step)
-                return outcome_codes(step, column).take(self.taken[name])
+                return self._chosen_codes(step, column)
             case Sum():
                 return self._total(step)
             case Computed():
@@ -82,6 +82,40 @@ class Run:
                 return np.fromiter(lists, object, len(members)).take(ids)
             case _:
                 assert_never(step)
+
+    def _chosen_codes(self, step: FirstMatch, column: Column) -> NDArray[Any]:
+        taken, table = self.taken[step.name], self.coverage.table
+        codes = outcome_codes(step, column).take(taken)
+        for place, (_, source, *_) in enumerate(step.branches):
+            if isinstance(source, Name):
+                own = {category: code for code, category in enumerate(column.categories)}
+                known = [own.get(text, OTHER) for text in table.columns[source.name].categories]
+                other = OTHER if self.plan.columns[source.name].kind == "text" else MISSING
+                copied = np.array([*known, other, MISSING]).take(table.values[source.name])
+                codes = np.where(taken == place, copied, codes)
+        return codes
+
+    def whole_values(self, name: str) -> NDArray[Any]:
+        """As `values`, but a copy of text is spelt out, since its codes leave most values out."""
+        return self.texts(name) if self.plan.columns[name].kind == "text" else self.values(name)
+
+    def texts(self, name: str) -> NDArray[Any]:
+        """The value of a category or text for each row, spelt out. Missing is None."""
+        step, column = self.plan.steps.get(name), self.plan.columns[name]
+        if column.kind == "category":
+            table = self.coverage.table
+            categories = column.categories if step else table.columns[name].categories
+            codes = self.values(name) if step else table.values[name]
+            return np.array([*categories, None, None], object).take(codes)
+        if not isinstance(step, FirstMatch):
+            codes, spellings = self.given.spelt_out(name)
+            return np.array(spellings, object).take(codes)
+        fixed = [b.value if isinstance(b.value, str) else None for b in step.branches]
+        texts = np.array([*fixed, None], object).take(self.taken[name])
+        for place, (_, source, *_) in enumerate(step.branches):
+            if isinstance(source, Name):
+                texts = np.where(self.taken[name] == place, self.texts(source.name), texts)
+        return texts
 
     def _chosen_numbers(self, step: FirstMatch) -> NDArray[Any]:
         taken, values = self.taken[step.name], self.coverage.table.values
@@ -199,6 +233,7 @@ def step_values(plan: Plan, table: EncodedTable) -> dict[str, NDArray[Any]]:
 def outcome_codes(step: FirstMatch, column: Column) -> NDArray[np.int32]:
     """Each branch's value as a code of the column, then MISSING: index it with `Run.taken`."""
     codes: dict[object, int] = {category: code for code, category in enumerate(column.categories)}
+    codes[NO_VALUE] = MISSING
     return np.array([*(codes.get(b.value, OTHER) for b in step.branches), MISSING], np.int32)
 
 

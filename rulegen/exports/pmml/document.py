@@ -18,7 +18,7 @@ from rulegen.exports.pmml.fields import (
     field,
     map_values,
 )
-from rulegen.plan.steps import ALWAYS, FirstMatch, Plan, Step
+from rulegen.plan.steps import ALWAYS, FirstMatch, Plan, Step, copied_by
 from rulegen.support.display import printable
 
 _NAMESPACE = "http://www.dmg.org/PMML-4_4"
@@ -29,6 +29,7 @@ _OPTIONAL = ("Output", "LocalTransformations", "TransformationDictionary")
 def to_pmml(plan: Plan, results: Sequence[Result], head: Sequence[str]) -> str:
     if plan.goal is None:
         raise ExportError("a PMML model has one target: name it with --goal or a TARGET line")
+    _refuse_copies_and_dates(plan)
     root = Element("PMML", xmlns=_NAMESPACE, version="4.4")
     header = SubElement(root, "Header", description=printable(" ".join(head)))
     SubElement(header, "Application", name="rulegen")
@@ -43,6 +44,17 @@ def to_pmml(plan: Plan, results: Sequence[Result], head: Sequence[str]) -> str:
     for parent in list(root.iter()):
         parent[:] = (child for child in parent if len(child) or child.tag not in _OPTIONAL)
     return _serialize(root)
+
+
+def _refuse_copies_and_dates(plan: Plan) -> None:
+    for name, step in plan.steps.items():
+        if plan.columns[name].kind == "date" and name in plan.results:
+            problem = f"give the date {name!r} as a result"
+        elif copied_by(step) and not plan.columns[name].is_numeric:
+            problem = f"copy {copied_by(step)[0]!r} to {name!r}"
+        else:
+            continue
+        raise ExportError(f"the PMML export cannot {problem}. The SQL and Python exports can")
 
 
 class _Models:
@@ -65,7 +77,12 @@ class _Models:
         plan, goal, lone = self._plan, self._goal, self._rule_sets.get(self._goal.name)
         if not self._rule_sets:
             self._give_results(*self._regression(root))
-        elif lone and len(self._rule_sets) == 1 and _has_default(lone) and not self._is_used(lone):
+        elif (
+            lone
+            and len(self._rule_sets) == 1
+            and _always_has_value(lone)
+            and not self._is_used(lone)
+        ):
             self._give_results(*self._rule_set(root, lone, is_last=True))
         else:
             chain, _ = self._model(root, "MiningModel", goal.name, plan.inputs, is_last=True)
@@ -110,9 +127,13 @@ class _Models:
         rule_set = SubElement(model, "RuleSet")
         SubElement(rule_set, "RuleSelectionMethod", criterion="firstHit")
         # The default is also a last rule that always fires, so that it has an id like the others.
-        rules = [(b.when, str(b.value), b.label, b.confidence) for b in step.branches]
+        stand_in = no_decision(self._plan, step.name)
+        rules = [
+            (b.when, b.value if isinstance(b.value, str) else stand_in, b.label, b.confidence)
+            for b in step.branches
+        ]
         if not _has_default(step):
-            rules.append((ALWAYS, no_decision(self._plan, step.name), "DEFAULT", None))
+            rules.append((ALWAYS, stand_in, "DEFAULT", None))
         for when, value, label, confidence in rules:
             figure = repr(1.0 if confidence is None else confidence)  # 1 is PMML's own default
             rule = SubElement(rule_set, "SimpleRule", id=label, score=value, confidence=figure)
@@ -129,7 +150,7 @@ class _Models:
         SubElement(model[0], "MiningField", name=self._fired)
         top = SubElement(model, "Node")
         SubElement(top, "True" if goal.branches else "False")
-        for value in dict.fromkeys(str(branch.value) for branch in goal.branches):
+        for value in dict.fromkeys(b.value for b in goal.branches if isinstance(b.value, str)):
             compare(SubElement(top, "Node", score=value), self._names[goal.name], "=", value)
         return model, scope
 
@@ -154,7 +175,7 @@ class _Models:
                 value = map_values(self._fired, ((key, t) for key, t in texts if t is not None))
             else:
                 value = field(scope.names[step])
-                if step in self._rule_sets and not _has_default(self._rule_sets[step]):
+                if step in self._rule_sets and not _always_has_value(self._rule_sets[step]):
                     stand_in = constant(no_decision(self._plan, step))
                     value = apply("if", apply_test("notEqual", value, stand_in), value)
                 if kind == "boolean":
@@ -169,6 +190,10 @@ class _Models:
 
 def _has_default(step: FirstMatch) -> bool:
     return any(branch.when is ALWAYS for branch in step.branches[-1:])
+
+
+def _always_has_value(step: FirstMatch) -> bool:
+    return _has_default(step) and all(isinstance(branch.value, str) for branch in step.branches)
 
 
 def _segment(segments: Element) -> Element:

@@ -3,6 +3,8 @@
 import re
 import sys
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from datetime import date
 from typing import assert_never
 from xml.etree.ElementTree import Element, SubElement
 
@@ -33,6 +35,7 @@ from rulegen.plan.steps import (
 )
 
 _MOST_NESTED_RULES = 200
+_EPOCH, _MARCH_0_TO_EPOCH = date(1970, 1, 1), 719_468
 OPERATORS = {
     "=": "equal", "!=": "notEqual", "<": "lessThan",
     "<=": "lessOrEqual", ">": "greaterThan", ">=": "greaterOrEqual",
@@ -45,6 +48,10 @@ _fits_array = re.compile(r'[^"\\\t\n\r]+').fullmatch
 def no_decision(plan: Plan, name: str) -> str:
     """The stand-in for a missing category: JPMML raises where a RuleSet has no answer."""
     return unused_name("(no decision)", plan.columns[name].categories)
+
+
+def _as_days(value: Value) -> Value:
+    return float((value - _EPOCH).days) if isinstance(value, date) else value
 
 
 def _calculate(function: str, expression: Element, number: float) -> Element:
@@ -133,6 +140,41 @@ class Scope:
         is_above = apply_test("greaterThan", nearest, number)
         return apply("if", is_above, _calculate("-", nearest, 1), nearest)
 
+    def _divide(self, number: Element, divisor: int) -> tuple[Element, Element]:
+        """The whole quotient, and the remainder."""
+        number = self._shorten(number)
+        quotient = self._shorten(self._floor(_calculate("/", number, divisor)))
+        return quotient, self._shorten(apply("-", number, _calculate("*", quotient, divisor)))
+
+    def _months_and_days(self, day: Element) -> tuple[Element, Element]:
+        """The whole months since the year 0, and the days since the start of the month.
+
+        PMML has no function for them. Years are taken to start in March, so that a leap day is
+        last, and the months then repeat their lengths in fives, which have 153 days.
+        """
+
+        def quarters(days: Element) -> Element:
+            return _calculate("+", _calculate("*", days, 4), 3)
+
+        centuries, rest = self._divide(quarters(_calculate("+", day, _MARCH_0_TO_EPOCH)), 146_097)
+        years, rest = self._divide(quarters(self._divide(rest, 4)[0]), 1461)
+        months, rest = self._divide(
+            _calculate("+", _calculate("*", self._divide(rest, 4)[0], 5), 2), 153
+        )
+        years = apply("+", _calculate("*", centuries, 100), years)
+        since_march = apply("+", _calculate("*", years, 12), months)
+        return _calculate("+", since_march, 2), self._divide(rest, 5)[0]
+
+    def _whole_periods(self, *ends: Element, months_each: int) -> Element:
+        """As `arithmetic.whole_months`."""
+        start, end = (
+            apply("+", months, _calculate("/", days, 32))
+            for months, days in map(self._months_and_days, ends)
+        )
+        span, zero = self._shorten(apply("-", end, start)), constant(0, "number")
+        whole = self._divide(apply_if_known("abs", span), months_each)[0]
+        return apply("if", apply_test("lessThan", span, zero), apply("-", zero, whole), whole)
+
     def _if_smaller(self, number: Element, limit: float) -> Element:
         """The number, or missing if its size reaches the limit."""
         is_small = apply_test("lessThan", apply_if_known("abs", number), constant(limit, "number"))
@@ -143,6 +185,10 @@ class Scope:
 
     def as_stored(self, predicate: Predicate) -> Predicate:
         """A test of a category, in terms of the texts that its field holds."""
+        if isinstance(predicate, Bound | Among) and self._is_computed_date(predicate.name):
+            if isinstance(predicate, Bound):
+                return replace(predicate, limit=_as_days(predicate.limit))
+            return replace(predicate, values=tuple(map(_as_days, predicate.values)))
         if not isinstance(predicate, Among | IsMissing):
             return predicate
         plan, name, negated = self._plan, predicate.name, predicate.negated
@@ -152,6 +198,9 @@ class Scope:
             return Among(name, stand_in, negated) if stand_in else predicate
         values, negated = membership(predicate, plan)
         return Among(name, (*values, *stand_in * negated), negated) if values else NEVER
+
+    def _is_computed_date(self, name: str) -> bool:
+        return name in self._plan.steps and self._plan.columns[name].kind == "date"
 
     def test(self, predicate: Predicate) -> Element:
         """True or false, and never missing."""
@@ -163,12 +212,14 @@ class Scope:
             case IsMissing(name, negated):
                 return apply("isNotMissing" if negated else "isMissing", field(self.names[name]))
             case Among(name, values, negated):
-                listed = map(self._expression, values)
+                listed = (constant(value, kind_of(value, {})) for value in values)
                 return apply_test(
                     "isNotIn" if negated else "isIn", field(self.names[name]), *listed
                 )
             case Bound(name, op, limit):
-                return apply_test(OPERATORS[op], field(self.names[name]), self._expression(limit))
+                return apply_test(
+                    OPERATORS[op], field(self.names[name]), constant(limit, kind_of(limit, {}))
+                )
             case Relation(left, operator, right):
                 return apply_test(OPERATORS[operator], *map(self._expression, (left, right)))
             case HasNeeds():
@@ -195,19 +246,20 @@ class Scope:
         return self._fields.derive(self._local, "part", kind, expression)
 
     def _expression(self, formula: Outcome) -> Element:
+        """In a formula, a date is its days since 1970."""
         if isinstance(formula, Name):
-            return field(self.names[formula.name])
+            value = field(self.names[formula.name])
+            if formula.name in self._plan.steps or self._plan.columns[formula.name].kind != "date":
+                return value
+            epoch = Element("Constant", dataType="integer")
+            epoch.text = str(_EPOCH.year)
+            return field(self.derive(apply_if_known("dateDaysSinceYear", value, epoch)))
+        if isinstance(formula, date):
+            return constant(_as_days(formula), "number")
         if not isinstance(formula, Call):
             return constant(formula, kind_of(formula, self._plan.columns))
         function, arguments = formula.function, formula.arguments
         zero = constant(0, "number")
-        if kind_of(arguments[0], self._plan.columns) == "date":
-            epoch = Element("Constant", dataType="integer")
-            epoch.text = "1970"
-            days = (
-                apply_if_known("dateDaysSinceYear", self._expression(a), epoch) for a in arguments
-            )
-            return field(self.derive(apply("-", *days)))
         parts = [self._shorten(self._expression(argument)) for argument in arguments]
         match function:
             case "+" | "-" | "*" | "exp" | "^":
@@ -223,6 +275,26 @@ class Scope:
                 return apply_if_known(function, *parts)
             case "sum":
                 return self._add_up(parts)
+            case "missing":
+                return constant(None)
+            case "days":
+                return apply("-", *parts)
+            case "shift":
+                day = self._shorten(self._finite(apply("+", *parts)))
+                first, last = self._expression(date.min), self._expression(date.max)
+                limits = (
+                    apply_test("greaterOrEqual", day, first),
+                    apply_test("lessOrEqual", day, last),
+                )
+                return apply("if", apply("and", *limits), day)
+            case "year":
+                return self._divide(self._months_and_days(*parts)[0], 12)[0]
+            case "month":
+                return _calculate("+", self._divide(self._months_and_days(*parts)[0], 12)[1], 1)
+            case "weekday":
+                return _calculate("+", self._divide(_calculate("+", parts[0], 3), 7)[1], 1)
+            case "years" | "months":
+                return self._whole_periods(*parts, months_each=12 if function == "years" else 1)
             case "floor":
                 return self._floor(*parts)
             case "ceil":

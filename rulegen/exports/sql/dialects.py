@@ -26,6 +26,7 @@ class Dialect:
     as_text: str = "CAST({0} AS VARCHAR)"
     as_word: str | None = None  # the text of a boolean, where `as_text` refuses one
     days_between: str = "{0} - {1}"
+    add_days: str = "{0} + CAST({1} AS INTEGER)"
     as_date: str = "CAST({0} AS DATE)"
     is_date: str | None = None  # given where `as_date` is quiet about 2024-02-30
     fail: str = "{0}"  # stops the query with a message, at the latest when that is converted
@@ -43,6 +44,7 @@ class Dialect:
         return self.functions.get(function, function + "({0})").format(", ".join(arguments))
 
 
+_EXTRACTS = {part: f"EXTRACT({part} FROM {{0}})" for part in ("YEAR", "MONTH", "DAY")}
 _SPARK = Dialect(
     "spark",
     "EXCEPT",
@@ -53,6 +55,7 @@ _SPARK = Dialect(
     is_date="TRY_CAST({0} AS DATE) IS NOT NULL",
     fail="RAISE_ERROR({0})",
     days_between="DATEDIFF({0}, {1})",
+    add_days="DATE_ADD({0}, CAST({1} AS INT))",
     # They give a BIGINT, which is too small for some numbers.
     functions={name: f"IF(ABS({{0}}) < 1e16, {name}({{0}}), {{0}})" for name in ("FLOOR", "CEIL")},
     trims_slowly=True,
@@ -75,7 +78,14 @@ _ALL = (
         is_date="DATE({0}, '+0 days') = {0}",
         fail="JSON_EXTRACT('[]', {0})",  # there is no RAISE outside triggers; a bad path is shown
         days_between="JULIANDAY({0}) - JULIANDAY({1})",
-        functions={"LEAST": "MIN({0})", "GREATEST": "MAX({0})"},
+        add_days="DATE(JULIANDAY({0}) + {1})",
+        functions={
+            "LEAST": "MIN({0})",
+            "GREATEST": "MAX({0})",
+            "YEAR": "STRFTIME('%Y', {0})",
+            "MONTH": "STRFTIME('%m', {0})",
+            "DAY": "STRFTIME('%d', {0})",
+        },
         fence="LIMIT -1 OFFSET 0",
     ),
     Dialect(
@@ -95,6 +105,7 @@ _ALL = (
         as_number="CAST({0} AS DOUBLE PRECISION)",
         as_text="CAST({0} AS TEXT)",
         underflow_raises=True,
+        functions=_EXTRACTS,
         fence="OFFSET 0",
     ),
     Dialect(
@@ -107,6 +118,7 @@ _ALL = (
         is_date="DATE_ADD({0}, INTERVAL 0 DAY) IS NOT NULL",
         fail="UUID_TO_BIN({0})",  # a SELECT cannot SIGNAL, and casts only warn; this shows its text
         days_between="DATEDIFF({0}, {1})",
+        add_days="DATE_ADD({0}, INTERVAL {1} DAY)",
         most_stages=60,  # it joins at most 61 tables
         ignores_case=True,
     ),
@@ -119,6 +131,8 @@ _ALL = (
         trim="TRIM({0})",
         is_number=f"REGEXP_CONTAINS({{1}}, '{PLAIN_NUMBER}')",
         days_between="DATE_DIFF({0}, {1}, DAY)",
+        add_days="DATE_ADD({0}, INTERVAL CAST({1} AS INT64) DAY)",
+        functions=_EXTRACTS,
         as_number="CAST({0} AS FLOAT64)",
         as_text="CAST({0} AS STRING)",
     ),
@@ -131,6 +145,7 @@ _ALL = (
         as_number="CAST({0} AS DOUBLE PRECISION)",
         as_text="CAST({0} AS VARCHAR(MAX))",
         as_word="BTRIM(JSON_SERIALIZE(CAST({0} AS SUPER)), '\"')",  # NULL gives the blank `null`
+        functions=_EXTRACTS,
         underflow_raises=True,
     ),
     Dialect(
@@ -145,6 +160,7 @@ _ALL = (
         "trino",
         "CROSS JOIN LATERAL",
         days_between="DATE_DIFF('day', {1}, {0})",
+        add_days="DATE_ADD('day', CAST({1} AS BIGINT), {0})",
         is_text="TYPEOF({0}) LIKE '%char%'",
         trim=r"TRIM(BOTH U&' \0009\000D\000A\00A0' FROM {0})",
         is_number=f"REGEXP_LIKE({{1}}, '{PLAIN_NUMBER}')",
@@ -157,6 +173,7 @@ _ALL = (
         " (CAST(CAST({0} AS VARCHAR(MAX)) AS VARBINARY(MAX)),"
         " CAST(CAST({0} AS NVARCHAR(MAX)) AS VARBINARY(MAX)))",
         days_between="DATEDIFF(day, {1}, {0})",
+        add_days="DATEADD(day, {1}, {0})",
         functions={"LN": "LOG({0})", "CEIL": "CEILING({0})"},
         trim="TRIM(CONCAT(' ', NCHAR(9), NCHAR(13), NCHAR(10), NCHAR(160)) FROM {0})",
         # The empty text casts to 0.

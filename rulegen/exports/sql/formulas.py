@@ -14,15 +14,14 @@ from typing import NamedTuple, assert_never
 from rulegen.exports.sql.stages import Stages
 from rulegen.exports.sql.syntax import case, literal
 from rulegen.model import arithmetic
-from rulegen.model.columns import Column
 from rulegen.model.formulas import Call, Formula, Function, Name
-from rulegen.model.kinds import kind_of
 
 ANY_SIZE = sys.float_info.max
 _LARGEST = "1.797e308"  # a little short of that, so that no guard itself overflows
 _SAFE_SIZE = 9e291  # no number overflows when this is added to it
 _MOST_LOG, _LEAST_LOG = 709.78, -745.13  # of the largest and the smallest float
 _MOST_DAYS = 4e6
+_A_MONDAY = date(2024, 1, 1)
 _LONGEST_OPERAND = 200  # characters
 _MOST_ARGUMENTS = 100  # of a function, in SQLite
 _SNAPPED = "/* without float error: 0.7 + 0.1 is 0.8 */"
@@ -49,11 +48,9 @@ def can_overflow(left: Term, right: Term) -> bool:
 class Formulas:
     """`terms` has each name that a formula may use."""
 
-    def __init__(
-        self, stages: Stages, terms: Mapping[str, Term], types: Mapping[str, Column]
-    ) -> None:
+    def __init__(self, stages: Stages, terms: Mapping[str, Term]) -> None:
         self._stages, self._dialect = stages, stages.dialect
-        self._terms, self._types = terms, types
+        self._terms = terms
         self._parts: dict[str, str] = {}  # columns, by their SQL
 
     def term(self, formula: Formula) -> Term:
@@ -66,9 +63,6 @@ class Formulas:
         if formula.function == "sum":
             return self._add_up(formula.arguments)
         terms = [self.term(argument) for argument in formula.arguments]
-        if kind_of(formula.arguments[0], self._types) == "date":
-            days = self._dialect.days_between.format(*(term.sql for term in terms))
-            return Term(self._dialect.as_number.format(days), _MOST_DAYS)
         return self.applied(formula.function, terms)
 
     def side(self, formula: Formula) -> str:
@@ -87,15 +81,17 @@ class Formulas:
     def applied(self, function: Function, terms: Sequence[Term]) -> Term:
         constants = [term.constant for term in terms if term.constant is not None]
         # A database may work out 1 / 0 as it plans the query, and raise in spite of any guard.
-        if len(constants) == len(terms) or any(map(math.isnan, constants)):
+        if len(constants) == len(terms) or (
+            any(map(math.isnan, constants)) and function != "shift"
+        ):
             numbers = [math.nan if term.constant is None else term.constant for term in terms]
             return self.constant(arithmetic.FUNCTIONS[function](*numbers))
         first, last = terms[0], terms[-1]
         match function:
             case "+" | "-":
                 return self._sum(first, function, last)
-            case "sum":
-                raise AssertionError("a sum is written by `_add_up`, which sees its signs")
+            case "missing" | "sum":
+                raise AssertionError(f"{function} never comes here with its arguments")
             case "*":
                 return self._product(first, last)
             case "/":
@@ -127,8 +123,49 @@ class Formulas:
                 return Term(self._dialect.call("LN", case([(f"{x} > 0", x)])), -_LEAST_LOG)
             case "top":
                 raise AssertionError("a plan has a collection in place of top")
+            case "days":
+                return self._days(first.sql, last.sql)
+            case "shift":
+                return self._shift(first, last)
+            case "year" | "month":
+                return Term(self._date_part(function, first.sql), _MOST_DAYS)
+            case "weekday":
+                days = self._named(self._days(first.sql, literal(_A_MONDAY, self._dialect)))
+                return Term(f"{days} - 7 * FLOOR({days} / 7) + 1", 7)
+            case "years" | "months":
+                return self._whole_periods(first, last, 12 if function == "years" else 1)
             case _:
                 assert_never(function)
+
+    def _days(self, last: str, first: str) -> Term:
+        days = self._dialect.days_between.format(last, first)
+        return Term(self._dialect.as_number.format(days), _MOST_DAYS)
+
+    def _shift(self, day: Term, days: Term) -> Term:
+        """NULL beyond the years 1 to 9999, where databases raise or go on."""
+        if days.constant is not None and not abs(days.constant) < _MOST_DAYS:
+            return Term(self._dialect.as_date.format("NULL"))
+        start, count = self._named(day), self._named(days)
+        least, most = (
+            self._days(literal(end, self._dialect), start) for end in (date.min, date.max)
+        )
+        fits = f"{count} BETWEEN {least.sql} AND {most.sql}"
+        return Term(case([(fits, self._dialect.add_days.format(start, count))]))
+
+    def _date_part(self, part: str, day: str) -> str:
+        return self._dialect.as_number.format(self._dialect.call(part.upper(), day))
+
+    def _whole_periods(self, first: Term, last: Term, months_each: int) -> Term:
+        """As `arithmetic.whole_months`: the day of the month adds or takes off less than one."""
+        start, end = self._named(first), self._named(last)
+        years, months, days = (
+            f"({self._date_part(part, end)} - {self._date_part(part, start)})"
+            for part in ("year", "month", "day")
+        )
+        span = self._named(Term(f"12 * {years}\n+ {months}\n+ {days} / 32"))
+        size = f"ABS({span})" if months_each == 1 else f"ABS({span}) / {months_each}"
+        whole = self._dialect.as_number.format(f"SIGN({span}) * FLOOR({size}) + 0")
+        return Term(whole, _MOST_DAYS)
 
     def _add_up(self, formulas: Sequence[Formula]) -> Term:
         signs: list[Function] = []

@@ -12,8 +12,9 @@ from rulegen.exports.sql.formulas import ANY_SIZE, Formulas, Term, can_overflow
 from rulegen.exports.sql.inputs import Cell
 from rulegen.exports.sql.stages import Stages
 from rulegen.exports.sql.syntax import among, case, concatenated, joined, literal
-from rulegen.model.columns import TRUE
+from rulegen.model.columns import TRUE, Column
 from rulegen.model.conditions import Value
+from rulegen.model.formulas import NO_VALUE, Name
 from rulegen.plan.steps import (
     ALWAYS,
     AllOf,
@@ -56,7 +57,7 @@ class Translation:
             elif plain and dialect.ignores_case and tells_case_apart(column):
                 self.values[name] = dialect.as_text.format(cells[name])
                 self._terms[name] = Term(self.values[name])
-        self._formulas = Formulas(self.stages, self._terms, plan.columns)
+        self._formulas = Formulas(self.stages, self._terms)
         used = {name for step in plan.steps.values() for name in step.uses}
         for name, step in plan.steps.items():
             term = self._step(step)
@@ -134,6 +135,8 @@ class Translation:
             sql = self._by_branch(step, items)
         else:
             sql = self._first(step.branches, items, "NULL")
+        if self.plan.columns[step.name].kind == "date":
+            return Term(self.dialect.as_date.format(sql))
         if self.plan.columns[step.name].is_numeric:
             size = max((term.size for term in terms), default=0)
             return Term(self.dialect.as_number.format(sql), size)
@@ -196,7 +199,20 @@ class Translation:
     def _value(self, branch: Branch) -> Term:
         if isinstance(branch.value, str):
             return Term(literal(branch.value, self.dialect))
+        if branch.value == NO_VALUE:
+            return Term("NULL", 0)
+        if isinstance(branch.value, Name) and not self.plan.columns[branch.value.name].is_numeric:
+            return Term(self._copy(self.plan.columns[branch.value.name]))
         return self._formulas.term(branch.value)
+
+    def _copy(self, source: Column) -> str:
+        """As text. An unseen category gives NULL."""
+        name, value = source.name, self.values[source.name]
+        if name in self.plan.steps or source.kind == "text":
+            return self.dialect.as_text.format(value) if self._plain else value
+        texts = source.categories
+        arms = [(self._literal(name, text), literal(text, self.dialect)) for text in texts]
+        return case(arms, subject=value)
 
     def _float(self, term: Term) -> str:
         return term.sql if term.constant is None else self.dialect.as_number.format(term.sql)

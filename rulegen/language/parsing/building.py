@@ -17,11 +17,12 @@ from rulegen.language.parsing.drafts import (
     each_test_draft,
 )
 from rulegen.language.parsing.expressions import Expressions, Literals, is_name
+from rulegen.language.parsing.numbers import find_numbers
 from rulegen.language.parsing.tokens import Source, Token
-from rulegen.language.spelling import format_name
 from rulegen.language.typecheck import suggestion
 from rulegen.model.columns import TYPES, Column, Reading
 from rulegen.model.conditions import Condition, Test, Value
+from rulegen.model.formulas import NO_VALUE, Name
 from rulegen.model.measures import COUNTS, SHARES, Measures
 from rulegen.model.statements import (
     Conclusion,
@@ -62,10 +63,14 @@ class Builder:
     def statements(self, drafts: list[StatementDraft]) -> list[Statement]:
         declared = {id(d): self._declaration(d) for d in drafts if isinstance(d, DeclarationDraft)}
         deciders = [draft for draft in drafts if isinstance(draft, DeciderDraft)]
-        self._known = self._guess_concluded(
-            deciders, [d for d in drafts if isinstance(d, LetDraft)]
-        )
+        lets = [draft for draft in drafts if isinstance(draft, LetDraft)]
+        guessed = self._guess_concluded(deciders, lets)
+        self._known = dict(guessed)
         self._known.update((d.column.name, d.column) for d in reversed(declared.values()))
+        undeclared = [n for n, c in guessed.items() if self._known[n] is c and c.kind == "category"]
+        if undeclared:
+            for word in find_numbers(deciders, lets, self._known, undeclared, self._literals):
+                self._known[word] = Column(word, "number")
         conditions = [draft.condition for draft in deciders if draft.condition]
         expressions = Expressions(self._literals, self._known, conditions)
         built: list[Statement] = []
@@ -169,16 +174,21 @@ class Builder:
 
     def _outcome(self, draft: ConclusionDraft, expressions: Expressions) -> Outcome:
         name, outcome = self._text(draft.name), draft.outcome
-        is_token = isinstance(outcome, Token)
-        if self._known[name].is_numeric:
+        column = self._known[name]
+        if isinstance(outcome, Token) and outcome.type == "MISSING":
+            is_a_number = outcome.value in expressions.numeric  # a column may be named so
+            if not (is_a_number and column.is_numeric):
+                return NO_VALUE
+        if column.is_numeric:
             if isinstance(outcome, Token) and outcome.type == "STRING":
                 return self._text(outcome)  # for validation to refuse
             return expressions.formula(outcome)
-        if isinstance(outcome, Token) and outcome.type != "QUOTED_NAME":
-            return expressions.label(outcome, name)
-        if is_token or not expressions.is_run_together(outcome):
-            hint = f"to conclude a number, declare OUTPUT {format_name(name)}: number"
-            message = f"{name!r} takes a fixed value, not a name or a formula"
+        if isinstance(outcome, Token):
+            is_copy = outcome.type == "QUOTED_NAME"
+            return Name(self._text(outcome)) if is_copy else expressions.label(outcome, name)
+        if not expressions.refuse_run_together(outcome):
+            hint = "a conclusion takes a formula only if all its other values are numbers too"
+            message = f"{name!r} takes a fixed value or a name, not a formula"
             self._literals.fault("wrong-type", message, outcome, hint)
         return next(iter(self._known[name].categories), "")
 

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 from lark import Transformer
 
+from rulegen.language.limits import MAX_DEPTH
 from rulegen.language.parsing.tokens import Token
 
 
@@ -114,6 +115,15 @@ def each_test_draft(draft: ConditionDraft) -> Iterator[TestDraft]:
     else:
         for part in draft.parts:
             yield from each_test_draft(part)
+
+
+def each_token(draft: Any) -> Iterator[Token]:
+    """The operands of a formula."""
+    if isinstance(draft, Token):
+        yield draft
+    elif isinstance(draft, CallDraft) and draft.depth <= MAX_DEPTH:
+        for argument in draft.arguments:
+            yield from each_token(argument)
 
 
 def _call(function: Token, arguments: list[Any], first: Any, last: Any) -> CallDraft:

@@ -65,6 +65,13 @@ class Literals:
     def source_text(self, draft: Any) -> str:
         return self.source.text[first_of(draft).start_pos : last_of(draft).end_pos]
 
+    def is_run_together(self, draft: Any) -> bool:
+        """Whether it is a formula with no spaces, as `N/A` is."""
+        if not isinstance(draft, CallDraft) or draft.function.type in ("OPEN", "WORD"):
+            return False
+        text = self.source_text(draft)
+        return len(text.split()) == 1 and "(" not in text
+
     def fault(self, code: str, message: str, draft: Any, hint: str) -> None:
         if len(self.errors) <= MAX_ERRORS:
             error = Diagnostic(code, message, self.span(draft), hint)
@@ -137,9 +144,9 @@ class Expressions:
         for test in (test for draft in drafts for test in each_test_draft(draft)):
             if subject := self._subject(test):
                 types[literals.text(subject[0])].update(token.type for token in subject[1])
-        self._numeric = {name for name, t in types.items() if len(t) == 1 and t <= {*CONSTANTS}}
-        self._numeric -= known.keys()
-        self._numeric |= {name for name, column in known.items() if column.is_numeric}
+        self.numeric = {name for name, t in types.items() if len(t) == 1 and t <= {*CONSTANTS}}
+        self.numeric -= known.keys()
+        self.numeric |= {name for name, column in known.items() if column.is_numeric}
 
     def condition(self, draft: ConditionDraft) -> Condition:
         if isinstance(draft, TestDraft):
@@ -178,13 +185,11 @@ class Expressions:
             return self._call(draft)
         return 0.0
 
-    def is_run_together(self, draft: Any) -> bool:
+    def refuse_run_together(self, draft: Any) -> bool:
         """Whether it is a value such as `N/A`, which is then refused, and not a formula."""
-        if not isinstance(draft, CallDraft) or draft.function.type in ("OPEN", "WORD"):
+        if not self._literals.is_run_together(draft):
             return False
         source_text = self._literals.source_text(draft)
-        if len(source_text.split()) > 1 or "(" in source_text:
-            return False
         hint = f"a value like this goes in double quotes: {format_string(source_text)}"
         message = f"{source_text} could be a value or a formula"
         self._literals.fault("bad-value", message, draft, f"{hint}; a formula takes spaces")
@@ -239,7 +244,7 @@ class Expressions:
             return Compare(name, "=", self._true(name), span, alone=True)
         sign = signs[0]
         values: list[Value]
-        if name in self._numeric:
+        if name in self.numeric:
             values = [
                 self._literals.read_value(token, sign.type in _MATCHING) for token in literals
             ]
@@ -268,8 +273,8 @@ class Expressions:
             self._literals.fault("bad-test", message, sides[0], hint)
             return FormulaTest((0.0, 0.0), ("=",), span)
         is_matched = signs[0].type in _MATCHING and is_name(sides[0])
-        may_be_text = is_matched and self._literals.text(sides[0]) not in self._numeric
-        if may_be_text and self.is_run_together(sides[1]):
+        may_be_text = is_matched and self._literals.text(sides[0]) not in self.numeric
+        if may_be_text and self.refuse_run_together(sides[1]):
             return FormulaTest((0.0, 0.0), ("=",), span)
         self.tokens[span] = [side for side in sides if isinstance(side, Token)]
         ops: list[Any] = [sign.value for sign in signs]

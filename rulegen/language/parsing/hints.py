@@ -12,6 +12,7 @@ _SHOWN = 40
 _SIGNS = {
     "EQUALS": "'='", "LESS": "'<'", "AT_MOST": "'<='", "COLON": "':'", "COMMA": "','",
     "OPEN": "'('", "CLOSE": "')'", "LBRACE": "'{'", "RBRACE": "'}'", "RSQB": "']'",
+    "ADDS": "'+='", "SUBTRACTS": "'-='",
 }  # fmt: skip
 _COMPARISONS = {"EQUALS", "DIFFERS", "LESS", "AT_MOST", "MORE", "AT_LEAST"}
 _OPERATORS = ("PLUS", "MINUS", "TIMES", "DIVIDE")

@@ -23,7 +23,7 @@ from rulegen.model.conditions import (
     Or,
     Value,
 )
-from rulegen.model.formulas import Call, Formula, Name
+from rulegen.model.formulas import NO_VALUE, Call, Formula, Name
 from rulegen.model.rulebase import Vocabulary
 
 _BINDING = {"+": 1, "-": 1, "*": 2, "/": 2, "neg": 3, "^": 4}
@@ -35,6 +35,8 @@ def format_formula(formula: Formula, gap: str = " ") -> str:
     if not isinstance(formula, Call):
         return format_name(formula.name) if isinstance(formula, Name) else format_value(formula)
     function, arguments = formula.function, formula.arguments
+    if formula == NO_VALUE:
+        return "MISSING"
     if function not in _BINDING:
         return f"{function}({', '.join(map(format_formula, arguments))})"
     if function == "neg":  # `-2` would be read back as a number, and `-x ^ 2` is easily misread

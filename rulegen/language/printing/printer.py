@@ -14,9 +14,16 @@ from rulegen.language.printing.layout import (
     join_lines,
     write_lines,
 )
-from rulegen.language.spelling import format_category, format_name, format_string, format_value
+from rulegen.language.spelling import (
+    format_category,
+    format_name,
+    format_quoted_name,
+    format_string,
+    format_value,
+)
 from rulegen.model.columns import Column, type_word
 from rulegen.model.conditions import And, Condition, Or, preconditions
+from rulegen.model.formulas import Name
 from rulegen.model.measures import COUNTS, SHARES, Measures
 from rulegen.model.rulebase import RuleBase, Vocabulary
 from rulegen.model.statements import (
@@ -94,13 +101,18 @@ def format_preconditions(condition: Condition, vocabulary: Vocabulary = _NONE) -
     return [form(part).replace(BREAK, " ") for part in parts]
 
 
-def format_conclusion(name: str, outcome: Outcome, sign: Sign = "=") -> str:
-    if not isinstance(outcome, str):
-        return f"{format_name(name)} {sign} {format_formula(outcome)}"
-    # Added to a name that is not declared, a bare word would be a number's name.
-    return (
-        f"{format_name(name)} {sign} {(format_category if sign == '=' else format_string)(outcome)}"
-    )
+def format_conclusion(
+    name: str, outcome: Outcome, sign: Sign = "=", vocabulary: Vocabulary = _NONE
+) -> str:
+    if isinstance(outcome, Name) and sign == "=" and name not in vocabulary.numeric:
+        text = format_quoted_name(outcome.name)  # bare, it might be read as a word
+    elif not isinstance(outcome, str):
+        text = format_formula(outcome)
+    elif sign == "=" and (name, outcome) not in vocabulary.lookalikes:
+        text = format_category(outcome)
+    else:  # added to a name that is not declared, a bare word would be a number's name
+        text = format_string(outcome)
+    return f"{format_name(name)} {sign} {text}"
 
 
 def _statement_lines(statement: Statement, writer: ConditionWriter) -> list[str]:
@@ -119,7 +131,7 @@ def _statement_lines(statement: Statement, writer: ConditionWriter) -> list[str]
         entries = (f"{format_name(k)} {_setting(v)}" for k, v in statement.settings.items())
         lines = [Line(f"LEARNED {_COMMA.join(entries)}", "head")]
     else:
-        lines = [Line(f"DEFAULT {_conclusions(statement)}", "head"), *_clauses(statement)]
+        lines = [Line(f"DEFAULT {_conclusions(statement, writer)}", "head"), *_clauses(statement)]
     return write_lines(chain(*attach_comments(lines, statement.comments)))
 
 
@@ -136,7 +148,7 @@ def _rule_lines(rule: Rule, writer: ConditionWriter) -> list[Line]:
         *(Line(f"  {joiner} {writer.operand(part)}", part, part) for part in rest),
     ]
     clauses = _clauses(rule)
-    ending = [Line(f"  THEN {_conclusions(rule)}", "then"), *clauses]
+    ending = [Line(f"  THEN {_conclusions(rule, writer)}", "then"), *clauses]
     groups = attach_comments([*head, *tests, *ending], rule.comments)
     tests = [*chain(*groups[len(head) : -len(ending)])]
     ending = [*chain(*groups[-len(ending) :])]
@@ -149,8 +161,8 @@ def _label(name: str) -> str:
     return name if re.fullmatch("[1-9][0-9]{0,14}", name) else format_name(name)
 
 
-def _conclusions(decider: Rule | Default) -> str:
-    return _COMMA.join(format_conclusion(*conclusion) for conclusion in conclusions(decider))
+def _conclusions(decider: Rule | Default, writer: ConditionWriter) -> str:
+    return _COMMA.join(format_conclusion(*c, writer.vocabulary) for c in conclusions(decider))
 
 
 def _setting(setting: Setting) -> str:
