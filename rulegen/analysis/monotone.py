@@ -72,7 +72,7 @@ def find_reversal(
         change = _Change(plan, name, low, high, never_negative)
         if -wanted not in change.of_result(positive):
             continue
-        records, are_all = _records_to_try(plan, name)
+        records, are_all = _records_to_try(plan, name, never_negative)
         for record in records:
             before, after = (_outcome(plan, {**record, name: v}, positive) for v in (low, high))
             if wanted * (after - before) < -_ROUNDING * abs(before):
@@ -161,22 +161,26 @@ def _branches(plan: Plan) -> Iterator[Branch]:
     return (b for s in plan.steps.values() if not isinstance(s, Computed) for b in s.branches)
 
 
-def _records_to_try(plan: Plan, name: str) -> tuple[list[dict[str, Value | None]], bool]:
+def _records_to_try(
+    plan: Plan, name: str, never_negative: Collection[str]
+) -> tuple[list[dict[str, Value | None]], bool]:
     """Values for the other inputs, and whether they stand for every record that there is."""
-    others = [other for other in plan.inputs if other != name]
-    choices: list[list[Value | None]] = [
-        [None, *_telling_values(plan, other, is_exact=False)] for other in others
-    ]
-    if math.prod(map(len, choices)) > _RECORDS_TRIED:
-        random = Random(0)
-        drawn = ([random.choice(values) for values in choices] for _ in range(_RECORDS_TRIED))
-        return [dict(zip(others, values, strict=True)) for values in drawn], False
     has_formulas = any(isinstance(step, Computed) for step in plan.steps.values()) or any(
         names_used(branch.value) or any(isinstance(a, Relation) for a in atoms(branch.when))
         for branch in _branches(plan)
     )
-    records = [dict(zip(others, values, strict=True)) for values in product(*choices)]
-    return records, not has_formulas
+    choices: dict[str, list[Value | None]] = {}
+    for other in (other for other in plan.inputs if other != name):
+        values = _telling_values(plan, other, is_exact=False)
+        if has_formulas and other in never_negative:
+            values = [value for value in values if as_float(value) >= 0]
+        choices[other] = [None, *values]
+    if math.prod(map(len, choices.values())) <= _RECORDS_TRIED:
+        records = product(*choices.values())
+        return [dict(zip(choices, values, strict=True)) for values in records], not has_formulas
+    random = Random(0)
+    drawn = (map(random.choice, choices.values()) for _ in range(_RECORDS_TRIED))
+    return [dict(zip(choices, values, strict=True)) for values in drawn], False
 
 
 def _outcome(plan: Plan, record: Mapping[str, Value | None], positive: str | None) -> float:
