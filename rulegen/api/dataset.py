@@ -1,5 +1,6 @@
 """A table that is read once, and then typed for any number of rule files."""
 
+import os
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
@@ -29,6 +30,7 @@ class Dataset:
 
     def __init__(self, source: Source, target: str | None, reading: dict[str, Any]) -> None:
         self.reading, self._options = reading, read_options(**reading)
+        self._source, self._file_state = source, _state_of(source)
         self.cells = open_table(source, self._options.expecting([target] if target else ()))
         if not self.cells.height:
             raise self.cells.origin.error("the table has no rows")
@@ -37,6 +39,12 @@ class Dataset:
         self._typed = lru_cache(self.cells.width + _SPARE_COLUMNS)(self._bind)
         self._together = lru_cache(2)(self._bind_together)
         self._labels = lru_cache(2)(self._bind_labels)
+
+    @property
+    def unchanged_file(self) -> Any:
+        """The file that the table was read from, unless it has changed since."""
+        is_unchanged = self._file_state and self._file_state == _state_of(self._source)
+        return self._source if is_unchanged else None
 
     def headers(self, names: Sequence[str]) -> dict[str, str]:
         """The table's own spelling of each name. One that it lacks is an error."""
@@ -122,3 +130,10 @@ class Dataset:
                 {goal.name: unseen},
             )
         ]
+
+
+def _state_of(source: Source) -> tuple[int, int] | None:
+    if not isinstance(source, str | os.PathLike) or source == "-" or not Path(source).is_file():
+        return None
+    found = Path(source).stat()
+    return found.st_size, found.st_mtime_ns

@@ -145,7 +145,8 @@ def _size_figures(task: Task, base: RuleBase) -> Iterator[Figure]:
         size = size_of(base)
         yield Figure("Rules", f"{size.rules:,} and a default, with {size.tests_text()}")
         return
-    size = size_of(base.with_statements(rule for rule in base.rules if rule.sign != "="))
+    # As for max_rules, a band that gives no points is not counted.
+    size = size_of(base.with_statements(r for r in base.rules if r.sign != "=" and r.outcome != 0))
     verb = "adds" if size.rules == 1 else "add"
     what = "to the default" if task.is_quantity else "points"
     yield Figure("Rules", f"{size.rules:,} that {verb} {what}, with {size.tests_text()}")

@@ -137,23 +137,23 @@ def report(
     """
     loaded = rule_set(rules, goal)
     settings = {"goal": goal, "target": target, "positive": positive, "weight": weight, **reading}
-    return report_on(loaded, open_dataset(data, target, reading), (rules, data), title, settings)
+    return report_on(loaded, open_dataset(data, target, reading), rules, title, settings)
 
 
 def report_on(
     rules: RuleSet,
     dataset: Dataset | None,
-    sources: tuple[object, object],
+    rules_source: object,
     title: str | None,
     settings: dict[str, Any],
 ) -> Report:
-    """For rules and a table that have been read from these sources."""
+    """For rules and a table that have been read. A file that still holds them gives its hash."""
     base = rules.base
     settings = {name: value for name, value in settings.items() if value is not None}
     if title is None:
         title = f"Rules for {base.sole_goal or and_text(base.outputs or [base.goal])}"
     made = datetime.now(UTC).replace(microsecond=0)
-    head = rules, title, made, fingerprint(sources[0], rules), settings
+    head = rules, title, made, fingerprint(rules_source, rules), settings
     weights = dataset.weights_for(base, settings.get("weight")) if dataset else None
     tally = Tally(base, dataset.table_for(base), weights) if dataset else None
     evaluation = tally.evaluation(settings.get("positive")) if tally else None
@@ -174,7 +174,7 @@ def report_on(
     return Report(
         *head,
         check(base, tally.table, dataset=dataset, text=rules.text or ""),
-        fingerprint(sources[1], dataset.cells),
+        fingerprint(dataset.unchanged_file, dataset.cells),
         tally,
         evaluation,
         tuple(name for name in dataset.cells.columns if name not in used),

@@ -180,8 +180,9 @@ def _band_text(condition: Condition, column: Column) -> str:
     match condition:
         case Compare(_, op, value):
             return _SIGNS[op] + show(value)
-        case Between():
-            return " and ".join(_band_text(bound, column) for bound in condition.bounds())
+        case Between():  # as `40 to < 60`
+            low, high = (_band_text(bound, column) for bound in condition.bounds())
+            return f"{low.removeprefix('≥ ')} to {high.removeprefix('≤ ')}"
         case Member(_, values, negated):
             return ("not " if negated else "") + ", ".join(map(show, values))
     assert isinstance(condition, And | Or)

@@ -21,6 +21,7 @@ from rulegen.reporting.tally import Tally
 # In characters of small print, so that the matrix fits across a sheet of paper.
 _WIDEST_MATRIX, _NAME_ROOM = 104, 20
 _WIDEST_HEADINGS = 28  # and these across a phone
+_LONGEST_LABEL, _LONGEST_CLASS, _LONGEST_NAME = 9, 14, 28  # that fit the columns of the rules
 _LONGEST_DIAGRAM = 30
 _ERRORS_SHOWN = 30
 _FINDINGS_OF_A_KIND = 25
@@ -58,6 +59,12 @@ def lists_in_order(base: RuleBase) -> list[RuleList]:
         return found.name not in needed, first.span.line if first and first.span else 0
 
     return sorted(base.lists.values(), key=place)
+
+
+def has_long_names(found: RuleList, classes: Sequence[str]) -> bool:
+    """Whether words would break in the columns of its table, so that each rule needs the width."""
+    limits = (found.labels, _LONGEST_LABEL), (classes, _LONGEST_CLASS), (found.uses, _LONGEST_NAME)
+    return any(len(name) > longest for names, longest in limits for name in names)
 
 
 def column_usage(base: RuleBase, tally: Tally | None, checked: CheckReport) -> list[ColumnUse]:

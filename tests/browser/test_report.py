@@ -60,6 +60,51 @@ def test_it_fits_a_sheet_of_paper(page, files, sample):
     assert page.evaluate(CUT_OFF) == []
 
 
+# Words, as underscores and spaces part them, that start on one line and end on another.
+BROKEN_WORDS = """[...document.querySelectorAll("th, td")].flatMap((cell) => {
+  const texts = document.createTreeWalker(cell, NodeFilter.SHOW_TEXT), broken = [];
+  while (texts.nextNode()) for (const word of texts.currentNode.data.matchAll(/[a-z]+/gi)) {
+    const range = new Range();
+    range.setStart(texts.currentNode, word.index);
+    range.setEnd(texts.currentNode, word.index + word[0].length);
+    if (range.getClientRects().length > 1) broken.push(word[0]);
+  }
+  return broken;
+})"""
+
+
+def test_in_print_long_names_break_no_word(page, files):
+    show(page, *files(*LONG_NAMES))
+    page.emulate_media(media="print")
+    page.set_viewport_size({"width": 680, "height": 700})
+    assert page.evaluate(BROKEN_WORDS) == []
+
+
+def card_of(inputs):
+    bands = ("{} < 40", "40 <= {} < 60", "{} >= 60")
+    lines = (
+        f"IF {band.format(f'x{n}')} THEN score += {points}\n"
+        for n in range(inputs)
+        for points, band in enumerate(bands)
+    )
+    chance = "LET probability = 1 / (1 + exp(-(score - 6) / 2))\n"
+    return "".join(lines) + chance + "IF score >= 4 THEN y = ill\nDEFAULT y = well\n"
+
+
+def test_a_small_card_takes_half_a_page_and_a_long_one_has_one_total(page, files):
+    if not shutil.which("pdftotext"):
+        pytest.skip("Poppler is not installed")
+    show(page, files(card_of(6))[0])
+    page.emulate_media(media="print")
+    page.set_viewport_size({"width": 680, "height": 700})
+    assert page.locator("#scorecard").bounding_box()["height"] < 1000 / 2  # A4 inside its margins
+    show(page, files(card_of(26))[0])
+    page.pdf(path="report.pdf", format="A5")
+    text = subprocess.check_output(["pdftotext", "report.pdf", "-"], text=True)
+    card = text.rpartition("Tick one box")[2]
+    assert card.count("Total:") == 1 and "\f" in card.partition("Total:")[0]
+
+
 def test_in_print_the_text_keeps_its_size_and_the_matrix_its_place(page, files):
     if not shutil.which("pdftotext"):
         pytest.skip("Poppler is not installed")

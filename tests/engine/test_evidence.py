@@ -154,6 +154,22 @@ def test_the_terminal_shows_the_evidence_only_on_request(command, table, tmp_pat
     assert "\n< 570 " in short and "in use" in short  # as written, though no row scores 570
 
 
+def test_rows_that_a_rule_decides_above_the_cut_keep_their_own_probabilities(table):
+    above = """PINNED IF c < -1 THEN y = good [matched 8, correct 7]
+               PINNED IF c > 1.5 THEN y = good [matched 8, correct 3]"""
+    rules = rulegen.parse(f"{above}\n{CARD}")
+    chances = rules.predict(table, probability="bad")["probability_bad"]
+    right = metrics.brier_score_loss(table["y"] == "bad", chances)
+    assert rules.evaluate(table).ranking.brier == pytest.approx(right)
+
+
+@pytest.mark.parametrize(("scale", "words"), [(0.0, "a weight of 0"), (1e160, "nearer to 1")])
+def test_weights_that_cannot_be_used_are_refused(table, scale, words):
+    for measure in (rulegen.RuleSet.evaluate, rulegen.report):
+        with pytest.raises(rulegen.DataError, match=words):
+            measure(rulegen.parse(CARD), table.with_columns(w=scale), weight="w")
+
+
 def test_the_sign_test_is_exact():
     for wins, tosses in ((4, 4), (6, 6), (0, 3), (13, 20), (5100, 10_000)):
         right = stats.binomtest(wins, tosses, alternative="greater").pvalue
@@ -232,7 +248,8 @@ def test_referred_rows_are_neither_right_nor_wrong():
     table = pl.DataFrame(
         {"x": [None, None, 1, 1, 0, 0], "y": ["bad", "good", *["bad"] * 3, "good"]}
     )
-    counted = rulegen.refresh(rules, table)
+    with pytest.warns(UserWarning, match="no label is refer"):
+        counted = rulegen.refresh(rules, table)
     found = counted.evaluate(table, positive="bad")
     assert (found.referred, found.accuracy, found.positive.npv.value) == (2, 0.75, 0.5)
     assert found.rate("refer").value == pytest.approx(1 / 3)
@@ -241,3 +258,14 @@ def test_referred_rows_are_neither_right_nor_wrong():
     # A class that the file has counted is no referral, though this sample lacks it.
     three = rulegen.refresh(rules, pl.concat([table, pl.DataFrame({"x": [None], "y": ["refer"]})]))
     assert three.evaluate(table).accuracy == 0.5
+
+
+def test_learning_counts_referred_rows_apart():
+    x = np.random.default_rng(0).normal(size=600)
+    table = pl.DataFrame(
+        {"x": np.where(np.arange(600) % 6, x, np.nan), "y": np.where(x > 0, "a", "b")}
+    )
+    start = rulegen.parse("PINNED IF x IS MISSING THEN y = refer")
+    _, summary = rulegen.learn_with_summary(table, start=start)
+    assert summary.estimate.evaluation.accuracy > 0.97
+    assert "100 rows given refer, counted apart" in str(summary)

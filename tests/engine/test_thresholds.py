@@ -41,7 +41,7 @@ def in_several_parts(monkeypatch):
 
 def test_a_scorecard_is_known_by_its_shape():
     assert scorecard(rulegen.parse(CARD).base) == Scorecard(
-        "score", "probability", "bad", 3, ">=", 0
+        "score", "probability", "bad", 3, ">=", 0, 2, 10
     )
     falling = scorecard(rulegen.parse(CARD.replace(">= 3", "< 3")).base)
     assert (falling.rises, falling.probability) == (False, None)

@@ -7,7 +7,9 @@ import polars as pl
 import pytest
 
 import rulegen
+from rulegen.api.dataset import Dataset
 from rulegen.cli.main import main
+from rulegen.reporting.report import report_on
 from tests.reporting.samples import (
     APPLICANTS,
     CHAINED,
@@ -188,3 +190,15 @@ def test_bad_input_is_refused_and_loses_nothing(files, capsys, rules, rows, more
 def test_reading_options_need_a_table(files):
     with pytest.raises(rulegen.RulegenError, match="of no use without data"):
         rulegen.report(files()[0], sheet="A")
+
+
+def test_a_table_in_memory_has_its_files_hash_until_the_file_changes(files):
+    rules, table = files()
+    dataset, written = Dataset(table, None, {}), Path(table).read_bytes()
+
+    def source():
+        return report_on(rulegen.load(rules), dataset, None, None, {}).data_source
+
+    assert source()[1:] == (hashlib.sha256(written).hexdigest(), "file")
+    Path(table).write_bytes(written + b"Oslo,1,own,good\n")
+    assert source().of == "cells"

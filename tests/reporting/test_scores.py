@@ -72,11 +72,11 @@ def test_a_scorecard_carries_the_files_preface_and_questions():
     [
         (
             ["x < 3", "3 <= x < 9", "x >= 9", "x IS MISSING"],
-            "< 3 +1 ≥ 3 and < 9 +2 ≥ 9 +4 not known +8",
+            "< 3 +1 3 to < 9 +2 ≥ 9 +4 not known +8",
         ),
         (
             ["x <= 67", "x <= 80", "x > 63"],
-            "≤ 63 +3 > 63 and ≤ 67 +7 > 67 and ≤ 80 +6 > 80 +4 not known* 0",
+            "≤ 63 +3 > 63 to 67 +7 > 67 to 80 +6 > 80 +4 not known* 0",
         ),
         (["x < 3 OR x IS MISSING", "x >= 3"], "< 3 +1 ≥ 3 +2 not known +1"),
         (["x = 0", "x = 1", "x >= 2"], "0 +1 1 +2 ≥ 2 +4 any other 0 not known* 0"),

@@ -36,6 +36,7 @@ from rulegen.plan.steps import Collection, FirstMatch, Plan, Sum
 from rulegen.support.diagnostics import DataError
 
 MAX_FOREIGN_LABELS = 1000
+_MOST_WEIGHT = 1e100  # sums of weights are squared, for the effective number of rows
 _NAME_THE_LABELS = "name the column of labels with --target (target= in Python)"
 
 
@@ -76,6 +77,8 @@ def evaluate_source(
             check_foreign_labels(len(total.foreign_labels), table.columns[base.goal])
     if total is None or not total.rows:
         raise DataError(f"no row has a label in {labels!r}: there is nothing to measure")
+    if isinstance(total, Evaluation) and not total.amounts:
+        raise DataError("every row has a weight of 0: there is nothing to measure")
     notices = [*batch.origin.notices, *outliers.notices()]
     notices += notices_on_weights(base, weights)
     result: Evaluation | QuantityEvaluation = total
@@ -103,6 +106,8 @@ def read_weights(
     weights = bind(batch, [Column(name, "number")], options).values[name]
     if not (weights >= 0).all():
         raise DataError(f"every weight in {name!r} must be a number, 0 or more")
+    if weights.any() and not 1 / _MOST_WEIGHT < weights.max() < _MOST_WEIGHT:
+        raise DataError(f"the weights in {name!r} reach {weights.max():g}: scale them nearer to 1")
     return weights
 
 

@@ -92,16 +92,15 @@ class Ranking:
 
     def regroup(self, scores: Any, probabilities: Any, groups: Groups) -> "Ranking":
         """With these groups in place of its own, and the like ones merged."""
-        distinct_scores, score_codes = _number(scores)
-        distinct_chances, chance_codes = _number(probabilities)
-        pairs, codes = _number(score_codes * len(distinct_chances) + chance_codes)
-        of_score, of_chance = np.divmod(pairs, max(len(distinct_chances), 1))
-        return replace(
-            self,
-            scores=distinct_scores[of_score],
-            probabilities=distinct_chances[of_chance],
-            groups=groups.merge(codes),
-        )
+        distinct, codes = _number(scores)
+        chances = np.empty(len(distinct))
+        chances[codes] = probabilities
+        # As a rule, a score has one probability; not so where a rule above the cut decides.
+        if not np.array_equal(chances[codes], probabilities, equal_nan=True):
+            chances, chance_codes = _number(probabilities)
+            pairs, codes = _number(codes * len(chances) + chance_codes)
+            distinct, chances = distinct[pairs // len(chances)], chances[pairs % len(chances)]
+        return replace(self, scores=distinct, probabilities=chances, groups=groups.merge(codes))
 
     @cached_property
     def _by_score(self) -> tuple[NDArray[Any], NDArray[Any], Groups]:
@@ -196,17 +195,19 @@ class Ranking:
 
     def calibration(self) -> list[CalibrationBin]:
         """The rows that have a probability, in groups of much the same size from low to high."""
-        ranges = self._ranges_of(self.probabilities)
+        ranges = self._ranges_of(self.probabilities, most_singly=0)
         return [CalibrationBin(one.predicted or 0.0, one.observed, one.rows) for one in ranges]
 
     def score_ranges(self) -> list[ScoreRange]:
         """The rows that a card's score decides, from the lowest score to the highest."""
-        return self._ranges_of(self.scores * (1 if self.rises else -1) + 0.0) if self.cut else []
+        written = self.scores if self.rises else 0.0 - self.scores
+        return self._ranges_of(written, _MOST_SINGLE_SCORES) if self.cut else []
 
-    def _ranges_of(self, keys: NDArray[Any]) -> list[ScoreRange]:
+    def _ranges_of(self, keys: NDArray[Any], most_singly: int) -> list[ScoreRange]:
+        """In tenths by these keys or, if they have no more values than that, by each value."""
         (places,) = np.isfinite(keys).nonzero()
         distinct, codes = _number(keys[places])
-        if len(distinct) > _MOST_SINGLE_SCORES:
+        if len(distinct) > most_singly:
             weights = np.bincount(codes, self.groups.weights[places])
             middles = (weights.cumsum() - weights / 2) / weights.sum()
             codes = np.minimum(middles * _RANGES // 1, _RANGES - 1)[codes]
@@ -295,11 +296,10 @@ def mean_auc(rankings: Sequence[Ranking]) -> Share | None:
     if variance > _SUREST:
         rows = area * (1 - area) / variance
     else:
-        sums = Groups(*sum(np.sum(sample.groups, axis=1) for sample in samples).tolist())  # type: ignore[union-attr]
-        rows = min(
-            Share(0, float(sums.positives), float(sums.positive_squares)).effective_rows,
-            Share(0, float(sums.negatives), float(sums.negative_squares)).effective_rows,
-        )
+        totals = np.sum([np.sum(sample.groups, axis=1) for sample in samples], axis=0)
+        _, positives, negatives, positive_squares, negative_squares = totals.tolist()
+        classes = Share(0, positives, positive_squares), Share(0, negatives, negative_squares)
+        rows = min(share.effective_rows for share in classes)
     return Share(area * rows, rows)
 
 
