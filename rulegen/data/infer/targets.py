@@ -12,7 +12,12 @@ from rulegen.data.columns.notation import readings_of
 from rulegen.data.encoded import MISSING
 from rulegen.data.infer.categories import categories_of
 from rulegen.data.infer.kinds import Typed, typed_column
-from rulegen.data.infer.screening import MAX_CATEGORIES, why_not_categories, why_not_numbers
+from rulegen.data.infer.screening import (
+    MAX_CATEGORIES,
+    has_id_name,
+    why_not_categories,
+    why_not_numbers,
+)
 from rulegen.data.options import ReadOptions, flag
 from rulegen.model.columns import Column
 from rulegen.support.display import counted
@@ -55,6 +60,8 @@ def typed_target(
             raise error(f"the target {name!r} does not vary, so there is nothing to learn")
         # Toy tables count 1, 2, 3 too, so that alone is no fault where a quantity was asked for.
         objection = why_not_numbers(name, values, quantities == "preferred")
+        if not has_id_name(name) and np.nanmax(values) - np.nanmin(values) > 2 * len(values):
+            objection = None  # large amounts can look like account numbers
     else:
         column, values = _classes(labels, options, notices)
         is_blank = values == MISSING
