@@ -24,12 +24,17 @@ def parse_rules(text: str, origin: str = "<rules>", *, unfinished: bool = False)
     An `unfinished` file, which learning starts from, may declare what nothing concludes yet.
     """
     source = Source(text, origin)
-    drafts, comments = parsed(source, "file")
-    builder = Builder(source)
-    base = assign_comments(builder.statements(drafts), drafts, comments, source)
+    base, builder = build_rules(source)
     found = faults(base, builder.locate)
     _refuse(builder, (f for f in found if not (unfinished and f.code == "no-rules")), source)
     return base
+
+
+def build_rules(source: Source) -> tuple[RuleBase, Builder]:
+    """The statements, not yet validated, and the builder with the faults that it met."""
+    drafts, comments = parsed(source, "file")
+    builder = Builder(source)
+    return assign_comments(builder.statements(drafts), drafts, comments, source), builder
 
 
 def parse_condition(
