@@ -9,8 +9,9 @@ from rulegen.data.options import Source, read_options
 if TYPE_CHECKING:
     import polars as pl
 
-    from rulegen.data.infer.training import TrainingTable
-    from rulegen.data.infer.typed_frame import ColumnReport
+    # The types of the results, which callers take from here too.
+    from rulegen.data.infer.training import TrainingTable as TrainingTable
+    from rulegen.data.infer.typed_frame import ColumnReport as ColumnReport
 
 
 class ReadingNotice(UserWarning):

@@ -9,7 +9,6 @@ from flask.typing import ResponseReturnValue
 
 from rulegen.api.dataset import Dataset
 from rulegen.api.exporting import export
-from rulegen.api.maintaining import refresh_with_summary
 from rulegen.api.ruleset import RuleSet
 from rulegen.api.scoring import write_predictions
 from rulegen.exports.sql.dialects import DIALECTS
@@ -18,15 +17,17 @@ from rulegen.language.parsing.syntax import keywords
 from rulegen.model.formulas import NAMED_FUNCTIONS
 from rulegen.reporting.report import report_on
 from rulegen.support.diagnostics import RulegenError
+from rulegen.support.display import counted
+from rulegen.workbench.choices import Form, name_controls
 from rulegen.workbench.completion import complete
-from rulegen.workbench.consulting import dialogue_panel
+from rulegen.workbench.consulting import Dialogue, dialogue_panel
 from rulegen.workbench.document import ChangedOnDiskError, Snapshot
 from rulegen.workbench.guard import Guard
-from rulegen.workbench.learning import Choices, Learning
+from rulegen.workbench.learning import form_panel
 from rulegen.workbench.panels import View, render
 from rulegen.workbench.panels.figures import figure_panels
 from rulegen.workbench.panels.text import differences_panel, findings_panel
-from rulegen.workbench.session import Session
+from rulegen.workbench.session import Draft, Layout, Session
 
 _BYTES_A_CHARACTER = 6  # at most, in JSON
 
@@ -38,7 +39,7 @@ def create_app(session: Session, guard: Guard) -> Flask:
     app.config["MAX_CONTENT_LENGTH"] = _BYTES_A_CHARACTER * MAX_CHARACTERS
     guard.protect(app)
     shared = Blueprint("shared", "rulegen.reporting", "static", "/shared")
-    learning = [_learning_routes(session, session.dataset)] if session.dataset else []
+    learning = [_learning_routes(session)] if session.dataset else []
     for blueprint in (shared, _file_routes(session), _draft_routes(session), *learning):
         app.register_blueprint(blueprint, url_prefix=f"/{guard.token}")
     app.register_error_handler(RulegenError, _refuse)
@@ -58,28 +59,39 @@ def _file_routes(session: Session) -> Blueprint:
 
     @routes.post("/open")
     def open_file() -> dict[str, Any]:
-        file, kept = session.open(), session.unsaved.read()
-        return {**file._asdict(), "unsaved": kept._asdict() if kept else None}
+        """The text is left out if the page has this version already."""
+        file, unsaved = session.open()
+        text = None if file.version == _field("version", str | None, None) else file.text
+        return {"text": text, "version": file.version, "unsaved": list(unsaved)}
 
     @routes.post("/keep")
     def keep() -> dict[str, Any]:
+        page = _field("page", str)
         if (text := _field("text", str | None)) is None:
-            session.unsaved.forget()
+            session.unsaved.forget(page)
         else:
-            session.unsaved.keep(Snapshot(text, _field("version", str)))
+            session.unsaved.keep(page, Snapshot(text, _field("version", str)))
         return {}
+
+    @routes.post("/unsaved")
+    def unsaved_text() -> dict[str, Any]:
+        file, unsaved = session.open()
+        edit = unsaved.get(_field("page", str), file)
+        html = differences_panel(file.text, edit.text, ("Saved", "Unsaved"))
+        return {**edit._asdict(), "html": html}
 
     @routes.post("/save")
     def save() -> ResponseReturnValue:
-        text = _field("text", str)
-        if session.draft(text).errors and not _field("despite_errors", bool, False):
+        draft = _draft(session)
+        if draft.errors and not _field("despite_errors", bool, False):
             return {"error": "the rules have errors", "kind": "errors"}, 409
-        return {"version": session.save(text, _field("version", str)).version}
+        return {"version": session.document.save(draft.text, _field("version", str)).version}
 
     @routes.post("/compare")
     def compare() -> dict[str, Any]:
-        file = session.open()
-        return {**file._asdict(), "html": differences_panel(file.text, _field("text", str))}
+        file = session.document.read()
+        html = differences_panel(file.text, _field("text", str), ("Theirs", "Mine"))
+        return {"version": file.version, "html": html}
 
     return routes
 
@@ -87,70 +99,82 @@ def _file_routes(session: Session) -> Blueprint:
 def _draft_routes(session: Session) -> Blueprint:
     routes = Blueprint("draft", __name__)
 
-    def sound_rules() -> RuleSet:
-        draft = session.draft(_field("text", str))
-        if draft.errors or draft.rules is None:
-            raise RulegenError("the rules have errors, which must be mended first")
-        return draft.rules
-
     @routes.post("/figures")
     def figures() -> dict[str, Any]:
-        draft = session.draft(_field("text", str))
+        draft = _draft(session)
         if draft.errors:
             return {"errors": findings_panel(draft.errors)}
-        return {"panels": figure_panels(session, draft, _fields(View))}
+        is_shown = _field("is_shown", bool, True)
+        return {"panels": figure_panels(session, draft, _fields(View)) if is_shown else {}}
 
     @routes.post("/findings")
     def findings() -> dict[str, Any]:
-        draft = session.draft(_field("text", str))
-        has_labels = draft.tally is not None and draft.tally.labels is not None
-        return findings_panel(draft.findings(), can_recount=has_labels)
+        draft = _draft(session)
+        return findings_panel(draft.findings(), can_recount=draft.has_labels)
 
     @routes.post("/recount")
     def recount() -> dict[str, Any]:
-        rules, dataset = sound_rules(), session.dataset
-        if dataset is None:
-            raise RulegenError("a recount needs a table")
-        target = dataset.label_header(rules.base)
-        counted, _ = refresh_with_summary(rules, dataset.cells, target=target, **dataset.reading)
-        return {"text": str(counted)}
+        return {"text": str(_draft(session).recount())}
 
     @routes.post("/consult")
     def consult() -> dict[str, Any]:
-        rules = session.draft(_field("text", str)).rules
-        return dialogue_panel(rules, _field("answers", list), _field("reply", dict | None, None))
+        return dialogue_panel(_draft(session).rules, _fields(Dialogue))
 
     @routes.post("/complete")
     def completions() -> dict[str, Any]:
         before, after = _field("before", str), _field("after", str, "")
-        typed, tail, options = complete(before, after, session.known, session.dataset)
+        typed, tail, options = complete(before, after, session.known, _dataset(session))
         return {"typed": typed, "tail": tail, "options": [option._asdict() for option in options]}
 
     @routes.post("/download")
     def download() -> Response:
-        content = _fields(Download).content(sound_rules(), session)
+        content = _fields(Download).content(_draft(session), session.document.path.name)
         return Response(content, mimetype="application/octet-stream")
 
     return routes
 
 
-def _learning_routes(session: Session, dataset: Dataset) -> Blueprint:
-    routes, learning = Blueprint("learning", __name__), Learning(dataset)
+def _learning_routes(session: Session) -> Blueprint:
+    routes = Blueprint("learning", __name__)
+
+    def form() -> Form:
+        draft = _draft(session)
+        assert draft.dataset is not None
+        # What a text with an error records is taken from the last one that loaded.
+        earlier = draft.rules.base if draft.rules else session.known if draft.text else None
+        return Form(draft.dataset, earlier, _field("choices", dict, {}))
+
+    @routes.post("/table")
+    def table() -> dict[str, Any]:
+        dataset = _dataset(session)
+        assert dataset is not None
+        return {"name": dataset.name, "rows": counted(dataset.cells.height, "row")}
 
     @routes.post("/choices")
     def choices() -> dict[str, Any]:
-        return {"html": learning.form(_fields(Choices), session.known)}
+        return {"html": form_panel(form())}
 
     @routes.post("/learn")
     def learn() -> dict[str, Any]:
-        text, html = learning.learn(_fields(Choices))
-        return {"text": text, "html": html}
+        return {"text": session.learning.learn(form())}
 
     @routes.post("/progress")
     def progress() -> dict[str, Any]:
-        return {"step": learning.step}
+        return {"step": session.learning.step}
+
+    @routes.errorhandler(RulegenError)
+    def refuse(error: RulegenError) -> ResponseReturnValue:
+        return {"error": name_controls(str(error))}, 422
 
     return routes
+
+
+def _dataset(session: Session) -> Dataset | None:
+    return session.dataset_for(_fields(Layout))
+
+
+def _draft(session: Session) -> Draft:
+    return session.draft(_field("text", str), _dataset(session))
 
 
 def _field(name: str, kind: Any, default: Any = ...) -> Any:
@@ -180,9 +204,9 @@ class Download(NamedTuple):
     dialect: str | None = None
     table: str = ""
 
-    def content(self, rules: RuleSet, session: Session) -> bytes:
-        dataset = session.dataset
-        rules = RuleSet(rules.base, session.document.path.name, rules.text)
+    def content(self, draft: Draft, name: str) -> bytes:
+        dataset = draft.dataset
+        rules = RuleSet(draft.require_rules().base, name, draft.text)
         if self.kind == "report":
             # Hashed as they are in memory, since the files may have changed since.
             settings = dataset.reading if dataset else {}
@@ -194,5 +218,7 @@ class Download(NamedTuple):
         if self.kind not in ("csv", "xlsx") or dataset is None:
             raise RulegenError(f"there is no download {self.kind!r}")
         file = BytesIO()
-        write_predictions(rules, dataset.cells, file, self.kind, **dataset.reading)
+        write_predictions(
+            draft.refresh_confidences(), dataset.cells, file, self.kind, **dataset.reading
+        )
         return file.getvalue()

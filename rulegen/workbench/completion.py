@@ -15,7 +15,7 @@ from rulegen.language.spelling import (
     format_value,
     unquoted,
 )
-from rulegen.model.columns import TYPES, Column, type_word
+from rulegen.model.columns import TYPES, Column, Kind, type_word
 from rulegen.model.formulas import NAMED_FUNCTIONS
 from rulegen.model.rulebase import RuleBase
 from rulegen.support.diagnostics import DataError
@@ -23,10 +23,13 @@ from rulegen.support.diagnostics import DataError
 _QUOTED = r'"(?:\\.|[^"\\\n])*+"|`(?:\\.|[^`\\\n])*+`'
 _BARE = r'[^\s,:()\[\]{}=<>!+*/^"`-]'  # one character of a word
 _MOST_VALUES = 500
+_NUMERIC_KINDS: tuple[Kind, ...] = ("number", "date", "time")
 _SPELLINGS: dict[str, Callable[[str], str]] = {"category": format_category, "list": format_string}
 _LINES_OF_CONTEXT = 40
 _OPEN_QUOTE = re.compile(rf'(?:{_QUOTED}|\s#|[^"`])*+(["`].*)?')
 _LAST_WORD = re.compile(rf"(?<!{_BARE}){_BARE}*+\Z")
+_HYPHENATED = rf"(?:{_BARE}|-)"
+_LAST_HYPHENATED = re.compile(rf"(?<!{_HYPHENATED}){_BARE}++-{_HYPHENATED}*+\Z")
 
 _ROLES = ("INPUT", "TARGET", "OUTPUT")
 _COMPARISONS = ("EQUALS", "DIFFERS", "LESS", "AT_MOST", "MORE", "AT_LEAST")
@@ -91,7 +94,7 @@ class Vocabulary:
         return [Option(label, "constant") for label in labels]
 
     def _in_table(self, name: str) -> list[str]:
-        if self._dataset is None:
+        if self._dataset is None or self._is_numeric(name):
             return []
         try:
             return self._dataset.commonest(self._dataset.headers([name])[name], _MOST_VALUES)
@@ -99,9 +102,14 @@ class Vocabulary:
             return []
 
     def _is_numeric(self, name: str) -> bool:
-        if name in self._base.columns:
-            return self._base.columns[name].is_numeric
-        return self._dataset is not None and self._dataset.reads(Column(name, "number"))
+        """Whether it holds numbers, dates or times."""
+        column = self._base.columns.get(name)
+        if column and (column.is_numeric or name in self._base.declarations or not self._dataset):
+            return column.is_numeric
+        dataset = self._dataset
+        return dataset is not None and any(
+            dataset.reads(Column(name, kind)) for kind in _NUMERIC_KINDS
+        )
 
 
 class Completions(NamedTuple):
@@ -114,12 +122,30 @@ def complete(
     before: str, after: str, base: RuleBase | None, dataset: Dataset | None
 ) -> Completions:
     """For the text on each side of the cursor. `base` is the last state of it that loaded."""
-    lines = before.rsplit("\n", _LINES_OF_CONTEXT)[-_LINES_OF_CONTEXT:]
-    quoted, bare = _OPEN_QUOTE.match(lines[-1]), _LAST_WORD.search(lines[-1])
-    typed = (quoted and quoted[1]) or (bare[0] if bare else "")
-    rest = re.match(rf"[^\n{typed[0]}]*{typed[0]}" if quoted and quoted[1] else f"{_BARE}*", after)
-    tail = rest[0] if rest else ""
+    line = before.rpartition("\n")[2]
+    quoted, bare = _OPEN_QUOTE.match(line), _LAST_WORD.search(line)
+    if quoted and (typed := quoted[1]):
+        tail = _match(rf"[^\n{typed[0]}]*{typed[0]}", after)
+        return _complete_word(before, after, typed, tail, base, dataset)
+    # `x-ba` is the start of `x-bar` if there is such a name or value, and else a subtraction.
+    if hyphenated := _LAST_HYPHENATED.search(line):
+        typed, tail = hyphenated[0], _match(f"{_HYPHENATED}*", after)
+        options = _complete_word(before, after, typed, tail, base, dataset).options
+        start = typed.casefold()
+        if meant := [o for o in options if o.label.lstrip('`"').casefold().startswith(start)]:
+            return Completions(typed, tail, meant)
+    typed, tail = bare[0] if bare else "", _match(f"{_BARE}*", after)
+    return _complete_word(before, after, typed, tail, base, dataset)
 
+
+def _match(pattern: str, text: str) -> str:
+    return found[0] if (found := re.match(pattern, text)) else ""
+
+
+def _complete_word(
+    before: str, after: str, typed: str, tail: str, base: RuleBase | None, dataset: Dataset | None
+) -> Completions:
+    lines = before.rsplit("\n", _LINES_OF_CONTEXT)[-_LINES_OF_CONTEXT:]
     context = "\n".join(lines).removesuffix(typed)
     found = list(tokens(context))
     in_comment = found and found[-1].type == "COMMENT" and found[-1].end_pos == len(context)

@@ -3,6 +3,8 @@
 import codecs
 import hashlib
 import os
+import re
+from contextlib import suppress
 from pathlib import Path
 from threading import Lock
 from typing import NamedTuple
@@ -79,26 +81,35 @@ def _encode(text: str, like: bytes) -> bytes:
 
 
 class Unsaved:
-    """It is kept in the user's own folder: beside the file, others could read or commit it."""
+    """A copy of each page's unsaved text, which outlasts the page and the server.
+
+    They are kept in the user's own folder: beside the file, others could read or commit them.
+    """
 
     def __init__(self, rule_file: Path) -> None:
         state = os.environ.get("XDG_STATE_HOME") or Path.home() / ".local" / "state"
-        name = hashlib.sha256(os.fsencode(rule_file.resolve())).hexdigest()
-        self._path = Path(state, "rulegen", "unsaved", name)
+        self._folder = Path(state, "rulegen", "unsaved")
+        self._prefix = hashlib.sha256(os.fsencode(rule_file.resolve())).hexdigest()
 
-    def read(self) -> Snapshot | None:
-        """The text, and the version of the file that it was edited from."""
-        try:
-            kept = self._path.read_bytes()
-        except OSError:
-            return None
-        version, _, text = kept.decode(errors="replace").partition("\n")
-        return Snapshot(text, version)
+    def read(self) -> dict[str, Snapshot]:
+        """By page, the latest first: the text, and the version of the file that it came from."""
+        found = []
+        for path in self._folder.glob(f"{self._prefix}*"):
+            with suppress(OSError):  # its page may have just saved it
+                version, _, text = path.read_bytes().decode(errors="replace").partition("\n")
+                page = path.name.removeprefix(self._prefix)
+                found.append((path.stat().st_mtime_ns, page, Snapshot(text, version)))
+        return {page: edit for _, page, edit in sorted(found, reverse=True)}
 
-    def keep(self, edit: Snapshot) -> None:
-        self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with replacing(self._path) as file:
+    def keep(self, page: str, edit: Snapshot) -> None:
+        self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with replacing(self._path(page)) as file:
             file.write(f"{edit.version}\n{edit.text}".encode(errors="replace"))
 
-    def forget(self) -> None:
-        self._path.unlink(missing_ok=True)
+    def forget(self, page: str) -> None:
+        self._path(page).unlink(missing_ok=True)
+
+    def _path(self, page: str) -> Path:
+        if not re.fullmatch("[0-9a-f-]{0,36}", page):
+            raise RulegenError(f"{page!r} does not name a page")
+        return self._folder / f"{self._prefix}{page}"

@@ -1,9 +1,8 @@
-"""Learning from the session's table: the form of choices, and the rules that they lead to."""
+"""Learning from the table: the form, the learning itself, and what to expect of its rules."""
 
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections import deque
+from collections.abc import Callable
 from dataclasses import replace
-from functools import cached_property
 from threading import Lock
 from typing import Any, NamedTuple
 
@@ -12,41 +11,19 @@ from numpy.typing import NDArray
 
 from rulegen.api.dataset import Dataset
 from rulegen.api.learning import learn_quietly
-from rulegen.api.tables import describe_columns, read_for_learning
 from rulegen.data.encoded import MISSING, as_date, as_time
 from rulegen.engine.metrics.aim import aim_of
 from rulegen.engine.metrics.figures import Evaluation
 from rulegen.language.spelling import format_value
-from rulegen.learner.record import remembered
 from rulegen.model.columns import Column
 from rulegen.model.conditions import Value
+from rulegen.model.options import OPTIONS
 from rulegen.model.rulebase import RuleBase
-from rulegen.support.diagnostics import RulegenError
+from rulegen.workbench.choices import Control, Form, field_name, label_of, name_controls
 from rulegen.workbench.panels import render
 
 _VALUES: dict[str, Callable[[float], Value]] = {"number": float, "date": as_date, "time": as_time}
-
-
-class Choices(NamedTuple):
-    """The form's fields, as a browser sends them."""
-
-    target: str | None = None
-    method: str = ""
-    aim: str = "accuracy"
-    min_recall: str = "90"  # in percent
-    min_recall_class: str = ""
-    max_rate: str = "10"
-    max_rate_class: str = ""
-    ignore: list[str] = []  # noqa: RUF012
-
-    def keywords(self) -> dict[str, Any]:
-        """Those of `learn`."""
-        aims: dict[str, Any] = {"balance": True}
-        for aim in ("min_recall", "max_rate"):
-            share, label = getattr(self, aim), getattr(self, f"{aim}_class")
-            aims[aim] = {label: f"{share}e-2"}
-        chosen = {self.aim: aims[self.aim]} if self.aim in aims else {}
-        return {"method": self.method or None, **chosen}
+_RESULTS_KEPT = 8
 
 
 class Profile(NamedTuple):
@@ -58,74 +35,82 @@ class Profile(NamedTuple):
     extremes: list[str]  # of numbers, dates and times
 
 
+class Result(NamedTuple):
+    request: tuple[Dataset, str, dict[str, Any]]  # the table, the target and the options
+    base: RuleBase
+    text: str
+    estimate: str  # as HTML
+
+
 class Learning:
-    def __init__(self, dataset: Dataset) -> None:
-        self._dataset, self._running = dataset, Lock()
+    """It keeps its latest results, so that a page reloaded meanwhile can ask again."""
+
+    def __init__(self) -> None:
+        self._running = Lock()
+        self._results: deque[Result] = deque(maxlen=_RESULTS_KEPT)
         self.step = "starting"
 
-    def form(self, choices: Choices, earlier: RuleBase | None) -> str:
-        """At first it has the target of any earlier rules, and leaves out what they did."""
-        cells, reading = self._dataset.cells, self._dataset.reading
-        if choices.target is None:
-            past = remembered(earlier) if earlier else {}
-            aside = [past[role] for role in ("weight", "group", "time") if role in past]
-            choices = Choices(self._first_target(earlier), ignore=[*past.get("ignore", ()), *aside])
-        left_out = {name: reason for name, _, reason in self._columns if reason}
-        # With --target, every figure is measured against that column, so no other can be learned.
-        given = self._dataset.label_header(RuleBase(()))
-        targets = cells.columns if given is None else [given]
-        context = {
-            "names": cells.columns,
-            "targets": targets,
-            "choices": choices,
-            "left_out": left_out,
-        }
-        try:
-            read = read_for_learning(cells, choices.target, self._unreadable(choices), **reading)
-        except RulegenError as error:
-            return render("choices.html", **context, refusal=str(error))
-        profiles = {
+    def learn(self, form: Form) -> str:
+        keywords = form.keywords()
+        request = (form.dataset, form.target, keywords)
+        with self._running:
+            for result in self._results:
+                if result.request == request:
+                    return result.text
+            rules, summary = learn_quietly(
+                form.dataset.cells, form.target, progress=self._note_step, **keywords
+            )
+            found = summary.estimate.evaluation if summary.estimate else None
+            if isinstance(found, Evaluation):
+                found = replace(found, aim=aim_of(rules.base))
+            notices = [
+                name_controls(n) for n in summary.notices if n not in summary.reading_notices
+            ]
+            estimate = render(
+                "learned.html", evaluation=found, notices=notices, unreadable=form.unreadable
+            )
+            self._results.appendleft(Result(request, rules.base, str(rules), estimate))
+            return str(rules)
+
+    def estimate_panel(self, base: RuleBase, dataset: Dataset | None) -> str:
+        """Empty unless these very rules were learned here, since it holds for no others."""
+        own = (r for r in tuple(self._results) if r.request[0] is dataset and r.base == base)
+        return next((result.estimate for result in own), "")
+
+    def _note_step(self, step: str) -> None:
+        self.step = step
+
+
+def form_panel(form: Form) -> str:
+    read = form.read
+    profiles = (
+        {
             column.name: _profile(column, read.table.values[column.name])
             for column in (*read.inputs, read.target)
         }
-        return render(
-            "choices.html", **context, refusal=None, profiles=profiles, notices=read.notices
-        )
-
-    def learn(self, choices: Choices) -> tuple[str, str]:
-        """The rules' text, and what can be expected of them."""
-        with self._running:  # another tab may be learning too
-            rules, summary = learn_quietly(
-                self._dataset.cells,
-                choices.target,
-                ignore=[*choices.ignore, *self._unreadable(choices)],
-                progress=self._note,
-                **choices.keywords(),
-                **self._dataset.reading,
-            )
-        found = summary.estimate.evaluation if summary.estimate else None
-        if isinstance(found, Evaluation):
-            found = replace(found, aim=aim_of(rules.base))
-        return str(rules), render(
-            "learned.html", summary=summary, evaluation=found, unreadable=self._unreadable(choices)
-        )
-
-    @cached_property
-    def _columns(self) -> Sequence[tuple[str, str, str | None]]:
-        return describe_columns(self._dataset.cells, **self._dataset.reading)
-
-    def _unreadable(self, choices: Choices) -> list[str]:
-        """Such a column would stop the learning, before the form could offer to untick it."""
-        return [name for name, kind, _ in self._columns if not kind and name != choices.target]
-
-    def _first_target(self, earlier: RuleBase | None) -> str:
-        with suppress(RulegenError):  # the earlier rules may not suit the table
-            if header := self._dataset.label_header(earlier or RuleBase(())):
-                return header
-        return self._dataset.cells.columns[-1]
-
-    def _note(self, step: str) -> None:
-        self.step = step
+        if read
+        else {}
+    )
+    settings = {name: list(own) for name, own in form.readings.items()}
+    groups: dict[str, list[Control]] = {"score": [], "size": [], "other": []}
+    for control in form.controls:
+        option = OPTIONS[control.path[0]]
+        if option.names == "inputs":
+            settings[control.path[1]].append(control)
+        elif option.methods == ("points",) or control.path == ("positive",):
+            groups["score"].append(control)
+        else:
+            groups["size" if option.group == "size" else "other"].append(control)
+    return render(
+        "choices.html",
+        form=form,
+        profiles=profiles,
+        settings=settings,
+        groups=groups,
+        field=field_name,
+        label_of=label_of,
+        name_controls=name_controls,
+    )
 
 
 def _profile(column: Column, values: NDArray[Any]) -> Profile:

@@ -40,7 +40,9 @@ class Workbench:
     ) -> None:
         if not 0 <= port < 2**16:
             raise RulegenError(f"a port is a number up to 65535, not {port}")
-        self.session = Session(Document(rules), open_dataset(data, target, reading), goal)
+        self.session = Session(
+            Document(rules), lambda **layout: open_dataset(data, target, reading | layout), goal
+        )
         try:
             listener = socket.create_server((_LOOPBACK, port))
         except OSError as error:

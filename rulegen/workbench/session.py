@@ -1,33 +1,53 @@
 """What one launch of the workbench holds: the file, the table and the latest drafts."""
 
+from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property, lru_cache, partial
+from typing import NamedTuple
 
 from rulegen.analysis.check.checker import CheckReport, check
 from rulegen.analysis.check.findings import Finding
 from rulegen.api.dataset import Dataset
-from rulegen.api.ruleset import RuleSet, parse
+from rulegen.api.maintaining import refresh_with_summary
+from rulegen.api.ruleset import RuleSet, with_goal
+from rulegen.data.encoded import EncodedTable
 from rulegen.data.fingerprint import table_hash
 from rulegen.language.parsing.syntax import tokens
 from rulegen.language.parsing.tokens import Source
+from rulegen.language.reparsing import reparse_rules
 from rulegen.language.spelling import format_name
 from rulegen.model.rulebase import RuleBase
+from rulegen.model.stamps import freshness
+from rulegen.model.statements import Default, Rule
 from rulegen.reporting.tally import Tally
 from rulegen.support.diagnostics import RuleFileError, RulegenError, nearest
 from rulegen.workbench.document import Document, Snapshot, Unsaved
+from rulegen.workbench.learning import Learning
 
 _DRAFTS_KEPT = 4
+_DATASETS_KEPT = 2
+_ORIGIN = "<rules>"
+
+
+class Layout(NamedTuple):
+    """The reading options that find the table in its file, where a page has changed them."""
+
+    sheet: str = ""
+    header_row: str = ""
+    separator: str = ""
+    encoding: str = ""
 
 
 class Draft:
     """`rules` is None if the text does not load, and `tally` if they cannot run on the table."""
 
-    def __init__(self, text: str, goal: str | None, dataset: Dataset | None) -> None:
-        self.text, self._dataset = text, dataset
+    def __init__(self, text: str, dataset: Dataset | None, parse: Callable[[str], RuleSet]) -> None:
+        self.text, self.dataset = text, dataset
         self.rules: RuleSet | None = None
-        self.tally: Tally | None = None
+        self._table: EncodedTable | None = None
         self.errors: tuple[Finding, ...] = ()
         try:
-            rules = parse(text, goal)
+            rules = parse(text)
             _ = rules.base.chain or rules.goal
         except RuleFileError as error:
             self.errors = CheckReport.of_error(error).findings
@@ -38,9 +58,22 @@ class Draft:
         self.rules = rules
         if dataset is not None:
             try:
-                self.tally = Tally(rules.base, dataset.table_for(rules.base))
+                self._weights = dataset.weights_for(rules.base)
+                self._table = dataset.table_for(rules.base)
             except RulegenError as error:
                 self.errors = (_locate_unreadable(rules, dataset, str(error)),)
+
+    @cached_property
+    def tally(self) -> Tally | None:
+        if self.rules is None or self._table is None:
+            return None
+        return Tally(self.rules.base, self._table, self._weights)
+
+    @property
+    def has_labels(self) -> bool:
+        if self.rules is None or self._table is None:
+            return False
+        return self.rules.base.sole_goal in self._table.values
 
     @cached_property
     def is_on_training_rows(self) -> bool:
@@ -53,9 +86,34 @@ class Draft:
         """The errors, and what `check` finds. That can take far longer than the figures."""
         if self.rules is None:
             return self.errors
-        table = self.tally.table if self.tally else None
-        checked = check(self.rules.base, table, dataset=self._dataset, text=self.text)
+        checked = check(self.rules.base, self._table, dataset=self.dataset, text=self.text)
         return self.errors + checked.findings
+
+    def require_rules(self) -> RuleSet:
+        if self.errors or self.rules is None:
+            raise RulegenError("the rules have errors, which must be mended first")
+        return self.rules
+
+    def recount(self) -> RuleSet:
+        rules, dataset = self.require_rules(), self.dataset
+        if dataset is None:
+            raise RulegenError("a recount needs a table")
+        target = dataset.label_header(rules.base)
+        return refresh_with_summary(rules, dataset.cells, target=target, **dataset.reading)[0]
+
+    def refresh_confidences(self) -> RuleSet:
+        """Brackets that an edit has outdated are recounted or, with no labels, dropped."""
+        rules = self.require_rules()
+        base = rules.base
+        if all(state in ("fresh", "unstamped") for own in base.chain for state in freshness(own)):
+            return rules
+        if self.has_labels:
+            return self.recount()
+        bare = (
+            replace(s, measures=None) if isinstance(s, Rule | Default) else s
+            for s in base.statements
+        )
+        return RuleSet(base.with_statements(bare))
 
 
 def _locate_unreadable(rules: RuleSet, dataset: Dataset, message: str) -> Finding:
@@ -72,35 +130,51 @@ def _locate_unreadable(rules: RuleSet, dataset: Dataset, message: str) -> Findin
 
 
 class Session:
-    """Each request brings its own text, so several tabs can share a session."""
+    """Each request brings its own text and choices, so several pages can share a session.
 
-    def __init__(self, document: Document, dataset: Dataset | None, goal: str | None) -> None:
-        self.document, self.dataset, self.unsaved = document, dataset, Unsaved(document.path)
-        self._draft = lru_cache(_DRAFTS_KEPT)(partial(Draft, goal=goal, dataset=dataset))
+    `open_dataset` takes reading options to lay over those of the launch.
+    """
+
+    def __init__(
+        self, document: Document, open_dataset: Callable[..., Dataset | None], goal: str | None
+    ) -> None:
+        self.document, self.unsaved, self.learning = document, Unsaved(document.path), Learning()
+        self.dataset = open_dataset()
+        self._other_dataset = lru_cache(_DATASETS_KEPT)(open_dataset)
+        self._draft = lru_cache(_DRAFTS_KEPT)(partial(Draft, parse=self._parse))
+        self._goal, self._last_parsed = goal, ("", RuleBase(()))
         self.known: RuleBase | None = None  # the last rules that loaded, for completion
-        self._version: str | None = None
-        if dataset is None and not document.path.exists():
+        if self.dataset is None and not document.path.exists():
             raise RulegenError(f"{document.path}: No such file; to learn it, name a table as well")
-        if self.open().text.strip() and goal is not None:
-            for error in self.saved.errors:
+        saved = self.draft(document.read().text, self.dataset)
+        if saved.text.strip() and goal is not None:
+            for error in saved.errors:
                 if error.code == "no-goal":  # no edit can mend the option
                     raise RulegenError(error.message)
 
-    def draft(self, text: str) -> Draft:
-        draft = self._draft(text)
+    def dataset_for(self, layout: Layout) -> Dataset | None:
+        chosen = {name: value for name, value in layout._asdict().items() if value}
+        return self._other_dataset(**chosen) if chosen else self.dataset
+
+    def draft(self, text: str, dataset: Dataset | None) -> Draft:
+        draft = self._draft(text, dataset)
         if draft.rules is not None:
             self.known = draft.rules.base
         return draft
 
-    def open(self) -> Snapshot:
-        return self._adopt(self.document.read())
+    def saved_draft(self, dataset: Dataset | None) -> Draft:
+        """Of the file as it is on disk now."""
+        return self._draft(self.document.read().text, dataset)
 
-    def save(self, text: str, version: str) -> Snapshot:
-        return self._adopt(self.document.save(text, version))
+    def open(self) -> tuple[Snapshot, dict[str, Snapshot]]:
+        """The file, and by page the texts that are still unsaved."""
+        file, unsaved = self.document.read(), self.unsaved.read()
+        for page in [page for page, edit in unsaved.items() if edit.text == file.text]:
+            self.unsaved.forget(page)
+            del unsaved[page]
+        return file, unsaved
 
-    def _adopt(self, snapshot: Snapshot) -> Snapshot:
-        if snapshot.version != self._version:
-            self.saved, self._version = self.draft(snapshot.text), snapshot.version
-        if (kept := self.unsaved.read()) and kept.text == snapshot.text:
-            self.unsaved.forget()
-        return snapshot
+    def _parse(self, text: str) -> RuleSet:
+        base = reparse_rules(text, _ORIGIN, *self._last_parsed)
+        self._last_parsed = text, base
+        return RuleSet(with_goal(base, self._goal), _ORIGIN, text)

@@ -24,9 +24,9 @@ def expect(browser):
 
 
 @pytest.fixture
-def page(browser):
-    """A page that fails its test on a script error, a breach of its policy, or a remote request."""
-    page = browser.new_page(viewport={"width": 1300, "height": 850})
+def open_page(browser):
+    """A page fails its test on a script error, a breach of its policy, or a remote request."""
+    context = browser.new_context(viewport={"width": 1300, "height": 850})
     faults = []
     local = ("http://127.0.0.1:", "blob:", "data:", "file:")
 
@@ -35,13 +35,18 @@ def page(browser):
             faults.append(dialog.message)
         dialog.accept()
 
-    page.on("pageerror", lambda error: faults.append(error))
-    page.on("dialog", answer)
-    page.on("console", lambda line: "Security Policy" in line.text and faults.append(line.text))
-    page.on("request", lambda sent: sent.url.startswith(local) or faults.append(sent.url))
-    yield page
-    page.close()
+    context.on("weberror", lambda failure: faults.append(failure.error))
+    context.on("dialog", answer)
+    context.on("console", lambda line: "Security Policy" in line.text and faults.append(line.text))
+    context.on("request", lambda sent: sent.url.startswith(local) or faults.append(sent.url))
+    yield context.new_page
+    context.close()
     assert faults == []
+
+
+@pytest.fixture
+def page(open_page):
+    return open_page()
 
 
 @pytest.fixture

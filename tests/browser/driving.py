@@ -2,6 +2,9 @@
 
 import re
 import shutil
+import time
+
+PATIENCE = 120  # in seconds
 
 _IN_EDITOR = """async (text) => {
   const { EditorView } = await import(new URL("static/vendor/codemirror.js", location));
@@ -19,6 +22,19 @@ _IN_EDITOR = """async (text) => {
 def chromium_path():
     names = ("chromium", "chromium-browser", "google-chrome")
     return next(filter(None, map(shutil.which, names)), None)
+
+
+def until(attempt):
+    deadline = time.monotonic() + PATIENCE
+    while not (found := attempt()):
+        assert time.monotonic() < deadline, "it did not happen in time"
+        time.sleep(0.02)
+    return found
+
+
+def come_back(page):
+    """As when the user returns from another program."""
+    page.evaluate("dispatchEvent(new Event('focus'))")
 
 
 def settle(page):

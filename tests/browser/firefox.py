@@ -5,11 +5,11 @@ import os
 import re
 import shutil
 import subprocess
-import time
 from contextlib import contextmanager
 
+from tests.browser.driving import PATIENCE, until
+
 ENTER, CONTROL, HOME, RIGHT = "\ue007", "\ue009", "\ue011", "\ue014"  # WebDriver's codes for keys
-_PATIENCE = 120
 _WAYS = ("Down", "Up")
 
 # Under remote control Firefox turns off updates and telemetry. These stop its other networking.
@@ -27,14 +27,6 @@ _OFFLINE = {
 
 def firefox_path():
     return shutil.which("firefox-esr") or shutil.which("firefox")
-
-
-def until(attempt):
-    deadline = time.monotonic() + _PATIENCE
-    while not (found := attempt()):
-        assert time.monotonic() < deadline, "it did not happen in time"
-        time.sleep(0.1)
-    return found
 
 
 @contextmanager
@@ -78,7 +70,7 @@ class Tab:
 
     def send(self, method, **params):
         self._connection.send(json.dumps({"id": 0, "method": method, "params": params}))
-        while (message := json.loads(self._connection.recv(_PATIENCE)))["type"] == "event":
+        while (message := json.loads(self._connection.recv(PATIENCE)))["type"] == "event":
             if message["params"]["level"] == "error":
                 self.errors.append(message["params"]["text"])
         assert message["type"] == "success", message

@@ -1,7 +1,7 @@
 import pytest
 
 import rulegen
-from tests.browser.driving import consult, press
+from tests.browser.driving import consult, press, until
 from tests.reporting.samples import EXAMPLES
 
 SYMPTOMS = """\
@@ -77,11 +77,12 @@ def test_a_change_or_a_reload_keeps_the_answers_that_still_apply(begin, page, ex
     expect(page.locator("#outcome")).to_have_text("isolate")
     page.reload()
     expect(page.locator("#outcome")).to_have_text("isolate")
-    press(page, "Change fever")
+    press(page, "Change fever?")
     expect(page.locator("#question")).to_have_text("fever?")
     press(page, "no")
     expect(page.locator("#outcome")).to_have_text("cream")
     expect(page.locator(".answers span")).to_have_text(["fever?", "rash?"])
+    expect(page.locator("#spare")).to_contain_text("cough? yes")
     press(page, "Start again")
     expect(page.locator(".answers")).to_have_count(0)
 
@@ -127,7 +128,48 @@ def test_an_unknown_that_matters_is_the_plainest_thing_on_the_page(begin, page, 
     size = "(e) => parseFloat(getComputedStyle(e).fontSize)"
     assert page.locator("#doubt").evaluate(size) > page.locator("#outcome").evaluate(size)
 
-    press(page, "Answer tsh")
+    press(page, "tsh?")
+    expect(page.locator("#old-answer")).to_contain_text("not known")
     answer(page, "9")
     expect(page.locator("#outcome")).to_be_focused()
     expect(page.locator("#announcement")).to_have_text("thyroid. low")
+
+
+def test_an_empty_screen_has_no_answers_behind_it(begin, page, expect):
+    begin(SYMPTOMS)
+    page.keyboard.type("yes\nyes\nyes\n")
+    press(page, "Change fever?")
+    press(page, "no")
+    expect(page.locator("#outcome")).to_have_text("cream")
+    for left in (1, 0):
+        press(page, "Back")
+        expect(page.locator(".answers li")).to_have_count(left)
+    press(page, "yes")
+    expect(page.locator(".answers li")).to_have_count(1)
+    expect(page.locator("#question")).to_be_visible()
+
+
+def test_a_change_shows_the_old_answer_and_can_be_cancelled(begin, page, expect):
+    begin(ONE_QUESTION["temperature"])
+    answer(page, "39.5")
+    page.locator(".answers button").click()
+    expect(page.locator("#dialogue input")).to_have_value("39.5")
+    page.keyboard.type("36")
+    press(page, "Cancel")
+    expect(page.locator("#outcome")).to_have_text("yes")
+    expect(page.locator(".answers b")).to_have_text("39.5")
+
+
+@pytest.mark.parametrize(
+    ("first", "answers", "unused"), [("12", ["12", "yes", "345"], ""), ("x", [], "yes; 345")]
+)
+def test_typing_ahead_of_a_slow_server_loses_no_key(begin, page, expect, first, answers, unused):
+    begin("INPUT b: {yes, no}\nIF a > 1 AND b = yes AND c > 1 THEN y = p\nDEFAULT y = q")
+    held = []
+    page.route("**/consult", lambda route: held.append(route), times=1)
+    page.keyboard.type(f"{first}\nyes\n345\n")
+    until(lambda: page.evaluate("true") and held)
+    held[0].continue_()
+    expect(page.locator(".answers b")).to_have_text(answers)
+    expect(page.locator("#unused")).to_have_text(f"Typed ahead, and not used: {unused}")
+    expect(page.locator("#unused")).to_be_visible(visible=bool(unused))

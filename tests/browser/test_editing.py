@@ -41,6 +41,7 @@ def test_edit_see_an_error_see_the_figures_change_consult_and_save(edit, files, 
     press(page, "Save")
     expect(page.locator("#state")).to_have_text("Saved")
     assert rules.read_text() == LOANS.replace("5000", "3500")
+    page.get_by_role("tab", name="Figures").click()
     expect(page.locator("#changed")).to_have_text("0 rows")
 
 
@@ -170,13 +171,14 @@ def test_many_rules_are_sorted_searched_and_followed(edit, files, page, expect):
     expect(page.locator("#rules .edited")).to_be_in_viewport()
 
 
-@pytest.mark.parametrize("width", [900, 390])
+@pytest.mark.parametrize("width", [800, 390])
 def test_on_a_narrow_screen_a_clicked_rule_shows_its_text(edit, files, page, expect, width):
     page.set_viewport_size({"width": width, "height": 700})
     edit(*files())
     press(page, "thin")
     expect(page.locator("#rows .rule")).to_contain_text("income <= 2000")
     expect(page.locator("#rows .rule")).to_be_in_viewport()
+    assert page.locator("#rows .rule").bounding_box()["y"] >= 48  # below the header
     press(page, "edit it")
     expect(page.locator(".cm-activeLine")).to_have_text("RULE thin:")
     expect(page.locator(".cm-activeLine")).to_be_in_viewport()
@@ -204,3 +206,29 @@ def test_it_follows_the_dark_theme(edit, files, page):
         for part in ("header", "#editor", "#rules", ".tile"):
             paper, ink = lightness(page, part, "backgroundColor"), lightness(page, part, "color")
             assert (paper < 0.2 < 0.8 < ink) if is_dark else (ink < 0.2 < 0.8 < paper)
+
+
+def test_a_click_on_a_rule_finds_it_while_the_text_has_an_error(edit, files, page, expect):
+    edit(*files())
+    select(page, "TARGET")
+    page.keyboard.insert_text("IF\n\n\nTARGET")
+    expect(page.locator("#stale")).to_be_visible()
+    press(page, "owner")
+    expect(page.locator(".cm-activeLine")).to_have_text("RULE owner:")
+
+
+def test_with_no_table_a_click_on_a_rule_leads_to_its_text(edit, files, page, expect):
+    page.set_viewport_size({"width": 800, "height": 500})
+    edit(files()[0])
+    press(page, "rich")
+    expect(page.locator(".cm-activeLine")).to_have_text("RULE rich:")
+    expect(page.locator(".cm-activeLine")).to_be_in_viewport()
+
+
+def test_the_chosen_rule_and_the_search_outlast_a_reload(edit, files, page, expect):
+    edit(*files())
+    page.get_by_role("searchbox").fill("own")
+    press(page, "owner")
+    page.reload()
+    expect(page.locator("#rows h2")).to_have_text("Rows decided by owner")
+    expect(page.get_by_role("searchbox")).to_have_value("own")

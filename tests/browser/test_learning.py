@@ -5,10 +5,12 @@ from threading import Event
 
 import polars as pl
 import pytest
+from xlsxwriter import Workbook
 
 import rulegen
-from tests.browser.driving import press, retype, settle, text_of
-from tests.browser.firefox import CONTROL, ENTER, HOME, RIGHT, firefox, firefox_path, until
+from rulegen.api.learning import learn_quietly
+from tests.browser.driving import press, retype, settle, text_of, until
+from tests.browser.firefox import CONTROL, ENTER, HOME, RIGHT, firefox, firefox_path
 from tests.reporting.samples import SCORECARD, Html
 
 
@@ -30,11 +32,12 @@ def downloaded(page, name):
     return download.value.path()
 
 
+@pytest.mark.filterwarnings("ignore:the aim is missed")
 def test_the_whole_job(edit, spreadsheet, page, expect):
     rules, table = spreadsheet
     edit(rules, table)
     expect(page.locator(".columns tr", has_text="income")).to_contain_text("numbers")
-    page.get_by_label("Which column should the rules predict?").select_option("risk")
+    page.get_by_label("Column to predict").select_option("risk")
     page.get_by_role("checkbox", name="refund").uncheck()
     page.get_by_label("The share to find, in percent").fill("95")
     page.get_by_label("The share to find, of the class").select_option("bad")
@@ -52,11 +55,15 @@ def test_the_whole_job(edit, spreadsheet, page, expect):
     recall = strict.evaluate(table).per_class["bad"].recall
     assert recall < 0.95
     expect(page.locator("#recall")).to_have_text(f"{recall:.1%}")
+    expect(page.locator("#aim")).to_contain_text(f"{recall:.1%} missed")
+    expect(page.locator("#learned")).to_be_empty()
 
     press(page, "Download…")
     assert f"{recall:.1%}" in Html(downloaded(page, "Report as HTML").read_text("utf-8")).text
     predictions = pl.read_excel(downloaded(page, "Predictions as Excel").read_bytes())
     assert predictions["prediction"].to_list() == strict.predict(table)["prediction"].to_list()
+    recounted = rulegen.refresh(strict, table).predict(table)["confidence"]
+    assert predictions["confidence"].to_list() == pytest.approx(recounted.to_list())
     page.get_by_label("Table", exact=True).fill("applicants")
     with page.expect_download() as query:
         page.keyboard.press("Enter")
@@ -64,6 +71,11 @@ def test_the_whole_job(edit, spreadsheet, page, expect):
     assert downloaded(page, "Flow diagram as SVG").read_text("utf-8") == rulegen.export(
         strict, "svg"
     )
+
+    page.keyboard.press("Escape")
+    press(page, "Undo")
+    page.reload()
+    expect(page.locator("#learned")).to_contain_text("meet their aim")
 
 
 def test_learning_shows_its_progress_and_then_any_refusal(
@@ -97,8 +109,100 @@ def test_learning_again_is_an_edit_that_can_be_undone(edit, spreadsheet, page, e
     press(page, "Learn the rules")
     expect(page.locator("#state")).to_have_text("Unsaved changes", timeout=180_000)
     assert rules.read_text() == SCORECARD
-    page.locator(".cm-content").press("Control+z")
+    expect(page.locator("#learned .verdict")).to_be_visible()
+    page.keyboard.press("Control+z")
     assert text_of(page) == SCORECARD
+    expect(page.locator("#learned")).to_be_empty()
+
+
+def test_learning_outlasts_a_reload_and_asks_before_it_replaces_an_edit(
+    edit, spreadsheet, page, expect, monkeypatch
+):
+    may_end, calls = Event(), []
+
+    def slow_learning(*arguments, **options):
+        calls.append(options["balance"])
+        assert may_end.wait(60)
+        return learn_quietly(*arguments, **options)
+
+    monkeypatch.setattr("rulegen.workbench.learning.learn_quietly", slow_learning)
+    spreadsheet[0].write_text(SCORECARD)
+    edit(*spreadsheet)
+    press(page, "Learn…")
+    page.get_by_role("radio", name="same weight").check()
+    press(page, "Learn the rules")
+    until(lambda: calls)
+    page.reload()
+    expect(page.locator("#progress")).to_be_visible()
+    expect(page.locator("[value=balance]")).to_be_checked()
+    press(page, "Go to the editor")
+    retype(page, "2000", "2100")
+    may_end.set()
+    expect(page.locator("#alert-learned")).to_be_visible(timeout=180_000)
+    page.reload()
+    settle(page)
+    assert text_of(page) == SCORECARD.replace("2000", "2100")
+    press(page, "Use the new rules")
+    assert "balance true" in text_of(page)
+    assert calls == [True]
+
+
+def test_choices_outlast_another_target_and_a_reload(edit, spreadsheet, page, expect):
+    edit(*spreadsheet)
+    target = page.get_by_label("Column to predict")
+    target.select_option("risk")
+    page.get_by_role("checkbox", name="refund").uncheck()
+    page.get_by_label("The share to flag, in percent").fill("25")
+    target.focus()
+    for key in ["ArrowUp"] * 3:
+        page.keyboard.press(key)
+    expect(page.locator(".columns .values").first).to_have_text("the column to predict")
+    expect(target).to_have_value("income")
+    expect(target).to_be_focused()
+    target.select_option("risk")
+    page.reload()
+    expect(page.get_by_role("radio", name="Flagging")).to_be_checked()
+    expect(page.get_by_label("The share to flag, in percent")).to_have_value("25")
+    expect(page.get_by_role("checkbox", name="refund")).not_to_be_checked()
+
+
+def test_a_sheet_is_chosen_and_its_columns_put_right(edit, files, page, expect):
+    rows = [(-999 if n % 9 == 0 else n % 50, n % 3, n % 50 // 10) for n in range(300)]
+    with Workbook("book.xlsx") as book:
+        pl.DataFrame({"a": [1, 2] * 9, "b": [1, 2] * 9}).write_excel(book, "First")
+        pl.DataFrame(rows, ["age", "ward", "days"], orient="row").write_excel(book, "Stays")
+    page.set_viewport_size({"width": 390, "height": 700})
+    edit("new.rules", "book.xlsx")
+    expect(page.locator("#choices")).to_contain_text("“Sheet” under “Table…” chooses from 'Stays'")
+    press(page, "Table…")
+    page.get_by_label("Header row").fill("999")
+    page.keyboard.press("Enter")
+    expect(page.locator("#table-refusal")).to_contain_text("read as before")
+    page.get_by_label("Sheet").select_option("Stays")
+    page.keyboard.press("Escape")
+    expect(page.get_by_label("Column to predict")).to_have_value("days")
+    page.get_by_label("Predict it as").select_option("as a quantity")
+    press(page, "Settings of age")
+    page.get_by_label("Blank if").fill("-999")
+    page.get_by_label("Direction").select_option("up")
+    expect(page.locator(".columns .values").first).to_contain_text("0 to 49")
+    expect(page.locator(".columns .values").first).to_be_visible()
+    press(page, "Settings of ward")
+    expect(page.get_by_label("Blank if")).to_have_value("")
+    page.get_by_label("Read as").select_option("category")
+    expect(page.locator(".columns")).to_contain_text("3 categories")
+    assert page.evaluate("document.documentElement.scrollWidth") == 390
+    page.get_by_label("Most rules").fill("few")
+    press(page, "Learn the rules")
+    expect(page.locator("#refusal")).to_contain_text("“Most rules” must be a whole number")
+    page.get_by_label("Most rules").fill("3")
+    press(page, "Learn the rules")
+    expect(page.locator("#error")).to_be_visible(timeout=180_000)
+    options = {"missing": {"age": -999}, "monotone": {"age": "up"}, "max_rules": 3}
+    types = {"ward": "category", "days": "number"}
+    assert text_of(page) == str(rulegen.learn("book.xlsx", sheet="Stays", types=types, **options))
+    page.reload()
+    expect(page.locator("#error")).to_be_visible()
 
 
 def test_the_slider_and_the_text_follow_each_other(edit, files, page, expect):

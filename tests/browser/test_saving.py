@@ -1,27 +1,22 @@
 import pytest
 
-from tests.browser.driving import press, retype, select, settle, text_of
+from tests.browser.driving import come_back, press, retype, select, settle, text_of, until
 from tests.reporting.samples import LOANS
 
 MINE, THEIRS = LOANS.replace("5000", "3500"), LOANS.replace("2000", "2222")
 
 
-def come_back(page):
-    page.evaluate("dispatchEvent(new Event('focus'))")
-
-
 def edit_and_wait_until_kept(page, workbench):
     select(page, "5000")
-    with page.expect_response("**/keep"):
-        page.keyboard.insert_text("3500")
-    assert workbench.session.unsaved.read().text == MINE
+    page.keyboard.insert_text("3500")
+    until(lambda: MINE in [edit.text for edit in workbench.session.unsaved.read().values()])
 
 
 def test_an_unedited_page_follows_the_file(edit, files, page, expect):
     rules, rows = files()
     edit(rules, rows)
     rules.write_text(LOANS.replace("5000", "3500"))
-    page.evaluate("dispatchEvent(new Event('focus'))")
+    come_back(page)
     expect(page.locator("#accuracy")).to_have_text("80.0%")
     expect(page.locator("#state")).to_have_text("Saved")
 
@@ -101,19 +96,21 @@ def test_undo_cannot_erase_their_change_unasked(edit, files, page, expect, was_s
 
 
 def test_unsaved_text_survives_a_reload(edit, files, page, expect):
-    edit_and_wait_until_kept(page, edit(*files()))
+    workbench = edit(*files())
+    edit_and_wait_until_kept(page, workbench)
     page.reload()
     expect(page.locator("#alert-restored")).to_be_visible()
     expect(page.locator("#accuracy")).to_have_text("80.0%")
-    with page.expect_response("**/keep"):
-        press(page, "Discard them")
+    press(page, "Discard my changes")
+    expect(page.locator("#alert-restored")).to_be_hidden()
+    until(lambda: not workbench.session.unsaved.read())
     page.reload()
     settle(page)
     assert text_of(page) == LOANS
 
 
-@pytest.mark.parametrize(("on_disk", "alert"), [(LOANS, "restored"), (THEIRS, "changed")])
-def test_unsaved_text_survives_a_restart(edit, files, page, expect, on_disk, alert):
+@pytest.mark.parametrize("on_disk", [LOANS, THEIRS])
+def test_unsaved_text_survives_a_restart(edit, files, page, expect, on_disk):
     rules, rows = files()
     first = edit(rules, rows)
     edit_and_wait_until_kept(page, first)
@@ -123,5 +120,62 @@ def test_unsaved_text_survives_a_restart(edit, files, page, expect, on_disk, ale
     expect(page.locator("#state")).to_have_text("Unsaved changes")
     rules.write_text(on_disk)
     edit(rules, rows)
-    expect(page.locator(f"#alert-{alert}")).to_be_visible()
+    expect(page.locator("#their-changes")).to_contain_text("3500")
+    press(page, "Open them here")
+    expect(page.locator("#alert-changed")).to_be_visible(visible=on_disk == THEIRS)
     assert (text_of(page), rules.read_text()) == (MINE, on_disk)
+
+
+@pytest.mark.parametrize("workbenches", [1, 2])
+def test_each_page_keeps_its_own_text(edit, launch, files, page, open_page, expect, workbenches):
+    rules, rows = files()
+    first = edit(rules, rows)
+    edit_and_wait_until_kept(page, first)
+    other = open_page()
+    other.goto((first if workbenches == 1 else launch(rules, rows)).url)
+    expect(other.locator("#alert-elsewhere")).to_be_visible()
+    assert text_of(other) == LOANS
+    retype(other, "2000", "2222")
+    expect(other.locator("#alert-elsewhere")).to_be_hidden()
+    press(other, "Save")
+    expect(other.locator("#state")).to_have_text("Saved")
+    page.reload()
+    expect(page.locator("#alert-changed")).to_be_visible()
+    assert (text_of(page), rules.read_text()) == (MINE, THEIRS)
+
+
+def test_a_conflict_outlasts_a_reload_undo_and_redo(edit, files, page, expect):
+    rules, rows = files()
+    edit(rules, rows)
+    retype(page, "5000", "3500")
+    rules.write_text(THEIRS)
+    page.reload()
+    settle(page)
+    for keys in ("Control+z", "Control+Shift+z"):
+        page.keyboard.press(keys)
+    with page.expect_response("**/save"):
+        page.keyboard.press("Control+s")
+    assert (text_of(page), rules.read_text()) == (MINE, THEIRS)
+    retype(page, "Little", "Less")
+    expect(page.locator("#differences .mine")).to_contain_text(["Less"])
+
+
+def test_a_banner_goes_with_its_cause(edit, files, page, expect):
+    rules, rows = files()
+    edit(rules, rows)
+    banners = page.locator("#alerts > :visible")
+    rules.write_text(THEIRS)
+    come_back(page)
+    expect(banners).to_contain_text(["this is its new text"])
+    retype(page, "5000", "?")
+    expect(banners).to_have_count(0)
+    press(page, "Save")
+    expect(banners).to_contain_text(["the rules have errors"])
+    retype(page, "?", "3500")
+    expect(banners).to_have_count(0)
+    rules.write_text(LOANS)
+    come_back(page)
+    expect(banners).to_contain_text(["These lines differ"])
+    rules.write_text(THEIRS)
+    come_back(page)
+    expect(banners).to_have_count(0)

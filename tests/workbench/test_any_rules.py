@@ -12,9 +12,9 @@ from rulegen.api.dataset import Dataset
 from rulegen.api.ruleset import RuleSet
 from rulegen.exports.diagram.flow import to_svg
 from rulegen.reporting.tally import Tally
-from rulegen.workbench.consulting import dialogue_panel
-from rulegen.workbench.panels import View, render
-from rulegen.workbench.panels.figures import rule_list_panel, threshold_panel
+from rulegen.workbench.consulting import Dialogue, dialogue_panel
+from rulegen.workbench.panels import View
+from rulegen.workbench.panels.figures import rule_list_panel, summary_panel, threshold_panel
 from rulegen.workbench.panels.rows import changed_rows_panel, find_change, rule_rows_panel
 from tests.strategies import FUNCTIONS, bases_with_records, frame_of, policies
 
@@ -43,14 +43,13 @@ def test_the_pages_show_the_values_that_decide_gives(case):
     assert not len(changed.rows)
     everything = changed._replace(rows=pl.arange(12, eager=True).to_numpy(), in_goal=None)
     answers = [(n, None if n in decisions[0].unseen else v) for n, v in records[0].items()]
-    context = {"base": base, "tally": tally, "saved": tally, "changed": changed, "view": view}
     pages = [
         str(rulegen.report(rules, table)),
-        render("tiles.html", **context, is_training=False),
+        summary_panel(tally, tally, changed, view, is_training=False),
         rule_list_panel(base, tally, view),
         threshold_panel(rules.text, tally),
         changed_rows_panel(dataset, tally, tally, everything, view),
-        dialogue_panel(rules, answers, None)["html"],
+        dialogue_panel(rules, Dialogue(answers))["html"],
         *(
             rule_rows_panel(dataset, tally, found, View(found.name, label))
             for found in base.chain

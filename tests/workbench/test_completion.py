@@ -93,3 +93,25 @@ def test_names_outlast_a_syntax_error(connect, files):
     post("figures", text=LOANS + "IF hou")
     options = post("complete", before=LOANS + "IF hou")["options"]
     assert "housing" in [option["label"] for option in options]
+
+
+@pytest.mark.parametrize(
+    ("before", "typed", "label"),
+    [
+        ("IF x-ba", "x-ba", "`x-bar`"),
+        ("IF kind = self-e", "self-e", '"self-employed"'),
+        ("IF x2bar-x2", "x2", "x2bar"),
+    ],
+)
+def test_a_hyphen_is_part_of_the_word_only_if_there_is_such_a_word(files, before, typed, label):
+    dataset = Dataset(files(rows="x-bar,x2bar,kind\n1,2,self-employed\n")[1], None, {})
+    found = complete(before, "", None, dataset)
+    assert found.typed == typed
+    assert label in [option.label for option in found.options]
+
+
+@pytest.mark.parametrize("name", ["due", "hour"])
+def test_dates_and_times_are_not_offered_as_texts(files, name):
+    dataset = Dataset(files(rows="due,hour\n2024-01-31,14:30\n")[1], None, {})
+    options = complete(f"IF {name} > ", "", None, dataset).options
+    assert {option.type for option in options} == {"variable", "function"}

@@ -54,6 +54,31 @@ def test_after_saving_the_comparison_is_with_the_new_file(connect, files):
     assert "2 rows" in panels(post, LOANS)["summary"].text
 
 
+def test_the_comparison_is_with_the_file_as_it_is_now(connect, files):
+    rules, rows = files()
+    post = connect(rules, rows)
+    rules.write_text(EDITED)
+    assert "0 rows" in panels(post, EDITED)["summary"].text
+
+
+def test_a_renamed_output_changes_every_row(connect, files):
+    shown = panels(connect(*files(SCORECARD)), SCORECARD.replace("score", "points"))
+    assert "10 rows score is gone; points is new; 0 outcomes differ" in shown["summary"].text
+
+
+def test_figures_that_are_out_of_sight_are_not_worked_out(connect, files):
+    post = connect(*files())
+    assert post("figures", text=EDITED, is_shown=False) == {"panels": {}}
+    assert "errors" in post("figures", text="IF", is_shown=False)
+
+
+def test_a_cell_that_cannot_be_read_is_mended_in_the_text(connect, files):
+    post = connect(*files(rows=APPLICANTS.replace("7000", "lots")))
+    [mark] = post("figures", text=LOANS)["errors"]["marks"]
+    assert 'READ missing ("lots")' in mark["message"]
+    assert "--" not in mark["message"]
+
+
 def test_a_rules_rows_come_errors_first(connect, files):
     post = connect(*files())
     owner = table(panels(post, LOANS, list="risk", rule="owner")["rows"])
@@ -196,7 +221,7 @@ def test_a_consultation_outlasts_bad_answers_and_edits(connect, files):
     assert "The default gives" in step(answers, LOANS.replace("2000", "1000"))[1]
     kept, shown = step(answers, LOANS.replace("rent", "let"))
     assert kept == answers
-    assert "housing? own let" in shown
+    assert "housing? Answer own let" in shown
     assert step(answers, "IF")[0] == answers
 
 

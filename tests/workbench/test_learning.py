@@ -1,82 +1,135 @@
 """Learning and downloading, each of which must give what the public function gives."""
 
 import io
+import json
 
 import polars as pl
 import pytest
 
 import rulegen
+from rulegen.workbench.choices import name_controls
 from tests.reporting.samples import EXAMPLES, LOANS, Html
 
 PENGUINS = EXAMPLES / "penguins.csv"
 
 
+def choices(changes=()):
+    """From names such as `monotone/debt`."""
+    return {json.dumps(name.split("/")): value for name, value in dict(changes).items()}
+
+
+def form_of(post, changes=(), text=""):
+    return Html(post("choices", text=text, choices=choices(changes))["html"])
+
+
+def learn(post, changes=(), text="", status=200):
+    return post("learn", status, text=text, choices=choices(changes))
+
+
 def test_the_form_shows_how_each_column_was_read(connect, files):
-    rows = "id,paid,due,kind,y\n" + "".join(
-        f"{n + 1},{n % 7 or ''},2024-01-{n % 9 + 1:02},{'ab'[n % 2]},{'pq'[n % 3 > 0]}\n"
+    rows = "paid,due,kind,y,id\n" + "".join(
+        f"{n % 7 or ''},2024-01-{n % 9 + 1:02},{'ab'[n % 2]},{'pq'[n % 3 > 0]},{n + 1}\n"
         for n in range(60)
     )
-    form = Html(connect("new.rules", files(rows=rows)[1])("choices")["html"])
-    assert form.rows[None][1:] == [
-        ["id", "left out: it looks like a row id"],
+    form = form_of(connect("new.rules", files(rows=rows)[1]))
+    assert [row[:-1] for row in form.rows[None][1:]] == [
         ["paid", "numbers", "1 to 6", "9"],
         ["due", "dates", "2024-01-01 to 2024-01-09", ""],
         ["kind", "2 categories", "a, b", ""],
-        ["y", "the column to predict"],
+        ["y", "", "the column to predict", ""],
+        ["id", "", "left out: it looks like a row id", ""],
     ]
     assert "q: 40 p: 20" in form.text
+    assert "(“Read as: number” in the settings of 'id' keeps it)" in form.text
 
 
 @pytest.mark.filterwarnings("ignore::rulegen.LearningWarning")
-def test_a_column_that_cannot_be_read_is_named_and_left_out(connect, files):
-    rows = "x,dose,y\n" + "".join(f"{n % 4},{n / 2 or '<1'},{n % 4 > 1}\n" for n in range(60))
+def test_a_column_that_cannot_be_read_is_left_out_until_it_is_put_right(connect, files):
+    rows = "x,dose,y\n" + "".join(f"{n % 4},{n / 2 or 'lost'},{n % 4 > 1}\n" for n in range(60))
     post = connect("new.rules", files(rows=rows)[1])
-    assert "left out: it cannot be read" in Html(post("choices")["html"]).rows[None][2][1]
-    answer = post("learn", target="y")
-    assert "ignore (dose)" in answer["text"]
-    assert "some cells cannot be read: dose" in answer["html"]
-
-
-def test_a_target_that_cannot_be_learned_is_refused_at_once(connect, files):
-    post = connect("new.rules", files(rows="x,y\n1,a\n2,a\n")[1])
-    assert "only one class" in post("choices", target="y")["html"]
-    assert "only one class" in post("learn", 422, target="y")["error"]
+    assert "“Blank if: lost” in the settings of 'dose'" in form_of(post).rows[None][2][2]
+    text = learn(post)["text"]
+    assert "ignore (dose)" in text
+    assert "some cells cannot be read: dose" in post("figures", text=text)["panels"]["learned"]
+    assert "ignore" not in learn(post, {"missing/dose": '"a, b", lost'})["text"]
 
 
 @pytest.mark.parametrize(
-    ("choices", "options"),
+    ("cell", "reason"), [("a", "only one class"), ("rang about bill {}", "looks like free text")]
+)
+def test_a_target_that_cannot_be_learned_is_refused_at_once(connect, files, cell, reason):
+    rows = "x,y\n" + "".join(f"{n % 2},{cell.format(n)}\n" for n in range(20))
+    post = connect("new.rules", files(rows=rows)[1])
+    assert reason in form_of(post, {"target": "y"}).text
+    refusal = learn(post, {"target": "y"}, status=422)["error"]
+    assert reason in refusal
+    assert "--" not in refusal
+
+
+@pytest.mark.parametrize(
+    ("changes", "options"),
     [
-        ({"ignore": ["island"]}, {"ignore": ["island"]}),
-        ({"aim": "balance"}, {"balance": True}),
         (
-            {"aim": "min_recall", "min_recall": "97.5", "min_recall_class": "Chinstrap"},
+            {"use/island": "no", "aim": "balance", "size": "0.5"},
+            {"ignore": ["island"], "balance": True, "size": 0.5},
+        ),
+        (
+            {"aim": "min_recall", "min_recall/share": "97.5", "min_recall/class": "Chinstrap"},
             {"min_recall": {"Chinstrap": 0.975}},
         ),
-        ({"aim": "max_rate", "max_rate_class": "Gentoo"}, {"max_rate": {"Gentoo": 0.1}}),
+        (
+            {"aim": "max_rate", "cuts/bill_length_mm": "40, 45", "missing/bill_length_mm": "39.1"},
+            {
+                "max_rate": {"Chinstrap": 0.1},
+                "cuts": {"bill_length_mm": [40, 45]},
+                "missing": {"bill_length_mm": 39.1},
+            },
+        ),
+        (
+            {"recode/island": "Biscoe:west, Dream:west", "max_rules": "4"},
+            {"recode": {"island": {"Biscoe": "west", "Dream": "west"}}, "max_rules": 4},
+        ),
+        (
+            {"method": "textbook", "size": "0.5", "cost/Adelie/Gentoo": "3"},
+            {"method": "textbook", "cost": {"Adelie": {"Gentoo": 3}}},
+        ),
     ],
 )
 @pytest.mark.filterwarnings("ignore::rulegen.LearningWarning")
-def test_it_learns_what_learn_does(connect, files, choices, options):
+def test_it_learns_what_learn_does_and_again_from_what_the_file_records(
+    connect, files, changes, options
+):
     post = connect("new.rules", PENGUINS)
-    answer = post("learn", target="species", **choices)
-    assert answer["text"] == str(rulegen.learn(PENGUINS, "species", **options))
-    assert "held out" in answer["html"]
-    assert "training rows" in post("figures", text=answer["text"])["panels"]["summary"]
-
-
-def test_learning_again_starts_from_what_the_file_remembers(connect, files):
-    rules, rows = files("LEARNED ignore (city)\nIF income > 1 THEN housing = own")
-    tags = Html(connect(rules, rows)("choices")["html"]).tags
-    assert [a["value"] for _, a in tags if "selected" in a] == ["housing"]
-    assert [a["value"] for _, a in tags if a.get("name") == "use" and "checked" in a] == [
-        "income",
-        "risk",
-    ]
+    text = learn(post, {"target": "species", **changes})["text"]
+    assert text == str(rulegen.learn(PENGUINS, "species", **options))
+    panels = post("figures", text=text)["panels"]
+    assert "held out" in panels["learned"]
+    assert "training rows" in panels["summary"]
+    assert learn(connect("new.rules", PENGUINS), text=text)["text"] == text
+    assert post("figures", text=f"{text}INPUT x: number")["panels"]["learned"] == ""
 
 
 def test_a_target_named_at_launch_is_the_only_one_offered(connect, files):
-    form = connect("new.rules", files()[1], target="Housing")("choices")["html"]
-    assert Html(form.partition("</select>")[0]).text.endswith("predict? housing")
+    form = connect("new.rules", files()[1], target="Housing")("choices", text="")["html"]
+    assert Html(form.partition("</select>")[0]).text.endswith("predict housing")
+
+
+@pytest.mark.parametrize(
+    ("message", "shown"),
+    [
+        ("monotone needs a size, or max_rules", "“Direction” needs a size, or “Most rules”"),
+        ("try a smaller --size", "try a smaller “Length”"),
+        (
+            "use --method points, or --balance",
+            "use “A score”, or “Giving every class the same weight”",
+        ),
+        ("(--missing 'net pay=n/a')", "(“Blank if: n/a” in the settings of 'net pay')"),
+        ("give --type x=category.", "give “Read as: category” in the settings of 'x'."),
+        ("the file's '--size' has --budget", "the file's '--size' has --budget"),
+    ],
+)
+def test_messages_name_the_control(message, shown):
+    assert name_controls(message) == shown
 
 
 def test_downloads_are_of_the_text_in_the_editor(launch, files):

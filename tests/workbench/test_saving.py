@@ -15,7 +15,7 @@ def test_saving_writes_the_text_as_typed_and_nothing_else(connect, files):
     rules.chmod(0o640)
     post = connect(rules, rows)
     version = post("save", text=EDITED, version=post("open")["version"])["version"]
-    assert post("open") == {"text": EDITED, "version": version, "unsaved": None}
+    assert post("open") == {"text": EDITED, "version": version, "unsaved": []}
     assert rules.read_bytes() == EDITED.encode()
     assert rules.stat().st_mode & 0o777 == 0o640
     assert set(Path().iterdir()) == {rules, rows}
@@ -35,7 +35,7 @@ def test_a_file_that_changed_on_disk_is_not_overwritten(connect, files):
 def test_a_new_file_is_written_unless_one_has_appeared_meanwhile(connect, files):
     new, rows = Path("new.rules"), files()[1]
     post = connect(new, rows)
-    assert post("open") == {"text": "", "version": "", "unsaved": None}
+    assert post("open") == {"text": "", "version": "", "unsaved": []}
     new.write_text("theirs")
     assert post("save", 409, text=LOANS, version="")["kind"] == "changed"
     new.unlink()
@@ -45,13 +45,16 @@ def test_a_new_file_is_written_unless_one_has_appeared_meanwhile(connect, files)
 
 def test_unsaved_text_is_kept_in_private_for_its_own_file(connect, files):
     rules, rows = files()
-    connect(rules)("keep", text=EDITED, version="v1")
-    assert connect(rules.resolve())("open")["unsaved"] == {"text": EDITED, "version": "v1"}
-    assert connect("other.rules", rows)("open")["unsaved"] is None
+    connect(rules)("keep", page="a1", text=EDITED, version="v1")
+    post = connect(rules.resolve())
+    assert post("open")["unsaved"] == ["a1"]
+    assert post("unsaved", page="a1").items() >= {"text": EDITED, "version": "v1"}.items()
+    assert connect("other.rules", rows)("open")["unsaved"] == []
+    post("keep", 422, page="../a1", text=EDITED, version="v1")
     assert set(Path().iterdir()) == {rules, rows}
     folder = Path(os.environ["XDG_STATE_HOME"], "rulegen", "unsaved")
     assert folder.stat().st_mode & 0o777 == 0o700
-    connect(rules)("keep", text=None)
+    connect(rules)("keep", page="a1", text=None)
     assert not any(folder.iterdir())
 
 

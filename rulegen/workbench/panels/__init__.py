@@ -21,6 +21,7 @@ class View(NamedTuple):
     edited_line: int | None = None
     search: str = ""
     order: str = "file"
+    shows_estimate: bool = True
 
     def within(self, base: RuleBase) -> "View":
         """Without the chosen rule, if an edit has removed it."""

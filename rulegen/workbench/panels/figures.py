@@ -2,9 +2,12 @@
 
 import math
 from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import replace
 from itertools import pairwise
 from typing import NamedTuple
 
+from rulegen.engine.metrics.aim import aim_of
 from rulegen.engine.metrics.figures import Evaluation
 from rulegen.language.parsing.syntax import tokens
 from rulegen.language.printing.printer import format_statement
@@ -15,8 +18,9 @@ from rulegen.plan.scorecard import scorecard
 from rulegen.reporting.plots import Axis, trade_off
 from rulegen.reporting.sections import lists_in_order
 from rulegen.reporting.tally import RuleFigures, Tally
+from rulegen.support.diagnostics import RulegenError
 from rulegen.workbench.panels import Page, View, render
-from rulegen.workbench.panels.rows import changed_rows_panel, find_change, rule_rows_panel
+from rulegen.workbench.panels.rows import Change, changed_rows_panel, find_change, rule_rows_panel
 from rulegen.workbench.session import Draft, Session
 
 _RULES_A_PAGE = 50
@@ -31,27 +35,37 @@ _FINE_STEPS = 100
 def figure_panels(session: Session, draft: Draft, view: View) -> dict[str, str]:
     """By the id of the element that shows each, for a draft without errors."""
     assert draft.rules is not None
-    base, tally, saved, dataset = (
-        draft.rules.base,
-        draft.tally,
-        session.saved.tally,
-        session.dataset,
-    )
+    base, tally, dataset = draft.rules.base, draft.tally, draft.dataset
     view = view.within(base)
     panels = {"rules": rule_list_panel(base, tally, view)}
     if tally is None or dataset is None:
         return {**panels, "summary": render("tiles.html", tally=None)}
+    on_disk = session.saved_draft(dataset)
+    saved = on_disk.tally
     changed = find_change(saved, tally) if saved else None
-    is_training = session.saved.is_on_training_rows or draft.is_on_training_rows
-    context = {"saved": saved, "changed": changed, "view": view, "is_training": is_training}
+    is_training = on_disk.is_on_training_rows or draft.is_on_training_rows
+    if view.list is None:
+        rows = changed_rows_panel(dataset, tally, saved, changed, view)
+    else:
+        rows = rule_rows_panel(dataset, tally, base.lists[view.list], view)
     return {
         **panels,
-        "summary": render("tiles.html", base=base, tally=tally, **context),
+        "learned": session.learning.estimate_panel(base, dataset) if view.shows_estimate else "",
+        "summary": summary_panel(tally, saved, changed, view, is_training),
         "threshold": threshold_panel(draft.text, tally),
-        "rows": changed_rows_panel(dataset, tally, saved, changed, view)
-        if view.list is None
-        else rule_rows_panel(dataset, tally, base.lists[view.list], view),
+        "rows": rows,
     }
+
+
+def summary_panel(
+    tally: Tally, saved: Tally | None, changed: Change | None, view: View, is_training: bool
+) -> str:
+    score, aims = tally.score, []
+    if isinstance(score, Evaluation):
+        with suppress(RulegenError):  # the findings report a LEARNED statement that is amiss
+            aims = list(replace(score, aim=aim_of(tally.base)).aims())
+    context = {"saved": saved, "changed": changed, "view": view, "is_training": is_training}
+    return render("tiles.html", base=tally.base, tally=tally, aims=aims, **context)
 
 
 class Entry(NamedTuple):

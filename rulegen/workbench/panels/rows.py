@@ -27,6 +27,8 @@ class Change(NamedTuple):
     in_goal: NDArray[np.bool_]  # for each of them: whether the goal is among the results that do
     fixed: int
     broken: int
+    gone: list[str]  # the results that only the saved file gives; any changes every row
+    new: list[str]  # likewise
 
 
 class Row(NamedTuple):
@@ -57,9 +59,13 @@ def find_change(saved: Tally, now: Tally) -> Change:
     if saved.goal and now.goal:
         in_goal = differs(saved.goal, now.goal)
     outputs = (differs(name, name) for name in now.plan.outputs if name in saved.values)
-    rows = np.flatnonzero(np.logical_or.reduce([in_goal, *outputs]))
-    right = (tally.errors(np.flatnonzero(in_goal)) == 0 for tally in (now, saved))
-    return Change(rows, in_goal[rows], *(int(np.count_nonzero(mask)) for mask in right))
+    gone = [name for name in saved.plan.results if name not in now.plan.results]
+    new = [name for name in now.plan.results if name not in saved.plan.results]
+    rows = np.flatnonzero(np.logical_or.reduce([in_goal, *outputs]) | bool(gone or new))
+    fixed, broken = (
+        int(np.count_nonzero(tally.errors(np.flatnonzero(in_goal)) == 0)) for tally in (now, saved)
+    )
+    return Change(rows, in_goal[rows], fixed, broken, gone, new)
 
 
 def changed_rows_panel(

@@ -1,12 +1,14 @@
 """The panels about the text itself: its findings, and how it differs from the file on disk."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from difflib import SequenceMatcher
 from typing import Any
 
 from rulegen.analysis.check.findings import Finding
 from rulegen.reporting.sections import gravest_findings
 from rulegen.support.display import printable
+from rulegen.workbench.choices import name_clauses
 from rulegen.workbench.panels import render
 
 _MOST_MARKS = 1000
@@ -15,6 +17,7 @@ _MOST_LINES = 300
 
 
 def findings_panel(found: Sequence[Finding], *, can_recount: bool = False) -> dict[str, Any]:
+    found = [replace(f, message=name_clauses(f.message)) if "--" in f.message else f for f in found]
     shown, rest = gravest_findings(found)
     placed = sorted((f for f in found if f.span), key=lambda f: f.severity == "note")
     marks = [
@@ -31,7 +34,7 @@ def findings_panel(found: Sequence[Finding], *, can_recount: bool = False) -> di
     return {"marks": marks, "html": html}
 
 
-def differences_panel(theirs: str, mine: str) -> str:
+def differences_panel(theirs: str, mine: str, headings: tuple[str, str]) -> str:
     old, new = theirs.split("\n"), mine.split("\n")
     lines = []  # each with the number of its group, whose it is, and its line number
     groups = SequenceMatcher(None, old, new).get_grouped_opcodes(_LINES_OF_CONTEXT)
@@ -41,4 +44,5 @@ def differences_panel(theirs: str, mine: str) -> str:
             if side == "mine":
                 lines += [(group, "theirs", n + 1, old[n]) for n in range(old_start, old_stop)]
             lines += [(group, side, n + 1, new[n]) for n in range(new_start, new_stop)]
-    return render("differences.html", lines=lines[:_MOST_LINES], more=len(lines[_MOST_LINES:]))
+    shown, more = lines[:_MOST_LINES], len(lines[_MOST_LINES:])
+    return render("differences.html", lines=shown, more=more, headings=headings)

@@ -38,6 +38,7 @@ def excel_batches(file: InputFile, options: ReadOptions) -> Iterator[Cells]:
         book = fastexcel.read_excel(with_errors_as_texts(data))
         name = _sheet_name(book, options, origin)
         if len(book.sheet_names) > 1:
+            origin.sheets = [name, *(other for other in book.sheet_names if other != name)]
             origin.name += f", sheet {name!r}"
         markup = Markup() if is_open_document(data) else markup_of(data, name)
         sheet = _Sheet(book, name, markup, origin)

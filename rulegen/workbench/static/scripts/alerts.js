@@ -1,17 +1,28 @@
-// The banners under the header, of which one shows at a time.
+// The banners under the header. Each shows only for as long as its cause lasts.
 
 import { byId, onClick } from "./panels.js";
 import { Refusal } from "./server.js";
 
-/** Shows one kind of alert, or with no kind hides them all. */
-export function alertUser(kind, message) {
-  for (const alert of byId("alerts").children) alert.hidden = alert.id !== `alert-${kind}`;
-  if (kind === "other") byId("alert-other").firstElementChild.textContent = message;
+let notice = null;
+
+/** For a lasting condition. `cause` is whether it holds, or else the words for it. */
+export function showAlert(kind, cause) {
+  const banner = byId(`alert-${kind}`);
+  banner.hidden = !cause;
+  if (typeof cause === "string") banner.firstElementChild.textContent = cause;
+}
+
+/** For something that has just happened. It lasts until the next notice, edit or save. */
+export function notify(kind, message) {
+  if (notice) showAlert(notice, false);
+  notice = kind;
+  if (notice) showAlert(notice, message ?? true);
 }
 
 addEventListener("unhandledrejection", (event) => {
   if (!(event.reason instanceof Refusal)) return;
   event.preventDefault();
-  alertUser(event.reason.kind, `Error: ${event.reason.message}.`);
+  if (event.reason.kind === "stopped") showAlert("stopped", true);
+  else notify("other", `Error: ${event.reason.message}.`);
 });
-onClick(byId("alerts"), "[data-do=dismiss]", () => alertUser(null));
+onClick(byId("alerts"), "[data-do=dismiss]", () => notify(null));

@@ -2,42 +2,68 @@
 
 import { byId, onClick, show } from "./panels.js";
 import { ask, oneAtATime } from "./server.js";
-
-// The tab's own storage outlasts a reload, and is gone when the tab closes.
-const STORED = `answers ${location.pathname}`;
+import { state } from "./state.js";
 
 export function dialogue(editor) {
-  const panel = byId("dialogue");
-  let answers = JSON.parse(sessionStorage.getItem(STORED) ?? "[]"); // also those not now in use
-  let move = null; // what the user has done, until its result is on show
+  const [tab, panel] = [byId("consultation"), byId("dialogue")];
+  const moves = []; // what the user has done, until its result is on show
 
-  const question = () => panel.querySelector("form")?.dataset.name;
+  const question = () => JSON.parse(panel.querySelector("form").dataset.name ?? "null");
+  const box = () => panel.querySelector("input");
 
   const refresh = oneAtATime(async () => {
-    if (panel.hidden) return;
-    const [made, asked] = [move, question()];
+    if (tab.hidden) return;
+    const [move] = moves;
+    // An answer that was typed ahead is for the question that is on show when its turn comes.
+    const reply = move?.reply && { name: question(), ...move.reply };
+    const { answers, changing } = state;
+    let next;
     try {
-      const next = await ask("consult", { text: editor.text, answers, ...made });
-      sessionStorage.setItem(STORED, JSON.stringify((answers = next.answers)));
-      show("dialogue", next.html);
+      next = await ask("consult", { text: editor.text, answers, changing, ...move, reply });
     } finally {
-      if (made) move = null;
+      if (move) moves.shift();
     }
-    if (question() !== asked) panel.querySelector("form")?.reset();
-    // Never a button, which a second press of Enter would choose unseen.
-    if (made) panel.querySelector("[data-focus]")?.focus();
+    [state.answers, state.changing] = [next.answers, next.changing];
+    show("dialogue", next.html);
+    if (move) finish(move, next.is_taken);
     const parts = [...panel.querySelectorAll("[data-announce]")].map((part) => part.textContent);
     byId("announcement").textContent = parts.join(". ");
+    if (moves.length) refresh();
   });
 
-  function make(next) {
-    if (move) return;
-    move = next;
+  function finish({ reply }, isTaken) {
+    const isRefused = reply && !isTaken;
+    if (isRefused || question() === null) setAsideTypedAhead();
+    const suggested = isRefused && !reply.confirmed ? reply.value : box().dataset.old;
+    if (suggested && !box().value) Object.assign(box(), { value: suggested }).select();
+    // Never a button, which a second press of Enter would choose unseen.
+    const isTyping = question() !== null && panel.classList.contains("is-typing");
+    (isTyping ? box() : panel.querySelector("[data-focus]"))?.focus();
+  }
+
+  /** It was meant for later questions, which have not come up. */
+  function setAsideTypedAhead() {
+    const typed = [...moves.splice(0).map(({ reply }) => reply.value), box().value].filter(Boolean);
+    box().value = "";
+    const textContent = `Typed ahead, and not used: ${typed.join("; ")}`;
+    Object.assign(byId("unused"), { textContent, hidden: !typed.length });
+  }
+
+  function make(move) {
+    moves.push(move);
+    box().value = "";
+    byId("unused").hidden = true;
     refresh();
   }
 
-  const answer = (value, confirmed) =>
-    make({ reply: { name: JSON.parse(question()), value, confirmed } });
+  /** Unlike typing, a click is aimed at what is on show, so it cannot be made ahead. */
+  function onButton(selector, moveOf) {
+    onClick(panel, selector, ({ dataset }) => {
+      if (moves.length) return;
+      panel.classList.remove("is-typing");
+      make(moveOf(dataset));
+    });
+  }
 
   // The second click of a double click would land on whatever has just appeared.
   const ignoreRepeat = (event) => {
@@ -48,14 +74,21 @@ export function dialogue(editor) {
   panel.addEventListener("mousedown", ignoreRepeat);
   panel.addEventListener("click", ignoreRepeat);
 
+  // A letter goes to the text box wherever the focus is, even while that is changing.
+  addEventListener("keydown", ({ key, target, ctrlKey, metaKey }) => {
+    if (!box() || !tab.checkVisibility() || target.closest(".text, [popover]")) return;
+    if (key === "Escape" && state.changing !== null && !moves.length) make({ changing: null });
+    if (/^\S$/u.test(key) && !ctrlKey && !metaKey) {
+      panel.classList.add("is-typing");
+      box().focus();
+    }
+  });
   panel.addEventListener("submit", (event) => {
     event.preventDefault();
-    answer(event.target.elements.value.value, false);
+    if (box().value.trim()) make({ reply: { value: box().value, confirmed: false } });
   });
-  onClick(panel, "[data-value]", ({ dataset }) => answer(JSON.parse(dataset.value), true));
-  onClick(panel, "[data-change]", ({ dataset }) => {
-    make({ answers: answers.filter(([name]) => name !== JSON.parse(dataset.change)) });
-  });
-  onClick(panel, "[data-do=restart]", () => make({ answers: [] }));
+  onButton("[data-value]", ({ value }) => ({ reply: { value: JSON.parse(value), confirmed: true } }));
+  onButton("[data-change]", ({ change }) => ({ changing: JSON.parse(change) }));
+  onButton("[data-answers]", ({ answers }) => ({ answers: JSON.parse(answers), changing: null }));
   return { refresh };
 }

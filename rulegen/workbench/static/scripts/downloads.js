@@ -1,7 +1,8 @@
 // Files for the user to take away, made from the text in the editor.
 
-import { byId, onClick } from "./panels.js";
+import { byId, fillIn, onClick } from "./panels.js";
 import { request } from "./server.js";
+import { state } from "./state.js";
 
 function offer(blob, download) {
   const href = URL.createObjectURL(blob);
@@ -12,6 +13,8 @@ function offer(blob, download) {
 export function downloads(editor) {
   const menu = byId("downloads");
 
+  fillIn(menu, state.downloads);
+  menu.addEventListener("input", ({ target }) => (state.downloads[target.name] = target.value));
   menu.addEventListener("submit", async (event) => {
     event.preventDefault();
     const button = event.submitter;

@@ -1,20 +1,36 @@
 // The text editor, in the server's terms: lines and columns that count from 1.
 
 import {
-  EditorView, acceptCompletion, autocompletion, classHighlighter, defaultKeymap,
-  highlightActiveLine, highlightSpecialChars, history, historyKeymap, isolateHistory, keymap,
-  lineNumbers, lintGutter, searchKeymap, setDiagnostics, syntaxHighlighting,
+  EditorView, StateEffect, StateField, Transaction, acceptCompletion, autocompletion,
+  classHighlighter, defaultKeymap, highlightActiveLine, highlightSpecialChars, history,
+  historyKeymap, invertedEffects, isolateHistory, keymap, lineNumbers, lintGutter, redo, redoDepth,
+  searchKeymap, setDiagnostics, syntaxHighlighting, undo, undoDepth,
 } from "../vendor/codemirror.js";
 import { colouring } from "./colouring.js";
 import { completions } from "./completion.js";
 
+// The version of the file that the text comes from. Undo brings it back along with the text, so
+// that a text from before someone else's change is never taken for an edit of theirs.
+const setBasis = StateEffect.define();
+const basisField = StateField.define({
+  create: () => "",
+  update: (basis, { effects }) => effects.findLast((effect) => effect.is(setBasis))?.value ?? basis,
+});
+const undoableBasis = invertedEffects.of(({ effects, startState }) =>
+  effects.some((effect) => effect.is(setBasis)) ? [setBasis.of(startState.field(basisField))] : [],
+);
+
 /** It sends an "edit" event whenever the text changes, with `isTyped` in its detail. */
 export class Editor extends EventTarget {
-  constructor(parent, text) {
+  constructor(parent, { text, version }) {
     super();
-    const announce = ({ docChanged, transactions }) => {
+    const announce = ({ docChanged, transactions, changes, state }) => {
+      if (!docChanged) return;
+      const next = { doc: state.doc, text: state.doc.toString() };
+      Object.assign(this.revision, { changes, next });
+      this.revision = next;
       const isTyped = transactions.some((t) => t.isUserEvent("input") || t.isUserEvent("delete"));
-      if (docChanged) this.dispatchEvent(new CustomEvent("edit", { detail: { isTyped } }));
+      this.dispatchEvent(new CustomEvent("edit", { detail: { isTyped } }));
     };
     this.view = new EditorView({
       parent,
@@ -27,6 +43,8 @@ export class Editor extends EventTarget {
         lintGutter(),
         lineNumbers(),
         history(),
+        basisField.init(() => version),
+        undoableBasis,
         highlightActiveLine(),
         highlightSpecialChars(),
         colouring(JSON.parse(parent.dataset.words)),
@@ -40,20 +58,58 @@ export class Editor extends EventTarget {
         ]),
       ],
     });
+    // The text as it is now. An earlier revision leads here by `changes` and `next`.
+    this.revision = { doc: this.view.state.doc, text: this.view.state.doc.toString() };
   }
 
   get text() {
-    const { doc } = this.view.state;
-    if (this.joined?.doc !== doc) this.joined = { doc, text: doc.toString() };
-    return this.joined.text;
+    return this.revision.text;
   }
 
-  /** One step of the history, so that undo brings the old text back. */
-  set text(insert) {
-    const { line } = this;
-    const changes = { from: 0, to: this.text.length, insert };
-    this.view.dispatch({ changes, annotations: isolateHistory.of("full") });
+  set text(text) {
+    this.load({ text, version: this.basis });
+  }
+
+  /** Replaces the text and its basis in one step of the history. */
+  load({ text, version }) {
+    const [{ line }, old] = [this, this.text];
+    if (old === text) return;
+    // The ends that are the same are left alone, so that places in them can still be followed.
+    const most = Math.min(old.length, text.length);
+    let [start, end] = [0, 0];
+    while (start < most && old[start] === text[start]) start++;
+    while (start + end < most && old.at(-1 - end) === text.at(-1 - end)) end++;
+    this.view.dispatch({
+      changes: { from: start, to: old.length - end, insert: text.slice(start, text.length - end) },
+      effects: version === this.basis ? [] : setBasis.of(version),
+      annotations: isolateHistory.of("full"),
+    });
     this.goTo(line);
+  }
+
+  get basis() {
+    return this.view.state.field(basisField);
+  }
+
+  set basis(version) {
+    const annotations = Transaction.addToHistory.of(false);
+    this.view.dispatch({ effects: setBasis.of(version), annotations });
+  }
+
+  get canUndo() {
+    return undoDepth(this.view.state) > 0;
+  }
+
+  get canRedo() {
+    return redoDepth(this.view.state) > 0;
+  }
+
+  undo() {
+    undo(this.view);
+  }
+
+  redo() {
+    redo(this.view);
   }
 
   /** The cursor's line. */
@@ -84,8 +140,8 @@ export class Editor extends EventTarget {
     this.view.dispatch(setDiagnostics(this.view.state, diagnostics));
   }
 
-  goTo(line, column = 1) {
-    const anchor = this.place(line, column);
+  goTo(line, column = 1, revision = this.revision) {
+    const anchor = this.place(line, column, revision);
     const effects = EditorView.scrollIntoView(anchor, { y: "center" });
     this.view.dispatch({ selection: { anchor }, effects });
   }
@@ -94,10 +150,11 @@ export class Editor extends EventTarget {
     this.view.focus();
   }
 
-  /** The server counts whole characters, and the editor UTF-16 units. */
-  place(line, column) {
-    const { doc } = this.view.state;
-    const { from, text } = doc.line(Math.min(line, doc.lines));
-    return from + [...text].slice(0, column - 1).join("").length;
+  /** Where a place in that revision is now. The server counts characters, the editor UTF-16 units. */
+  place(line, column, revision = this.revision) {
+    const { from, text } = revision.doc.line(Math.min(line, revision.doc.lines));
+    let place = from + [...text].slice(0, column - 1).join("").length;
+    for (let step = revision; step.next; step = step.next) place = step.changes.mapPos(place, 1);
+    return place;
   }
 }

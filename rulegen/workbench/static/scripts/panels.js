@@ -49,3 +49,17 @@ export function onClick(parent, selector, handler) {
     if (element) handler(element);
   });
 }
+
+/** Each action is run by a click on any element whose `data-do` is its name. */
+export function onActions(actions) {
+  for (const [name, act] of Object.entries(actions)) {
+    onClick(document.body, `[data-do=${name}]`, act);
+  }
+}
+
+/** Sets the controls within the parent that these values name. */
+export function fillIn(parent, values) {
+  for (const control of parent.querySelectorAll("input, select")) {
+    if (control.name in values) control.value = values[control.name];
+  }
+}

@@ -1,5 +1,7 @@
 // Requests to the workbench's server. The page's own address holds the token.
 
+import { state } from "./state.js";
+
 export class Refusal extends Error {
   constructor(message, kind = "other") {
     super(message);
@@ -11,7 +13,7 @@ export async function request(route, body = {}) {
   const response = await fetch(route, {
     method: "POST",
     headers: { "Content-Type": "application/json" },
-    body: JSON.stringify(body),
+    body: JSON.stringify({ ...state.layout, ...body }),
   }).catch(() => null);
   // A workbench that was started again on this port has another token.
   if (!response || response.status === 403) throw new Refusal("it has stopped", "stopped");
