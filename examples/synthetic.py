@@ -1,4 +1,4 @@
-"""Writes the made-up tables `loans.csv` and `screening.csv`. They describe no real person."""
+"""Writes the made-up tables `loans.csv`, `screening.csv` and `houses.csv`. None is real."""
 
 from pathlib import Path
 
@@ -59,7 +59,26 @@ def screening(random: np.random.Generator, n: int) -> pl.DataFrame:
     return pl.DataFrame(table, nan_to_null=True).cast({"glucose": pl.Int64})
 
 
+def houses(random: np.random.Generator, n: int) -> pl.DataFrame:
+    area = np.clip(random.lognormal(7.35, 0.3, n), 600, 4000).round(-1)
+    age = np.minimum(random.gamma(2, 16, n), 110).astype(int)
+    district = random.choice(["centre", "lakeside", "suburb"], n, p=[0.3, 0.15, 0.55])
+    garage = random.random(n) < 0.65
+    per_foot = np.where(district == "lakeside", 130, 90)
+    price = 90_000 + per_foot * area - 1200 * np.minimum(age, 40) + 12_000 * garage
+    price += 25_000 * (district == "centre") + random.normal(0, 14_000, n)
+    table = {
+        "area": area.astype(int),
+        "bedrooms": np.clip(area / 550 + random.normal(0, 0.6, n), 1, 7).round().astype(int),
+        "age": age,
+        "district": district,
+        "garage": np.where(garage, "yes", "no"),
+        "price": price.round(-2).astype(int),
+    }
+    return pl.DataFrame(table)
+
+
 if __name__ == "__main__":
-    for make, n_rows in ((loans, 4000), (screening, 3000)):
+    for make, n_rows in ((loans, 4000), (screening, 3000), (houses, 600)):
         table = make(np.random.default_rng(0), n_rows)
         table.write_csv(Path(__file__).with_name(f"{make.__name__}.csv"))

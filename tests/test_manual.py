@@ -14,7 +14,7 @@ FOLLOWED = [
     "README.md",
     *(f"docs/{n}.md" for n in ("tutorial", "learning", "trees", "steering", "maintaining")),
     *(f"docs/{n}.md" for n in ("running", "checking", "consulting", "testing", "workbench")),
-    *(f"docs/{n}.md" for n in ("points", "scorecard", "rule-out")),
+    *(f"docs/{n}.md" for n in ("points", "scorecard", "rule-out", "quantities")),
 ]
 PAGES = [ROOT / "README.md", ROOT / "examples/README.md", *sorted(ROOT.glob("docs/*.md"))]
 

@@ -76,6 +76,8 @@ def refuse_broken_limits(broken: Sequence[BrokenLimit], advice: str) -> None:
 
 def points_name(base: RuleBase, options: LearnOptions) -> str | None:
     """The sum that the learner adds points to; None if it learns a list of classes."""
+    if base.floored_sum:
+        return base.floored_sum
     goal = base.lists[base.goal]
     if goal.adds or (base.columns[base.goal].is_numeric and not (goal.rules or goal.let)):
         return base.goal

@@ -23,6 +23,7 @@ from rulegen.learner.assembly import measure_rules, table_of
 from rulegen.learner.holdout import held_out_parts
 from rulegen.learner.objective import examples_of, is_weighted
 from rulegen.learner.pooled import learn_pooled
+from rulegen.learner.quantities.writing import keep_above_zero
 from rulegen.learner.record import with_record
 from rulegen.learner.steering.wrapping import left_by_pinned, within_max_inputs
 from rulegen.learner.task import Task
@@ -48,6 +49,8 @@ def learn_rules(task: Task, trace: Listener = None, note: Listener = None) -> Ru
             return base
     task.progress("measuring the rules")
     base = base if start is None else start.join(base, task.table.columns)
+    if task.is_quantity:
+        base = keep_above_zero(base, task)
     if is_points:
         return measured(base, task.table, task.row_weights)
     return measure_rules(base, task)
@@ -58,9 +61,14 @@ def learn_sum(task: Task) -> RuleBase:
 
     They continue from the start's `revisable` rules, if it has any.
     """
-    from rulegen.learner.points.method import learn_points
+    left = task if task.start is None else left_by_pinned(task, task.start)
+    if task.is_quantity:
+        from rulegen.learner.quantities.method import learn_quantity
 
-    return learn_points(task if task.start is None else left_by_pinned(task, task.start))
+        return learn_quantity(left)
+    from rulegen.learner.points.card import learn_card
+
+    return learn_card(left)
 
 
 def _learn_list(task: Task, trace: Listener, note: Listener) -> RuleBase:

@@ -28,7 +28,7 @@ class Start:
         if not self.adds_points:
             return None
         if self.target.kind == "number":
-            return self.target.name
+            return self.base.floored_sum or self.target.name
         if self._scorecard:
             return self._scorecard.score
         found = self.base.lists.get("score")
@@ -106,6 +106,8 @@ class Start:
     def _stays(self, statement: Statement) -> bool:
         if isinstance(statement, Declaration):
             return False
+        if isinstance(statement, Let) and self.score and self.base.floored_sum:
+            return True
         is_learned = defined_by(statement) & {self.target.name, self.score, self.probability}
         return not is_learned or (isinstance(statement, Rule) and statement.pinned)
 

@@ -37,11 +37,12 @@ from rulegen.learner.maintain.reselection import OldList, Proposal, reselect_rul
 from rulegen.learner.maintain.summary import Revision, Trial, compare_rules, note_lost_classes
 from rulegen.learner.objective import is_weighted
 from rulegen.learner.pipeline import learn_rules, learn_sum
+from rulegen.learner.quantities.writing import keep_above_zero
 from rulegen.learner.start import Start, defined_by, names_of
 from rulegen.learner.steering.inputs import find_evasions, steer_task
 from rulegen.learner.task import Task, by_name, no_progress
 from rulegen.model.conditions import each_name_test, values_in
-from rulegen.model.formulas import names_used
+from rulegen.model.formulas import Formula, names_used, split_factor
 from rulegen.model.options import OPTIONS, options_naming
 from rulegen.model.rulebase import DEFAULT_LABEL, RuleBase
 from rulegen.model.stamps import trusted_measures
@@ -119,7 +120,8 @@ class Reviser:
 
     def _revise_on(self, task: Task) -> tuple[RuleBase, list[str]]:
         if self._adds_points:
-            return declare_inputs(self._revise_points(task), self._base, task), []
+            new = declare_inputs(self._revise_points(task), self._base, task)
+            return keep_above_zero(new, task) if task.is_quantity else new, []
         new, notices = self._revise_list(task, barred=set())
         if (most := task.options.max_inputs) is None or len(_inputs(new, [new.goal])) <= most:
             return new, notices
@@ -136,7 +138,7 @@ class Reviser:
     def _is_own(self, rule: Rule) -> bool:
         """Whether it stays in the file, whatever the limits."""
         if self._adds_points:
-            return not _has_free_points(rule, self._score)
+            return not _has_free_points(rule, self._score, self.task.is_quantity)
         return is_users_own(rule, self._base)
 
     def _refuse_own_breaches(self) -> None:
@@ -219,7 +221,7 @@ class Reviser:
         lines = [
             Line(s, place)
             for place, s in enumerate(base.statements)
-            if isinstance(s, Rule) and _has_free_points(s, self._score)
+            if isinstance(s, Rule) and _has_free_points(s, self._score, task.is_quantity)
         ]
         fitted = [rule for rule in learned.rules if rule.concludes == self._score]
         figures = {n: _set_figure(s, base, learned, start) for n, s in enumerate(base.statements)}
@@ -354,14 +356,18 @@ def _simplify(base: RuleBase, proposal: Proposal, staying: set[int | None], task
     return proposal._replace(lines=lines)
 
 
-def _has_free_points(rule: Rule, score: str | None) -> bool:
+def _has_free_points(rule: Rule, score: str | None, may_slope: bool) -> bool:
     """Whether its amount is a number, or a number times a slope, that may be fitted again."""
     return (
         rule.concludes == score
         and rule.sign != "="
-        and isinstance(rule.outcome, float)
+        and (isinstance(rule.outcome, float) or (may_slope and _is_slope(rule.outcome)))
         and not rule.pinned
     )
+
+
+def _is_slope(amount: Formula | str) -> bool:
+    return len(names_used(amount)) == 1 and split_factor(amount)[1] != amount
 
 
 def _prepare_points(base: RuleBase, task: Task, score: str | None) -> Task:
@@ -379,7 +385,7 @@ def _prepare_points(base: RuleBase, task: Task, score: str | None) -> Task:
         )
     options = replace(task.options, method="points")
     options = replace(options, positive=card.positive) if card else options
-    old = tuple(rule for rule in base.rules if _has_free_points(rule, score))
+    old = tuple(rule for rule in base.rules if _has_free_points(rule, score, task.is_quantity))
     # What the table cannot supply is not needed for the goal.
     statements = (
         replace(s, pinned=True) if score and isinstance(s, Rule) and s not in old else s
@@ -395,8 +401,8 @@ def _match_points(base: RuleBase, old: Sequence[Line], fitted: Sequence[Rule]) -
     waiting, names, lines = list(old), free_names(base, "p"), []
     reasons = {names_of(rule): rule.reason for rule, _ in reversed(old) if rule.reason}
     for rule in fitted:
-        key = rule.condition, names_used(rule.outcome)
-        alike = (x for x in waiting if (x.rule.condition, names_used(x.rule.outcome)) == key)
+        key = rule.condition, split_factor(rule.outcome)[1]
+        alike = (x for x in waiting if (x.rule.condition, split_factor(x.rule.outcome)[1]) == key)
         if line := next(alike, None):
             waiting.remove(line)
             lines.append(Line(replace(line.rule, outcome=rule.outcome, sign=rule.sign), line.place))

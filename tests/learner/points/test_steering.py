@@ -32,6 +32,11 @@ def outcomes(kind, rules, records):
     return (found == "bad").to_numpy() * 1 if "list" in kind else found.to_numpy()
 
 
+def is_under_a_slope(kind, test):
+    """`IF x IS KNOWN THEN y += 2 * (x - 5)` gives a blank nothing, as any other rule does."""
+    return kind == "quantity" and test.negated
+
+
 def is_monotone(kind, rules, name, sign):
     random = np.random.default_rng(0)
     cells = np.where(random.random((4, 4000)) < 0.2, np.nan, random.uniform(-2, 12, (4, 4000)))
@@ -66,7 +71,7 @@ def test_cuts_steps_and_blanks(kind, seed):
     assert rules.base.learned["missing_tests"] == "never"
     allowed = {"a": {1, 3.5, 7}, "b": {round(0.7 * n, 1) for n in range(15)}}
     for test in every_test(rules):
-        assert not isinstance(test, Missing)
+        assert not isinstance(test, Missing) or is_under_a_slope(kind, test)
         if test.name in allowed:
             assert set(values_in(test)) <= allowed[test.name]
             bounds = test.bounds() if isinstance(test, Between) else [test]
@@ -227,5 +232,5 @@ def test_revising_keeps_to_what_the_file_remembers(kind):
     assert new.base.rules != old.base.rules and len(new.base.inputs) <= 2
     assert is_monotone(kind, new, "a", 1) and is_monotone(kind, new, "b", -1)
     for test in every_test(new):
-        assert not isinstance(test, Missing)
+        assert not isinstance(test, Missing) or is_under_a_slope(kind, test)
         assert test.name != "a" or all(cut % 2 == 0 for cut in values_in(test))

@@ -1,1 +1,0 @@
-"""Choosing rules and their points on binned rows, under either loss."""

@@ -1,0 +1,1 @@
+"""Learning a quantity as a sum of steps and slopes."""

@@ -1,0 +1,199 @@
+"""Learning a quantity: a default, and rules that each add a fixed amount or a slope to it."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from rulegen.data.encoded import EncodedTable
+from rulegen.learner.holdout import groups_of
+from rulegen.learner.quantities.prices import Prices
+from rulegen.learner.quantities.search import LEAST_NOISE, Limits, Search
+from rulegen.learner.quantities.terms import Rows, Span, Term, span_of
+from rulegen.learner.quantities.writing import Line, round_knots, sum_name, unit_rule, write_rules
+from rulegen.learner.steering.constraints import constraints_of
+from rulegen.learner.steering.wrapping import within_max_inputs
+from rulegen.learner.sums import (
+    build_sum,
+    design_effects,
+    effective_weights,
+    pinned_totals,
+    sum_totals,
+)
+from rulegen.learner.task import Task
+from rulegen.learner.tree.binning import Rounding, Scale, byte_bins
+from rulegen.learner.workers import workers
+from rulegen.model.rulebase import RuleBase
+from rulegen.model.statements import Declaration, Rule
+from rulegen.support.arrays import Array
+
+MOST_ROWS = 15_000  # to choose terms on; their amounts are fitted on all the rows
+LEAST_ROWS, LEAST_SHARE = 4, 0.002  # that a line must reach
+BINS_PER_ROOT = 0.9  # times the root of the rows: finer cuts fit noise, and are less round
+FEWEST_BINS, MOST_BINS = 20, 127
+REVISING_MARKUP = 2.0  # on the price of a new rule in a file that people have read
+# A cut inside a bin is added, and the terms are chosen again, if it would take away this share of
+# the error that is left.
+SHARP_SHARE = 0.05
+MOST_FITS = 4
+NOISE_PER_UNIT = 10  # amounts are rounded to a power of ten under this part of the typical error
+
+
+class _Problem(NamedTuple):
+    rows: Rows
+    scales: list[Scale]
+    spans: dict[int, Span]
+    mean: float  # of what the pinned rules leave
+    deviation: float
+
+
+def learn_quantity(task: Task) -> RuleBase:
+    """Less the pinned rules, and not yet measured."""
+
+    def error_on(found: RuleBase, table: EncodedTable) -> float:
+        errors = sum_totals(found, table) - table.values[task.target.name]
+        return _mean_and_deviation(errors, effective_weights(task))[1]
+
+    found = within_max_inputs(task, _learn_sum, error_on)
+    n_pinned = len(task.start.pinned_points) if task.start else 0
+    inputs = [*found.declarations.values()][1:]
+    target = Declaration(task.target, "TARGET")
+    return RuleBase((target, *inputs, *found.rules[n_pinned:], found.statements[-1]))
+
+
+def _learn_sum(task: Task) -> RuleBase:
+    further_cuts: dict[str, list[float]] = {}
+    for _ in range(MOST_FITS):
+        task.progress("binning the columns")
+        problem = _set_up(task, further_cuts)
+        task.progress("selecting rules")
+        terms, coefficients = _fit_terms(task, problem)
+        residuals = problem.rows.residuals(terms, coefficients)
+        if not (cuts := list(_find_sharp_cuts(task, problem, residuals))):
+            break
+        for name, cut in cuts:
+            further_cuts.setdefault(name, []).append(cut)
+    return _write_sum(task, problem, terms, coefficients, residuals)
+
+
+def _old_rules(task: Task) -> Sequence[Rule]:
+    return task.start.revisable if task.start else ()
+
+
+def _set_up(task: Task, further_cuts: Mapping[str, Sequence[float]]) -> _Problem:
+    weights, table = effective_weights(task), task.table
+    n_bins = int(np.clip(BINS_PER_ROOT * math.sqrt(table.height), FEWEST_BINS, MOST_BINS))
+    with workers(task.options.threads, table.height * len(task.inputs)) as each:
+        bins, scales = byte_bins(task, each, Rounding(n_bins, further_cuts))
+    numbers = [table.values[scale.column.name] for scale in scales]
+    spans = {n: span for n, scale in enumerate(scales) if (span := span_of(numbers[n], scale))}
+    old = []
+    for rule in _old_rules(task):
+        alone = build_sum(replace(task, start=None), rule.concludes, [unit_rule(rule)], 0.0)
+        old.append(sum_totals(alone, table))
+    targets = table.values[task.target.name] - pinned_totals(task)
+    mean, deviation = _mean_and_deviation(targets, weights)
+    roots = np.sqrt(weights).astype(np.float32)
+    scaled = roots * (targets / deviation - mean / deviation)
+    widths = [float(np.abs(values).max()) or 1.0 for values in old]
+    rows = Rows(bins, {column: numbers[column] for column in spans}, old, roots, scaled, widths)
+    return _Problem(rows, scales, spans, mean, deviation)
+
+
+def _mean_and_deviation(values: Array, weights: Array) -> tuple[float, float]:
+    largest = float(np.abs(values).max()) or 1.0  # squares of the values themselves may overflow
+    mean = float(np.average(values / largest, weights=weights))
+    deviation = math.sqrt(np.average(np.square(values / largest - mean), weights=weights))
+    return mean * largest, (deviation if deviation > 1e-14 else 1.0) * largest
+
+
+def _fit_terms(task: Task, problem: _Problem) -> tuple[list[Term], Array]:
+    options, rows, height = task.options, problem.rows, task.table.height
+    sample = rows
+    if height > MOST_ROWS:
+        random = np.random.default_rng(options.seed)
+        sample = rows.take(np.sort(random.choice(height, MOST_ROWS, replace=False)))
+    constraints = constraints_of(task, rows.bins)
+    prices = Prices(
+        rows.bins.sizes.tolist(),
+        rows.bins.ordered.tolist(),
+        problem.spans,
+        design_effects(list(rows.bins.cells), rows.roots * rows.targets, groups_of(task)).tolist(),
+        constraints.directions.tolist(),
+        float(np.square(sample.roots).sum()),
+        (REVISING_MARKUP if _old_rules(task) else 1) / options.size,
+        options.max_conditions or math.inf,
+    )
+    searched = len(sample.roots)
+    limits = Limits(
+        math.inf if options.max_rules is None else options.max_rules,
+        max(LEAST_ROWS, max(LEAST_SHARE, options.min_matched / height) * searched),
+        constraints.allows_missing,
+    )
+    terms, _ = Search(sample, prices, limits).run()
+    terms = [round_knots(term, problem.scales, problem.spans) for term in terms]
+    if options.min_matched > 1:
+        terms[1:] = [
+            t for t in terms[1:] if _count_matched(task, problem, t) >= options.min_matched
+        ]
+    return Search(rows, prices, limits).refit(terms)
+
+
+def _count_matched(task: Task, problem: _Problem, term: Term) -> int:
+    """As written: the search may have seen a sample, and other groups of rare categories."""
+    [rule] = write_rules(task, [Line(term, 1.0, 0.0)], problem.scales)
+    marked = replace(rule, outcome=1.0, sign="+=")
+    alone = build_sum(replace(task, start=None), rule.concludes, [marked], 0.0)
+    return int(sum_totals(alone, task.table).sum())
+
+
+def _find_sharp_cuts(
+    task: Task, problem: _Problem, residuals: Array
+) -> Iterator[tuple[str, float]]:
+    """Steps that lie between two round cuts, as a tariff makes them: the values just below them."""
+    rows, squares = problem.rows, np.square(residuals)
+    noise = max(squares.mean(), LEAST_NOISE)
+    luck = 2 * math.log(len(residuals) * max(len(problem.scales), 1)) * noise
+    least = max(SHARP_SHARE * squares.sum(), luck)
+    for scale, cells in zip(problem.scales, rows.bins.cells, strict=True):
+        if scale.is_on_grid or not (is_wide := scale.lowest < scale.highest).any():
+            continue
+        errors = np.bincount(cells, squares, len(is_wide)) * is_wide
+        if errors.max() < least:
+            continue
+        inside = np.flatnonzero(cells == errors.argmax())
+        values = task.table.values[scale.column.name]
+        inside = inside[np.argsort(values[inside])]
+        roots = rows.roots[inside].astype(float)
+        fits, masses = np.cumsum(roots * residuals[inside]), np.cumsum(roots * roots)
+        shares = masses[:-1] / masses[-1]
+        gains = (fits[:-1] - shares * fits[-1]) ** 2 / (masses[:-1] * (1 - shares) + 1e-9)
+        gains *= np.diff(values[inside]) > 0
+        if gains.max() > least:
+            yield scale.column.name, float(values[inside[gains.argmax()]])
+
+
+def _write_sum(
+    task: Task, problem: _Problem, terms: list[Term], coefficients: Array, residuals: Array
+) -> RuleBase:
+    """With round amounts, and the default that makes the sum right on average."""
+    rows, deviation = problem.rows, problem.deviation
+    weight = float(np.square(rows.roots, dtype=float).sum())
+    unit = deviation * math.sqrt(max(residuals @ residuals / weight, LEAST_NOISE)) / NOISE_PER_UNIT
+    lines, start = [], problem.mean
+    for term, coefficient in zip(terms[1:], coefficients[1:].tolist(), strict=True):
+        width, (total, square) = rows.width(term), rows.moments(term)
+        amount = _round_to(coefficient * deviation / width, unit / width)
+        if amount:
+            spread = abs(coefficient) * math.sqrt(max(square - total * total / weight, 0))
+            lines.append(Line(term, amount, spread))
+            start -= amount * width * total / weight
+    rules = write_rules(task, lines, problem.scales)
+    return build_sum(task, sum_name(task), rules, _round_to(start, unit))
+
+
+def _round_to(amount: float, unit: float) -> float:
+    """To the power of ten that is next under the unit."""
+    return round(float(amount), -math.floor(math.log10(unit))) + 0.0

@@ -1,0 +1,183 @@
+"""The terms of a sum, and their values on the rows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from rulegen.learner.tree.bin_conditions import shortest_between
+from rulegen.learner.tree.binning import Bins, Scale
+from rulegen.support.arrays import Array
+
+REACH = 0.04  # of an input's range: how far beyond the rows a slope goes on
+STRAY = 1.0  # of the range of the other values: one further out does not stretch a slope
+
+
+class Test(NamedTuple):
+    column: int
+    passing: int  # a bit for each bin
+
+
+class Slope(NamedTuple):
+    """The input, held between two values, less an origin."""
+
+    column: int
+    low: float
+    high: float
+    origin: float
+
+
+class Term(NamedTuple):
+    """The slope, or else 1, on the rows that pass all the tests; 0 on the others."""
+
+    tests: tuple[Test, ...] = ()  # in the order of the columns, one for each at most
+    slope: Slope | None = None
+    old_rule: int | None = None  # in place of both: a rule of the file that is being revised
+
+    @property
+    def columns(self) -> list[int]:
+        return [part.column for part in (*self.tests, self.slope) if part]
+
+    @property
+    def n_parts(self) -> int:
+        return len(self.tests) + (self.slope is not None)
+
+    @property
+    def value_sign(self) -> int:
+        """-1 if its values are never above 0."""
+        return -1 if self.slope and self.slope.origin == self.slope.high else 1
+
+    def with_test(self, test: Test) -> "Term":
+        tests = dict(self.tests)
+        tests[test.column] = tests.get(test.column, -1) & test.passing
+        return Term(tuple(map(Test._make, sorted(tests.items()))), self.slope)
+
+
+CONSTANT = Term()
+
+
+@dataclass(frozen=True)
+class Rows:
+    """What a search sees of the table. Values are scaled by the root of their row's weight."""
+
+    bins: Bins
+    numbers: dict[int, Array]  # by column, of those that may have a slope
+    old_rules: Sequence[Array]  # their values
+    roots: Array  # float32, of the weights
+    targets: Array
+    old_widths: Sequence[float]  # the largest value of each old rule, on all the rows
+    _parts: dict[Test | Slope, Array] = field(default_factory=dict, init=False)
+
+    def take(self, chosen: Array | slice) -> "Rows":
+        return Rows(
+            self.bins._replace(cells=np.ascontiguousarray(self.bins.cells[:, chosen])),
+            {column: values[chosen] for column, values in self.numbers.items()},
+            [values[chosen] for values in self.old_rules],
+            self.roots[chosen],
+            self.targets[chosen],
+            self.old_widths,
+        )
+
+    def fill(self, term: Term, out: Array) -> Array:
+        """Write the term's values, with a slope scaled to span 1."""
+        amounts = self.roots if term.slope is None else self._slope_values(term.slope)
+        if term.old_rule is not None:
+            np.multiply(amounts, self.old_rules[term.old_rule] / self.width(term), out=out)
+        elif term.tests:
+            holds = self._holds(term.tests[0])
+            for test in term.tests[1:]:
+                holds = holds & self._holds(test)
+            np.multiply(amounts, holds, out=out)
+        else:
+            out[:] = amounts
+        return out
+
+    def width(self, term: Term) -> float:
+        """What `fill` divides the term's values by."""
+        if term.old_rule is not None:
+            return self.old_widths[term.old_rule]
+        return term.slope.high - term.slope.low if term.slope else 1.0
+
+    def residuals(self, terms: Sequence[Term], coefficients: Array) -> Array:
+        residuals, values = self.targets.copy(), np.empty_like(self.roots)
+        for term, coefficient in zip(terms, coefficients.tolist(), strict=True):
+            residuals -= coefficient * self.fill(term, values)
+        return residuals
+
+    def moments(self, term: Term) -> tuple[float, float]:
+        """The weighted sum of the term's values, and of their squares."""
+        values = self.fill(term, np.empty_like(self.roots))
+        return float(values @ self.roots), float(values @ values)
+
+    def values(self, terms: Sequence[Term]) -> Array:
+        found = np.empty((len(terms), len(self.roots)), np.float32)
+        for term, out in zip(terms, found, strict=True):
+            self.fill(term, out)
+        return found
+
+    def _holds(self, test: Test) -> Array:
+        if (holds := self._parts.get(test)) is None:
+            octets = np.frombuffer(test.passing.to_bytes(32, "little"), np.uint8)
+            passing = np.unpackbits(octets, bitorder="little").tobytes()
+            cells = self.bins.cells[test.column].tobytes()
+            holds = self._parts[test] = np.frombuffer(cells.translate(passing), np.bool_)
+        return holds
+
+    def _slope_values(self, slope: Slope) -> Array:
+        if (values := self._parts.get(slope)) is None:
+            column, low, high, origin = slope
+            values = ((self.numbers[column].clip(low, high) - origin) / (high - low)).astype(
+                np.float32
+            )
+            values[np.isnan(values)] = 0
+            values = self._parts[slope] = values * self.roots
+        return values
+
+
+@dataclass(frozen=True)
+class Span:
+    """Where slopes on one input may start and end."""
+
+    knots: Array  # between its bins, and first and last where a slope levels off at the latest
+    median: float  # or a round value near it
+    quartiles: tuple[float, float]
+
+    def slope(self, column: int, first: int, last: int, is_from_top: bool) -> Slope:
+        low, high = self.knots[[first, last]].tolist()
+        return Slope(column, low, high, high if is_from_top else low)
+
+    def centre(self, slope: Slope) -> Slope:
+        """The slope as it stands without any test: it is 0 at a usual value, as for a blank."""
+        if slope.low >= self.quartiles[0]:
+            return slope._replace(origin=slope.low)
+        return slope._replace(origin=slope.high if slope.high <= self.quartiles[1] else self.median)
+
+    def count_bends(self, slope: Slope) -> int:
+        return int(slope.low > self.knots[0]) + int(slope.high < self.knots[-1])
+
+
+def span_of(values: Array, scale: Scale) -> Span | None:
+    """None if the input has too few values for a slope."""
+    if scale.column.kind != "number" or scale.is_on_grid or len(scale.lowest) < 4:
+        return None
+    known = values[:: len(values) // 2000 + 1]
+    known = np.sort(known[~np.isnan(known)]).tolist()
+    if not known:
+        return None
+    skipped = len(known) // 100 + (len(known) > 20)
+    inner_low, inner_high = known[skipped], known[-1 - skipped]
+    inner_low, inner_high = min(inner_low, scale.highest[1]), max(inner_high, scale.lowest[-1])
+    width = float(inner_high - inner_low)
+    if not 1e-100 < width < 1e100:
+        return None
+    low = float(max(scale.lowest[1], inner_low - STRAY * width))
+    high = float(min(scale.highest[-1], inner_high + STRAY * width))
+    reach = REACH * (high - low)
+    floor = max(low - 2 * reach, 0.0) if low >= 0 else low - 2 * reach
+    low = shortest_between(floor, low - reach) if floor < low - reach else floor
+    high = shortest_between(high + reach, high + 2 * reach)
+    below, above = known[len(known) * 2 // 5], known[len(known) * 3 // 5]
+    median = shortest_between(below, above) if below < above else below
+    quartiles = known[len(known) // 4], known[len(known) * 3 // 4]
+    return Span(np.array([low, *scale.highest[1:-1], high]), median, quartiles)

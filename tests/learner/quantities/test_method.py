@@ -1,0 +1,230 @@
+"""Learning a quantity as steps and slopes."""
+
+from itertools import combinations
+
+import numpy as np
+import polars as pl
+import pytest
+
+import rulegen
+from rulegen import RulegenError
+from rulegen.model.conditions import names_in
+from rulegen.model.formulas import names_used, split_factor
+from tests.learner.points.tables import points
+
+pytestmark = pytest.mark.filterwarnings("ignore::rulegen.LearningWarning")
+
+
+def prices(noise, n=1500, seed=0):
+    random = np.random.default_rng(seed)
+    area, garden = random.integers(30, 200, n), random.choice(["no", "yes"], n, p=[0.7, 0.3])
+    price = 200_000 + 80_000 * (area > 120) + 30_000 * ((garden == "yes") & (area > 80))
+    price = price + random.normal(0, noise, n).round()
+    return pl.DataFrame({"area": area, "garden": garden, "price": price})
+
+
+def straight(n=300, seed=0, noise=1.0):
+    """`y` rises by 3 with each `x`; the other inputs are noise."""
+    random = np.random.default_rng(seed)
+    x, *others = random.uniform(10, 20, (6, n)).round(2)
+    y = (100 + 3 * x + random.normal(0, noise, n)).round(2)
+    return pl.DataFrame({"x": x, **{f"z{k}": z for k, z in enumerate(others)}, "y": y})
+
+
+def curved(n=3000, seed=0):
+    """A price that grows ever faster with the size, and more so for a better grade."""
+    random = np.random.default_rng(seed)
+    size, grade = random.lognormal(0, 0.5, n).round(2), random.integers(0, 4, n)
+    price = 1000 * size**2 * (1 + grade / 2) * random.lognormal(0, 0.1, n)
+    width = (size ** (1 / 3) + random.normal(0, 0.02, n)).round(2)
+    columns = {"size": size, "width": width, "grade": np.array(list("ABCD"))[grade]}
+    return pl.DataFrame({**columns, "price": price.round()})
+
+
+def predictions(rules, table):
+    return rules.predict(table)["prediction"].to_numpy()
+
+
+def slopes(rules):
+    """The amount for each unit, by input."""
+    sloping = (rule for rule in rules.base.rules if names_used(rule.outcome))
+    return {
+        names_used(rule.outcome)[0]: split_factor(rule.outcome)[0] * (-1) ** (rule.sign == "-=")
+        for rule in sloping
+    }
+
+
+def test_exact_steps_are_found_exactly():
+    table = prices(0)
+    rules = points(table)
+    assert predictions(rules, table).tolist() == table["price"].to_list()
+    assert sorted(rule.outcome for rule in rules.base.rules) == [30_000, 80_000]
+
+
+def test_a_plain_quantity_selects_the_method_and_is_rounded():
+    rules = rulegen.learn(prices(20_000))
+    assert rules.base.learned["method"] == "points"
+    assert all(split_factor(rule.outcome)[0] % 10 == 0 for rule in rules.base.rules)
+    truth = prices(0, seed=1)
+    assert np.abs(predictions(rules, truth) - truth["price"].to_numpy()).mean() < 3000
+
+
+@pytest.mark.parametrize("n_rows", [40, 300, 20_000])
+def test_a_straight_line_is_one_slope(n_rows):
+    learned = [rulegen.learn(straight(n_rows, seed)) for seed in range(3)]
+    assert np.median([len(rules.base.rules) for rules in learned]) == 1
+    assert all(slopes(rules)["x"] == pytest.approx(3, abs=0.3) for rules in learned)
+
+
+def test_a_slope_levels_off_and_takes_a_blank_for_a_usual_value():
+    rules = rulegen.learn(straight(), only=["x"])
+    far, further, blank = (rules.decide({"x": x}).outcome for x in (25, 1e9, None))
+    assert far == further == pytest.approx(161, abs=2)
+    assert blank == pytest.approx(145, abs=3)
+    assert rules.decide({"x": None}).needs in ((), ("x",))
+
+
+def test_a_bend_is_found():
+    units = np.random.default_rng(0).integers(0, 100, 600)
+    table = pl.DataFrame({"units": units, "bill": 20 + 2.5 * np.maximum(units - 40, 0)})
+    assert "IF units > 40 THEN bill += 2.5 * (min(units, " in " ".join(str(points(table)).split())
+
+
+def test_two_inputs_that_matter_only_together_are_found():
+    random = np.random.default_rng(0)
+    a, b = random.choice(["no", "yes"], (2, 400))
+    table = pl.DataFrame({"a": a, "b": b, "y": 10.0 * (a == b) + random.normal(size=400)})
+    assert rulegen.learn(table).evaluate(table).r2 > 0.9
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_no_two_lines_on_an_input_cancel_and_none_is_for_a_few_rows(seed):
+    table = curved(seed=seed)
+    rules = rulegen.learn(table)
+    assert rules.evaluate(curved(seed=9)).r2 > 0.9
+    assert min(rule.measures.matched for rule in rules.base.rules) >= 5
+    declared = [s for s in rules.base.declarations.values() if s.role == "INPUT"]
+    added = {
+        rule: predictions(rulegen.RuleSet(rules.base.with_statements([*declared, rule])), table)
+        for rule in rules.base.rules
+    }
+    for one, other in combinations(added, 2):
+        if set(names_in(one.condition)) & set(names_in(other.condition)):
+            assert np.corrcoef(added[one], added[other])[0, 1] > -0.75
+
+
+def test_two_odd_rows_get_no_line():
+    table = straight(200).sort("z0")
+    table[0, "y"], table[1, "y"] = table[0, "y"] + 25, table[1, "y"] + 25
+    assert "z0" not in rulegen.learn(table).base.inputs
+
+
+@pytest.mark.parametrize("factor, shift", [(1e-12, 0), (1e150, 0), (1, 1e12), (-1, 0)])
+def test_units_do_not_matter(factor, shift):
+    table = prices(100).with_columns(pl.col("price") * factor + shift)
+    errors = (
+        predictions(points(table, types={"price": "number"}), table) - table["price"].to_numpy()
+    )
+    assert np.abs(errors).mean() < 200 * abs(factor)
+
+
+def test_shuffled_values_give_only_the_mean():
+    table = straight()
+    found = [points(table.with_columns(table["y"].shuffle(seed))) for seed in range(20)]
+    bare = [rules for rules in found if not rules.base.rules]
+    assert len(bare) >= 18
+    assert bare[0].decide({}).outcome == pytest.approx(table["y"].mean(), abs=0.1)
+
+
+def test_weights_move_the_mean():
+    table = pl.DataFrame({"x": np.arange(400) // 2, "w": [1, 3] * 200, "y": [0.5, 10.5] * 200})
+    rules = points(table, weight="w", types={"y": "number"})
+    assert rules.decide({}).outcome == 8
+
+
+def test_a_few_grouped_rows_with_weights_show_their_trend():
+    cost = [9.0, 8.1, 7.4, 6.8, 6.4, 6.1, 5.9, 5.7, 5.6, 5.5, 5.45, 5.4]
+    people = [1000 * n for n in (80, 140, 110, 90, 70, 60, 50, 40, 30, 20, 10, 8)]
+    table = pl.DataFrame({"band": range(12), "people": people, "cost": cost})
+    found = predictions(points(table, weight="people", types={"band": "number"}), table)
+    assert np.abs(found - cost).max() < 0.6
+
+
+def test_options_about_classes_are_refused():
+    with pytest.raises(RulegenError, match=r"balance is about classes.*--type price=category"):
+        rulegen.learn(prices(100), balance=True)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_sharp_step_between_round_cuts_is_found(seed):
+    income, other = np.random.default_rng(seed).integers(500, 9000, (2, 400))
+    rent = 500 + 300 * (income > 4237) - 200 * (other > 7777)
+    table = pl.DataFrame({"income": income, "other": other, "rent": rent})
+    assert np.abs(predictions(points(table), table) - rent).max() < 1
+
+
+def test_a_wild_input_does_not_stretch_a_slope():
+    table = straight()
+    table[7, "x"] = 99_999
+    assert rulegen.learn(table).evaluate(straight(seed=1)).r2 > 0.95
+
+
+def claims(n=2000, seed=0):
+    a, b = np.random.default_rng(seed).random((2, n)).round(2)
+    return pl.DataFrame({"a": a, "b": b, "claim": (4000 * np.maximum(a + b - 1.1, 0)).round(2)})
+
+
+def test_a_target_that_is_never_negative_is_never_predicted_to_be():
+    rules = rulegen.parse(str(points(claims())))
+    a, b = np.random.default_rng(1).uniform(-1, 2, (2, 5000))
+    with pytest.warns(UserWarning):
+        found = predictions(rules, pl.DataFrame({"a": a, "b": b}))
+    assert found.min() == 0
+    assert "LET claim = max(total, 0)" in str(rules)
+    assert "max(total" not in str(points(claims().with_columns(pl.col("claim") - 1)))
+
+
+def test_ids_with_a_few_rows_each_are_no_pattern():
+    random = np.random.default_rng(0)
+    age, own = random.integers(20, 80, 100), random.normal(0, 20, 100)
+    cost = np.repeat(50 + age + own, 6) + random.normal(0, 3, 600)
+    patient = np.repeat([f"P{n}" for n in range(100)], 6)
+    table = pl.DataFrame({"patient": patient, "age": np.repeat(age, 6), "cost": cost.round(2)})
+    rules, summary = rulegen.learn_with_summary(table)
+    assert set(rules.base.inputs) == {"age"} and len(rules.base.rules) <= 2
+    assert summary.estimate.evaluation.r2 < 0.6
+    assert "--group" in str(summary)
+
+
+def test_limits_of_size_hold():
+    rules = rulegen.learn(curved(), max_rules=4, max_conditions=1, min_matched=400)
+    assert 2 <= len(rules.base.rules) <= 4
+    assert all(len(names_in(rule.condition)) == 1 for rule in rules.base.rules)
+    assert all(rule.measures.matched >= 400 for rule in rules.base.rules)
+
+
+def test_being_measured_is_not_learned_under_another_name():
+    random = np.random.default_rng(0)
+    is_tested = random.random(2000) < 0.4
+    lab = np.where(is_tested, random.normal(5, 1, 2000).round(2), np.nan)
+    table = pl.DataFrame({"lab": lab, "y": 20 + 10 * is_tested + random.normal(size=2000)})
+    rules = rulegen.learn(table.fill_nan(None), missing_tests="never")
+    assert not rules.base.rules
+    assert rules.decide({}).outcome == pytest.approx(24, abs=0.5)
+
+
+def test_revising_fits_a_slope_again_and_keeps_its_remarks():
+    old = str(rulegen.learn(straight(), only=["x"])).replace("RULE p1:", "# by area\nRULE p1:")
+    steeper = straight(seed=1).with_columns(pl.col("y") + pl.col("x"))
+    new = rulegen.revise(rulegen.parse(old), steeper)
+    assert [rule.name for rule in new.base.rules] == ["p1"] and "# by area" in str(new)
+    assert slopes(new)["x"] == pytest.approx(4, abs=0.1)
+
+
+def test_the_floor_outlasts_revising_and_starting(tmp_path):
+    old = points(claims())
+    dearer = claims(seed=1).with_columns(pl.col("claim") * 2)
+    (tmp_path / "old.rules").write_text(str(old).replace("RULE p1:", "PINNED RULE p1:"))
+    for new in (rulegen.revise(old, dearer), points(dearer, start=tmp_path / "old.rules")):
+        assert str(new).count("LET claim = max(total, 0)") == 1
+        assert rulegen.parse(str(new)).evaluate(dearer).r2 > 0.95
