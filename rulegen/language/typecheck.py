@@ -310,5 +310,9 @@ def _mismatch(column: Column, value: Value, span: Span | None) -> Diagnostic:
 def _unknown_category(column: Column, value: str, span: Span | None) -> Diagnostic:
     shown = [format_category(category) for category in column.categories[:_LISTED]]
     listed = ", ".join([*shown, "..."] if len(column.categories) > _LISTED else shown)
-    hint = suggestion(value, column.categories) or f"its categories are {listed}"
-    return Diagnostic("unknown-category", f"{column.name!r} is never {value!r}", span, hint)
+    meant = nearest(value, column.categories) if len(value) <= _LONGEST_MISSPELLING else None
+    hint = f"its categories are {listed}" if meant is None else f"did you mean {meant!r}?"
+    fix = None if meant is None else format_category(meant)
+    return Diagnostic(
+        "unknown-category", f"{column.name!r} is never {value!r}", span, hint, fix=fix
+    )

@@ -14,12 +14,11 @@ from rulegen.api.scoring import write_predictions
 from rulegen.exports.sql.dialects import DIALECTS
 from rulegen.language.limits import MAX_CHARACTERS
 from rulegen.language.parsing.syntax import keywords
-from rulegen.model.formulas import NAMED_FUNCTIONS
 from rulegen.reporting.report import report_on
 from rulegen.support.diagnostics import RulegenError
 from rulegen.support.display import counted
 from rulegen.workbench.choices import Form, name_controls
-from rulegen.workbench.completion import complete
+from rulegen.workbench.completion import FUNCTIONS, complete
 from rulegen.workbench.consulting import Dialogue, dialogue_panel
 from rulegen.workbench.document import ChangedOnDiskError, Snapshot
 from rulegen.workbench.guard import Guard
@@ -52,7 +51,7 @@ def _file_routes(session: Session) -> Blueprint:
 
     @routes.get("/")
     def page() -> str:
-        words = {"keywords": keywords(), "functions": NAMED_FUNCTIONS}
+        words = {"keywords": keywords(), "functions": FUNCTIONS}
         return render(
             "workbench.html", session=session, words=words, dialects=DIALECTS, nonce=g.nonce
         )
@@ -210,7 +209,7 @@ class Download(NamedTuple):
         if self.kind == "report":
             # Hashed as they are in memory, since the files may have changed since.
             settings = dataset.reading if dataset else {}
-            return str(report_on(rules, dataset, (None, None), None, settings)).encode()
+            return str(report_on(rules, dataset, None, None, settings)).encode()
         if self.kind == "svg":
             return export(rules, "svg").encode()
         if self.kind == "sql":

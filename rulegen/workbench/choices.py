@@ -53,6 +53,8 @@ _LABELS = {
     "max_conditions": "Most conditions",
     "max_inputs": "Most columns",
     "min_matched": "Fewest rows",
+    "max_points": "Most points",
+    "special": "Special codes",
     "positive": "Class of interest",
     "monotone": "Direction",
     "missing_tests": "Tests for blanks",
@@ -186,6 +188,8 @@ class Form:
     def _option_controls(self, name: str, option: Option) -> Iterator[Control]:
         assert self.read is not None
         help_text = option.help
+        if isinstance(option.value, tuple):
+            help_text = f"{', '.join(option.value)}, for {help_text}"
         if name == "cost":
             yield from self._cost_controls()
         elif option.names == "inputs":

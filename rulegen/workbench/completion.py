@@ -22,6 +22,7 @@ from rulegen.support.diagnostics import DataError
 
 _QUOTED = r'"(?:\\.|[^"\\\n])*+"|`(?:\\.|[^`\\\n])*+`'
 _BARE = r'[^\s,:()\[\]{}=<>!+*/^"`-]'  # one character of a word
+FUNCTIONS = (*NAMED_FUNCTIONS, "top")
 _MOST_VALUES = 500
 _NUMERIC_KINDS: tuple[Kind, ...] = ("number", "date", "time")
 _SPELLINGS: dict[str, Callable[[str], str]] = {"category": format_category, "list": format_string}
@@ -46,7 +47,7 @@ class Option(NamedTuple):
     detail: str = ""
 
 
-_FUNCTIONS = [Option(name, "function", "function") for name in NAMED_FUNCTIONS]
+_FUNCTIONS = [Option(name, "function", "function") for name in FUNCTIONS]
 
 
 class Vocabulary:

@@ -128,7 +128,7 @@ def test_an_unknown_that_matters_is_the_plainest_thing_on_the_page(begin, page, 
     size = "(e) => parseFloat(getComputedStyle(e).fontSize)"
     assert page.locator("#doubt").evaluate(size) > page.locator("#outcome").evaluate(size)
 
-    press(page, "tsh?")
+    press(page, "Answer: tsh?")
     expect(page.locator("#old-answer")).to_contain_text("not known")
     answer(page, "9")
     expect(page.locator("#outcome")).to_be_focused()

@@ -119,6 +119,12 @@ def test_a_misspelt_value_is_marked_and_the_right_one_offered(edit, files, page,
     assert "IN (Rome, Oslo)" in text_of(page)
 
 
+def test_a_misspelt_declared_category_is_mended_from_the_findings(edit, files, page, expect):
+    edit(*files(LOANS.replace("housing = own", 'housing = "with parnets"')))
+    press(page, 'Change to "with parents"')
+    assert text_of(page) == LOANS.replace("housing = own", 'housing = "with parents"')
+
+
 def test_a_misspelt_column_is_mended_from_the_findings(edit, files, page, expect):
     edit(*files(LOANS.replace("IF income > 5000", "IF ctiy = Oslo")))
     press(page, "Change to city")

@@ -16,8 +16,8 @@ IF ctiy = Olso OR city = Olso THEN reasons += "Odd"
 """
 )
 NAMES = ["risk", "income", "housing", "`first job`", "yearly", "reasons", "city"]
-TESTS = [*NAMES, "NOT", *NAMED_FUNCTIONS]
-OPERANDS = ["income", "yearly", *NAMED_FUNCTIONS]
+TESTS = [*NAMES, "NOT", *NAMED_FUNCTIONS, "top"]
+OPERANDS = ["income", "yearly", *NAMED_FUNCTIONS, "top"]
 HOUSING = ["own", "rent", '"with parents"']
 
 
