@@ -34,24 +34,29 @@ def learn_pooled(task: Task, examples: Examples) -> RuleBase:
         task.progress("pruning the rules")
         candidates = prune_forest(task, bins, forest, leaves, each)
         # 4. Select the rules that pay for their size.
-        _, (chosen, default) = select_rules(task, bins, examples, forest, candidates, random, each)
+        _, solution = select_rules(task, bins, examples, forest, candidates, random, each)
     # 5. Order them by their accuracy on all the rows.
     task.progress("measuring the rules")
+    chosen, default, all_matter = solution
     rules = list(zip(conditions_of(chosen, scales), chosen.labels.tolist(), strict=True))
-    return finish_rules(task, rules, default if rules else commonest)
+    return finish_rules(task, rules, default if rules else commonest, all_matter)
 
 
-def finish_rules(task: Task, rules: list[tuple[Condition, int]], default: int) -> RuleBase:
-    """Simplify the rules, and order them by accuracy.
+def finish_rules(
+    task: Task, rules: list[tuple[Condition, int]], default: int, all_matter: bool = False
+) -> RuleBase:
+    """Order the rules by accuracy, without any that are redundant.
 
     Selection may have seen only a sample, so the figures on all rows have the last word. A new
-    order may allow more simplifying, which changes the figures, so this repeats until it settles.
+    order may make a rule redundant, whose going changes the figures, so this repeats until it
+    settles. `all_matter` says that none is redundant in the given order.
     """
     codes = {name: code for code, name in enumerate(task.target.categories)}
     while True:
         base = number_rules(assemble_rules(task, rules, default))
-        base = number_rules(simplified(base))
-        base = measure_rules(base, task)
+        if not all_matter:
+            base = number_rules(simplified(base))
+        base, all_matter = measure_rules(base, task), False
         final = tuple(
             rule
             for rule in order_by_accuracy(base).rules

@@ -18,18 +18,37 @@ def workers(threads: int | None, n_cells: int) -> Iterator[Each]:
     """By default as many threads as Polars has, which respects a container's limits.
 
     A kernel does not see Ctrl-C, so long work leaves the main thread even if it gets only one.
+    In short work the main thread takes part, as waking a thread costs as much as a small tree.
     """
     threads = threads or min(pl.thread_pool_size(), tuning.MOST_THREADS)
-    if n_cells < (tuning.WORTH_THREADS if threads > 1 else tuning.LONG_WORK):
+    is_short = n_cells < tuning.LONG_WORK
+    if is_short and (threads == 1 or n_cells < tuning.WORTH_THREADS):
         yield map
         return
     pool = ThreadPoolExecutor(threads)
 
     def each(function: Callable[..., Any], *arguments: Iterable[Any]) -> list[Any]:
-        futures = [pool.submit(function, *given) for given in zip(*arguments, strict=True)]
-        while wait(futures, _TICK).not_done:  # under Polars' handler, Ctrl-C ends no endless wait
-            pass
-        return [future.result() for future in futures]
+        jobs = list(zip(*arguments, strict=True))
+        waiting, results = enumerate(jobs), [None] * len(jobs)
+
+        def work() -> None:
+            for place, given in waiting:
+                results[place] = function(*given)
+
+        n_helpers = min(threads, len(jobs)) - (1 if is_short else 0)
+        helpers = [pool.submit(work) for _ in range(n_helpers)]
+        try:
+            if is_short:
+                work()
+                helpers = [helper for helper in helpers if not helper.cancel()]
+            # Under Polars' handler, Ctrl-C would not end a wait that has no time limit.
+            while wait(helpers, _TICK).not_done:
+                pass
+        finally:
+            list(waiting)  # after an error or Ctrl-C, no further job begins
+        for helper in helpers:
+            helper.result()  # raises what it raised
+        return results
 
     try:
         yield each

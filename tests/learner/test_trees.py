@@ -76,7 +76,10 @@ def test_counts_and_leaves_agree_with_a_walk_when_rows_and_columns_are_sampled(s
         assert nodes.errors[node] == counts.sum() - counts.max()
     new = np.array([random.integers(size, size=203) for size in bins.sizes], np.uint8)
     ways = [naive.way_down(nodes, new, row) for row in range(203)]
-    assert find_leaves(nodes, new).tolist() == [way[-1] for way in ways]
+    rows = random.permutation(203).astype(np.int32)[:150]
+    leaves, order = find_leaves(nodes, new, rows)
+    assert leaves.tolist() == [ways[row][-1] for row in rows]
+    assert order.tolist() == sorted(range(150), key=lambda place: ways[rows[place]])
     assert max(map(len, ways)) <= depth + 1
 
 
@@ -96,7 +99,9 @@ def test_empty_bins_are_parted_in_the_middle_or_join_the_heavier_side(
         np.array([cells], np.uint8), np.array([10]), np.array([is_numeric]), naive.ungrouped(1)
     )
     nodes = grow(bins, np.arange(4), np.array(cells) // 8, np.ones(4), 2, naive.BINARY)
-    leaves = find_leaves(nodes, np.arange(10, dtype=np.uint8)[None])
+    leaves, _ = find_leaves(
+        nodes, np.arange(10, dtype=np.uint8)[None], np.arange(10, dtype=np.int32)
+    )
     assert set(np.flatnonzero(leaves == leaves[2])) == with_the_first
 
 

@@ -32,6 +32,7 @@ Start = tuple[int, Array]  # a default, and the rules to begin with
 class Solution(NamedTuple):
     chosen: Candidates  # the most accurate first
     default: int
+    all_matter: bool = False  # whether it is known that none is redundant, in this order
 
 
 def select_rules(
@@ -133,13 +134,13 @@ class Selector:
 
     def extended(self, solution: Solution, further: Candidates) -> Solution:
         """Select again, among the chosen rules and further ones."""
-        chosen, default = solution
+        chosen, default, all_matter = solution
         for batch in self.batches(further):
             ranked = self.ranked(join_candidates([chosen, batch]))
             start = np.flatnonzero(ranked.places < len(chosen.labels))
             [found] = self._select(ranked, self.price(len(start)), [(default, start)])
-            chosen = ranked.rules.take(found.chosen).compact()
-        return Solution(chosen, default)
+            chosen, all_matter = ranked.rules.take(found.chosen).compact(), found.all_matter
+        return Solution(chosen, default, all_matter)
 
     def _select(
         self, ranked: Ranked, price: float, starts: list[Start], passes: int = tuning.PASSES

@@ -33,6 +33,7 @@ class Selection(NamedTuple):
     default: int
     errors: float
     cost: float  # the errors and the prices of the chosen rules
+    all_matter: bool  # whether dropping any one of them would add errors
 
 
 class _List(NamedTuple):
@@ -74,7 +75,8 @@ def select(
     wrong = words.used & ~state.states[:, _RIGHT]
     errors = float((words.weights * np.bitwise_count(wrong.view(np.uint64))).sum())
     chosen = np.flatnonzero(state.chosen)
-    return Selection(chosen, default, errors, errors + float(pool.prices[chosen].sum()))
+    cost = errors + float(pool.prices[chosen].sum())
+    return Selection(chosen, default, errors, cost, bool((state.worth[chosen] > _TIE).all()))
 
 
 @kernel

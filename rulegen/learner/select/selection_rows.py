@@ -19,7 +19,7 @@ from rulegen.learner.objective import Examples, thin_examples
 from rulegen.learner.tree.binning import Bins
 from rulegen.learner.tree.candidates import Candidates, traits
 from rulegen.learner.tree.covers import Covers, Words, covers_of, pack_rows, weigh_covers
-from rulegen.learner.tree.forest import Forest, find_leaves
+from rulegen.learner.tree.forest import Forest, find_leaves, sort_by_leaf
 from rulegen.learner.tree.nodes import Nodes
 from rulegen.learner.workers import Each
 from rulegen.support.arrays import Array
@@ -107,19 +107,11 @@ def _join_covers(first: Covers, second: Covers) -> Covers:
 
 
 def sample_selection_rows(bins: Bins, examples: Examples, about: int, tree: Nodes) -> SelectionRows:
-    """About so many of the examples.
-
-    Those of one leaf stand together, so that a rule's rows fall into few words.
-    """
+    """About so many of the examples, in the order of the tree's leaves."""
     sample = thin_examples(examples, about)
-    leaves = find_leaves(tree, bins.cells.take(sample.rows, axis=1))
-    order = np.argsort(leaves.astype(np.uint16), kind="stable")  # NumPy sorts 16 bits by radix
-    _, labels, weights = sample
-    starts = (labels[1:] != labels[:-1]) | (weights[1:] != weights[:-1])
-    runs = np.concatenate([[0], np.cumsum(starts)])
-    order = order[np.argsort(runs.astype(np.min_scalar_type(runs[-1]))[order], kind="stable")]
-    words = pack_rows(sample.rows[order], labels, weights)
-    share = float(weights.sum() / examples.weights.sum())
+    _, order = find_leaves(tree, bins.cells, sample.rows)
+    words = pack_rows(*sort_by_leaf(sample, order))
+    share = float(sample.weights.sum() / examples.weights.sum())
     return SelectionRows(bins, words, bins.cells.take(words.rows, axis=1), len(words.used), share)
 
 
@@ -136,16 +128,13 @@ def make_synthetic_rows(
     rows = examples.rows[np.searchsorted(reach, (np.arange(size) + 0.5) * reach[-1] / size)]
     cells = np.empty((len(bins.sizes), size), np.uint8)
     _mix_rows(bins.cells, rows, random.permutation(rows), random.integers(1 << 62, size=1), cells)
-    trees = forest.trees
     says = np.where([held[rows] for held in forest.held_out], 1.0, tuning.OWN_ROW_VOTE)
     says /= says.sum(axis=0)
-    n_classes = int(examples.labels[-1]) + 1
-    votes = np.zeros((size, n_classes))
-    reached = list(each(lambda nodes: find_leaves(nodes, cells), trees))
-    for nodes, leaves, say in zip(trees, reached, says, strict=True):
-        leads = (nodes.support - nodes.errors / (n_classes - 1)) / (nodes.support + nodes.errors)
-        _add_votes(nodes.label, leads, leaves, say, votes)
-    labels, every = votes.argmax(axis=1), np.arange(size)
+    votes, every = np.zeros((size, int(examples.labels[-1]) + 1)), np.arange(size, dtype=np.int32)
+    reached = list(each(lambda nodes: find_leaves(nodes, cells, every)[0], forest.trees))
+    for nodes, leaves, say in zip(forest.trees, reached, says, strict=True):
+        _add_votes(nodes, leaves, say, votes)
+    labels = votes.argmax(axis=1)
     winning = votes[every, labels]
     votes[every, labels] = 0
     levels = np.rint((winning - votes.max(axis=1)) * tuning.VOTE_LEVELS)
@@ -169,8 +158,11 @@ def _mix_rows(real: Array, rows: Array, donors: Array, random: Array, cells: Arr
 
 
 @kernel
-def _add_votes(labels: Array, leads: Array, leaves: Array, says: Array, votes: Array) -> None:
+def _add_votes(nodes: Nodes, leaves: Array, says: Array, votes: Array) -> None:
     """Each row's leaf gives its class the tree's say, times that class's lead there."""
+    n_others = votes.shape[1] - 1
     for row in range(len(leaves)):
         leaf = at(leaves[row])
-        votes[row, at(labels[leaf])] += leads[leaf] * says[row]
+        support, errors = nodes.support[leaf], nodes.errors[leaf]
+        lead = (support - errors / n_others) / (support + errors)
+        votes[row, at(nodes.label[leaf])] += lead * says[row]

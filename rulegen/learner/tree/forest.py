@@ -1,12 +1,12 @@
 """Several binary trees, each grown on most of the rows and validated on the others."""
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from rulegen.learner import tuning
-from rulegen.learner.bits import at, integer
+from rulegen.learner.bits import at, has_bit, integer
 from rulegen.learner.holdout import validation_rows
 from rulegen.learner.objective import Examples, thin_examples
 from rulegen.learner.task import Task
@@ -16,6 +16,8 @@ from rulegen.learner.tree.nodes import BEST_SIDE, LEAF, MAX_DEPTH, Growth, Nodes
 from rulegen.learner.workers import Each
 from rulegen.support.arrays import Array
 from rulegen.support.jit import kernel
+
+_WORTH_SORTING = 256  # rows; fewer fill only a few words anyway
 
 
 class Noise(NamedTuple):
@@ -37,7 +39,6 @@ class Forest(NamedTuple):
     beats_a_default: bool  # by more than luck would
     rows_each: int  # how many examples one tree got, those held out included
     min_leaf: float  # the weight under which a leaf could not stand out of the noise
-    rules: Any = None
 
 
 class _Tree(NamedTuple):
@@ -78,7 +79,9 @@ def grow_trees(
         )
         nodes = grow(bins, *own, task.n_classes, growth, seeds[number])
         validation = sample.take(np.flatnonzero(is_held))
-        return _Tree(nodes, validation, _measure_noise(bins, nodes, validation, observations))
+        leaves, order = find_leaves(nodes, bins.cells, validation.rows)
+        noise = _measure_noise(nodes.label[leaves], validation, observations)
+        return _Tree(nodes, sort_by_leaf(validation, order), noise)
 
     min_errors = 0.0
     if n_rows > 2 * tuning.PILOT_ROWS:
@@ -96,47 +99,68 @@ def grow_trees(
     return Forest(trees, held, validation, noise, bool(is_better), rows_each, min_errors)
 
 
-def grow_forest(
-    task: Task, bins: Bins, examples: Examples, random: np.random.Generator, each: Each
-) -> Forest:
-    """The former entry to the first three steps, until its last callers have moved."""
-    from rulegen.learner.prune.leaf_rules import prune_forest
-    from rulegen.learner.tree.leaf_rules import convert_leaves
-
-    forest = grow_trees(task, bins, examples, random, each)
-    leaves = [convert_leaves(bins, tree, forest.min_leaf) for tree in forest.trees]
-    return forest._replace(rules=prune_forest(task, bins, forest, leaves, each))
-
-
-def _measure_noise(
-    bins: Bins, nodes: Nodes, validation: Examples, observations: Array | None
-) -> Noise:
-    leaves = find_leaves(nodes, bins.cells.take(validation.rows, axis=1))
-    is_wrong = nodes.label[leaves] != validation.labels
+def _measure_noise(predicted: Array, validation: Examples, observations: Array | None) -> Noise:
+    is_wrong = predicted != validation.labels
     wrong, total = validation.weights[is_wrong], validation.weights.sum() or 1.0
     each = wrong if observations is None else wrong / observations[validation.rows[is_wrong]]
     rate = wrong.sum() / total
     return Noise(rate, (wrong * each).sum() / total, rate)
 
 
-def find_leaves(nodes: Nodes, cells: Array) -> Array:
-    """The leaf of a binary tree that each row of `cells` reaches."""
-    leaves = np.zeros(cells.shape[1], np.int32)
-    _descend(nodes.column, nodes.left, nodes.first_child, cells, leaves)
-    return leaves
+def sort_by_leaf(examples: Examples, order: Array) -> Examples:
+    """Examples `in_runs`, with those of one leaf together within each run.
+
+    A rule's rows then fall into few words. `order` is as `find_leaves` gives it.
+    """
+    if len(order) < _WORTH_SORTING:
+        return examples
+    rows, labels, weights = examples
+    starts = (labels[1:] != labels[:-1]) | (weights[1:] != weights[:-1])
+    n_starts = np.count_nonzero(starts)
+    runs = np.zeros(len(rows), np.min_scalar_type(n_starts))  # NumPy sorts small types by radix
+    np.cumsum(starts, out=runs[1:])
+    return Examples(rows[order[np.argsort(runs[order], kind="stable")]], labels, weights)
+
+
+def find_leaves(nodes: Nodes, cells: Array, rows: Array) -> tuple[Array, Array]:
+    """The leaf of a binary tree that each of the rows reaches, and their places in leaf order."""
+    leaves, order = np.empty(len(rows), np.int32), np.arange(len(rows), dtype=np.int32)
+    aside, pending = np.empty(len(rows), np.int32), np.empty((len(nodes.parent), 3), np.int64)
+    _descend(nodes, cells, rows, order, aside, pending, leaves)
+    return leaves, order
 
 
 @kernel
-def _descend(columns: Array, left: Array, first_child: Array, cells: Array, leaves: Array) -> None:
-    # Eight rows at a time and no branches, so that the processor waits for their nodes together.
-    for first in range(0, len(leaves), 8):
-        stop, moving = min(first + 8, len(leaves)), True
-        while moving:
-            moving = False
-            for row in range(first, stop):
-                node = at(leaves[at(row)])
-                is_inner = columns[node] != LEAF
-                found = integer(cells[at(columns[node] * is_inner), at(row)])
-                goes_right = ~(left[node, at(found >> 6)] >> (found & 63)) & 1
-                leaves[at(row)] += (first_child[node] + goes_right - integer(node)) * is_inner
-                moving |= is_inner
+def _descend(
+    nodes: Nodes,
+    cells: Array,
+    rows: Array,
+    order: Array,
+    aside: Array,
+    pending: Array,
+    leaves: Array,
+) -> None:
+    """Divide `order` at each node, as in quicksort. `pending` is a stack of node, start and end."""
+    pending[0, 0], pending[0, 1], pending[0, 2], n_pending = 0, 0, len(order), 1
+    while n_pending:
+        n_pending -= 1
+        node, start, end = pending[n_pending, 0], pending[n_pending, 1], pending[n_pending, 2]
+        while nodes.column[node] != LEAF and start < end:
+            column, left = cells[nodes.column[node]], nodes.left[node]
+            middle, n_aside = start, 0
+            for index in range(start, end):  # written to both sides, to spare a branch
+                place = order[at(index)]
+                goes_left = has_bit(left, integer(column[at(rows[at(place)])]))
+                order[at(middle)] = aside[at(n_aside)] = place
+                middle, n_aside = middle + goes_left, n_aside + 1 - goes_left
+            for index in range(n_aside):
+                order[at(middle + index)] = aside[index]
+            node = integer(nodes.first_child[node])
+            pending[n_pending, 0], pending[n_pending, 1], pending[n_pending, 2] = (
+                node + 1,
+                middle,
+                end,
+            )
+            n_pending, end = n_pending + 1, middle
+        for index in range(start, end):
+            leaves[at(order[at(index)])] = node
