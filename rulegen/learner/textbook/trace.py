@@ -31,6 +31,7 @@ from rulegen.learner.tree.splitter import (
     best_cut,
     count_bins,
     new_tally,
+    weigh_in_units,
 )
 from rulegen.support.arrays import Array
 from rulegen.support.display import printable_lines, text_table
@@ -115,6 +116,7 @@ def _count_and_cut(
     cells: Array, n_bins: int, n_rows: int, n_classes: int, growth: Growth, tally: Tally
 ) -> tuple[int, int]:
     """Return the number of bins with rows, and of known ones left of the best cut, if any."""
+    weigh_in_units(n_rows, tally)
     n_present = count_bins(cells, n_bins, n_rows, n_classes, tally)
     n_known = n_present - (tally.present[0] == 0)
     for index in range(n_known):

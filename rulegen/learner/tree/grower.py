@@ -15,6 +15,7 @@ from rulegen.learner.tree.splitter import (
     count_bins,
     new_tally,
     order_by_share,
+    weigh_in_units,
 )
 from rulegen.support.arrays import Array
 from rulegen.support.jit import inner, kernel
@@ -144,6 +145,7 @@ def _sample(class_sample: int, n_classes: int, room: Room, tally: Tally) -> int:
             tally.rows[at(size)], tally.labels[at(size)] = room.rows[at(index)], label
             tally.weights[at(size)] = room.weights[at(index)] * stride
             size, index = size + 1, index + stride
+    weigh_in_units(size, tally)
     return size
 
 

@@ -26,7 +26,9 @@ class Tally(NamedTuple):
     rows: Array  # int32[n]: the rows to count
     labels: Array  # int32[n]
     weights: Array  # float64[n]
-    cells: Array  # float64[bins * classes], all zero between uses
+    units: Array  # int64[n]: the weights as whole numbers, which add up faster in memory
+    unit: Array  # float64[1]: the weight of one of those
+    cells: Array  # int64[bins * classes], all zero between uses
     seen: Array  # a bitset of bins, all zero between uses
     present: Array  # int64[bins]: the bins that have rows, rising
     counts: Array  # float64[bins * classes]: their class counts, in the same order
@@ -41,7 +43,9 @@ def new_tally(n_rows: int, n_bins: int, n_classes: int) -> Tally:
         np.empty(n_rows, np.int32),
         np.empty(n_rows, np.int32),
         np.empty(n_rows),
-        np.zeros(n_bins * n_classes),
+        np.empty(n_rows, np.int64),
+        np.empty(1),
+        np.zeros(n_bins * n_classes, np.int64),
         np.zeros(n_bins // 64 + 1, np.int64),
         np.empty(n_bins + 1, np.int64),
         np.empty((n_bins + 1) * n_classes),
@@ -72,12 +76,24 @@ def _whole_term(weight: float, terms: float, criterion: int, table: Array) -> fl
 
 
 @inner
+def weigh_in_units(n_rows: int, tally: Tally) -> None:
+    """Fill `tally.units`. The unit is a power of two, and too small to lose a float's digits."""
+    total = 0.0
+    for index in range(n_rows):
+        total += tally.weights[index]
+    per_weight = np.exp2(np.floor(61 - np.log2(total)))
+    for index in range(n_rows):
+        tally.units[index] = max(int(tally.weights[index] * per_weight), 1)
+    tally.unit[0] = 1 / per_weight
+
+
+@inner
 def count_bins(column: Array, n_bins: int, n_rows: int, n_classes: int, tally: Tally) -> int:
     """Fill `tally.present` and `tally.counts` for one column; return how many bins have rows."""
     rows, cells, seen, present = tally.rows, tally.cells, tally.seen, tally.present
     for index in range(n_rows):
         found = integer(column[at(rows[index])])
-        cells[at(found * n_classes + tally.labels[index])] += tally.weights[index]
+        cells[at(found * n_classes + tally.labels[index])] += tally.units[index]
     n_listed = 0
     if n_rows < n_bins:  # quicker to revisit the rows than to look in every bin
         for index in range(n_rows):
@@ -88,14 +104,14 @@ def count_bins(column: Array, n_bins: int, n_rows: int, n_classes: int, tally: T
                 present[at(n_listed)] = 64 * word + lowest_bit(seen[word])
                 seen[word] &= seen[word] - 1
                 n_listed += 1
-    n_present = 0
+    n_present, unit = 0, tally.unit[0]
     for index in range(n_listed or n_bins):
         found = present[index] if n_listed else index
-        weight = 0.0
+        weight = 0
         for label in range(n_classes):
             count = cells[at(found * n_classes + label)]
-            cells[at(found * n_classes + label)] = 0.0
-            tally.counts[at(n_present * n_classes + label)] = count
+            cells[at(found * n_classes + label)] = 0
+            tally.counts[at(n_present * n_classes + label)] = count * unit
             weight += count
         present[at(n_present)] = found
         n_present += weight > 0
