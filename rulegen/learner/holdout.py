@@ -55,7 +55,8 @@ def groups_of(task: Task) -> Array | None:
 
 def _stratified(labels: Array, n_folds: int, random: np.random.Generator) -> Array:
     shuffled, folds = random.permutation(len(labels)), np.empty(len(labels), np.int32)
-    folds[shuffled[np.argsort(labels[shuffled], kind="stable")]] = np.arange(len(labels)) % n_folds
+    in_turn = np.tile(np.arange(n_folds, dtype=np.int32), len(labels) // n_folds + 1)
+    folds[shuffled[np.argsort(labels[shuffled], kind="stable")]] = in_turn[: len(labels)]
     return folds
 
 

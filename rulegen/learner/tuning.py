@@ -6,15 +6,16 @@ None bears on what a rule means, only on which rules are found and how soon. Jud
 
 # Binning
 CUT_SAMPLE = 30_000  # rows, enough to place 254 cuts
-HIDDEN_SHARE = 0.01  # of an even share: a class as rare as this could hide inside one bin
-RARE_CUTS = 32  # given up to cut around the values of such a class
+# A class with less than this part of an even share of the rows could hide inside one bin, so
+# RARE_CUTS of a column's cuts are placed around its values.
+HIDDEN_SHARE, RARE_CUTS = 0.01, 32
 
 # Columns with many categories
-FEW_CATEGORIES = 12  # the price of a list pays for the search among so few
-PRIOR_ROWS = (0.5, 2, 8, 32, 128, 512)  # tried, as the weight that pulls a category to the mean
+FEW_CATEGORIES = 12  # with more, some list of them fits by luck, so they must show evidence first
+PRIOR_ROWS = (0.5, 2, 8, 32, 128, 512)  # the rows' worth of pull towards the mean, to try
 LIST_EVIDENCE = 3.0  # nats gained on held-out rows, which noise reaches about once in 50
 COMMON_ROWS, COMMON_SHARE = 30, 0.005  # a category with this much is judged by itself
-LIFT_LEVELS = 8  # halvings, so that a rare class is still seen to rise
+LIFT_LEVELS = 8  # strengths of a category, each half the last; a rare class needs the weak ones
 
 # Evidence that there is anything to learn
 FEWEST_TESTED = 30  # rows; hardly any pattern in fewer is significant
@@ -23,10 +24,10 @@ RULE_EVIDENCE = 2.0  # nats beyond the size of the search, which noise reaches a
 DISTINCT_CUTS = 20  # neighbouring cuts are nearly the same test
 
 # Repeated rows
-COPY_SHARE = 0.02  # of a class; fewer copies hardly flatter an estimate
-CLASH_SHARE = 0.1  # copies have one class, so more clashes than this show chance at work
-CHANCE_TWINS = 0.01  # for each row, if the columns were independent
-NEAR_TWINS = 0.05  # for each repeat; rows that agree by chance also nearly agree
+COPY_SHARE = 0.02  # of a class's rows; fewer copies than this hardly flatter an estimate
+CLASH_SHARE = 0.1  # if more of the equal rows than this differ in class, they are not copies
+CHANCE_TWINS = 0.01  # nor if independent columns would give each row this many equal ones
+NEAR_TWINS = 0.05  # nor if, for each repeat, this many rows agree in all cells but one
 
 # Sampling
 RARE_SHARE = 1 / 8  # of an even share: a rarer class is thinned less, or it would vanish
@@ -55,7 +56,6 @@ NOISE_FLOOR = 0.15
 # Synthetic rows
 SYNTHETIC_BELOW = 6000  # real rows; more than these speak for themselves
 SYNTHETIC_ROWS = 2000
-SYNTHETIC_WEIGHT = 1.0  # against the real rows'
 SWAP_CHANCE = 0.25  # that a cell comes from another row: near the data, yet not on it
 OWN_ROW_VOTE = 0.25  # for a tree that grew on the row copied, and may know it by heart
 VOTE_LEVELS = 4  # of weight, by the margin of the vote; few, so that they fill whole words
@@ -72,23 +72,22 @@ LEAST_PRICE = 0.3  # so that on clean data a rule of three conditions needs two 
 # Or this times the odds of an error, if that is more. More rules lower the price, which where most
 # rows are errors would go on until each few rows had a rule.
 ODDS_PRICE, LONGEST_ODDS = 0.4, 3.5
-HIGH_PRICE = 2.0  # errors; it then rises slowly, as a small rule sees little of all the noise
+HIGH_PRICE = 2.0  # errors, above which it rises slowly: a small rule sees little of all the noise
 MOST_PRICE_PER_ROW = 0.012  # or a tiny table could pay for no rule at all
-PRICE_STEPS, PRICE_TOLERANCE = 6, 1.3  # it depends on the number of rules, which depends on it
 
 # Selecting
 RIVAL_DEFAULT = 0.08  # the share of the rows from which the second class is tried as the default
-RIVAL_REACH = 3.0  # prices: a default that is further behind the best does not catch up
-RIVAL_HANDICAP = 0.25  # prices: of two lists that do alike, that for the exceptions reads better
+RIVAL_REACH = 3.0  # a default that is this many prices behind after one pass is given up
+RIVAL_HANDICAP = 0.25  # prices added unless the default is the commonest class, which reads best
 FIRST_ROWS, REFINING_ROWS = 1.5, 8  # times the rows of one tree; few rules can afford more rows
 MOST_REFINING_ROWS = 1_000_000
 PASSES = 3  # over the candidates; a fourth hardly ever moves a rule
-REFINEMENTS = 2  # rounds of moving cuts
-MANY_RULES = 100  # with more, further defaults and a second refinement cost more than they give
+CUT_REACH = 1 / 8  # of a column's bins: refining moves a cut no further, or else by two bins
+MANY_RULES = 100  # with more rules than this, trying further defaults costs more than it gives
 BATCH_WORDS, LEAST_BATCH = 8_000_000, 1500  # candidates come in batches, to bound the memory
 
 # Revising, in prices of a condition
-REMOVAL_HARM = 2.0  # at which an old rule goes: people have read it, so it gets the doubt
+REMOVAL_HARM = 2.0  # an old rule goes only if it costs this much, since people have reviewed it
 NEW_DEFAULT_PRICE = 5.0  # a new default changes what every rule is an exception to
 PROMOTION_PRICE = 0.1  # for standing above more accurate old rules; it only breaks ties
 LONGEST_GUARD = 6  # conditions that keep a new rule off PINNED ones; more would bury the rule

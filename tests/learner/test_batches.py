@@ -16,13 +16,13 @@ def test_rules_that_come_in_small_batches_are_as_good(monkeypatch):
     train, test = table[:8000], table[8000:]
     whole = rulegen.learn(train)
 
-    sizes, ranked = [], SelectionRows.ranked
+    sizes, ranked = [], SelectionRows.rank
 
     def noting_size(self, rules, *rest):
         sizes.append(len(rules.labels))
         return ranked(self, rules, *rest)
 
-    monkeypatch.setattr(SelectionRows, "ranked", noting_size)
+    monkeypatch.setattr(SelectionRows, "rank", noting_size)
     monkeypatch.setattr(tuning, "BATCH_WORDS", 0)
     monkeypatch.setattr(tuning, "LEAST_BATCH", 90)
     batched = rulegen.learn(train)

@@ -88,7 +88,7 @@ class FlagSearch:
     def _try_weight(self, weight: float) -> bool:
         """Select under it, starting from the last list. Tell whether that flags enough rows."""
         selector, _ = self._weighted(weight, start := self._tried[-1])
-        solution = selector.refined(selector.extended(Solution(start.rules, OTHER), self._pool))
+        solution = selector.refine(selector.extend(Solution(start.rules, OTHER), self._pool))
         self._tried.append(flags := self._flags(solution.chosen))
         recall, alarm_rate = flags.caught / self._positives, flags.alarms / self._others
         return recall > 1 - _TIE or self._tradeoff.flags_enough(recall, alarm_rate, flags.size)
@@ -151,8 +151,8 @@ class FlagSearch:
     ) -> Iterator[_Flags]:
         words = self._rows.words._replace(used=self._rows.words.used & ~rest.rows)
         selector = replace(self._selector, rows=replace(self._rows, words=words))
-        for batch in selector.batches(offers):
-            ranked = selector.ranked(batch)
+        for batch in selector.split_into_batches(offers):
+            ranked = selector.rank(batch)
             caught, alarms = rest.caught + ranked.correct, rest.alarms + ranked.wrong
             if len(costs := self._cost(caught, alarms, rest.size + ranked.sizes, tradeoff, price)):
                 added = ranked.rules.take(costs.argmin(keepdims=True))

@@ -71,7 +71,7 @@ def learn_candidates(whole: Task, rows: Array) -> NewRules:
         n_chosen = len(solution.chosen.labels)
         # Without evidence for any rule, one for the commonest class may still correct an old one.
         offered = pruned.take((pruned.labels == solution.default) | bool(n_chosen))
-        ranked = selector.ranked(join_candidates([solution.chosen, offered]))
+        ranked = selector.rank(join_candidates([solution.chosen, offered]))
     outcomes = (task.target.categories[label] for label in ranked.rules.labels)
     rules = (Rule(c, task.target.name, next(outcomes)) for c in conditions_of(ranked.rules, scales))
     words, price = selector.rows.real_words, replace(selector, noise=forest.noise).price(n_chosen)

@@ -28,8 +28,13 @@ def every_cut(bins: Bins, has_missing: Array, label: int) -> Candidates:
     return single_tests(np.concatenate([tests, with_missing]), label)
 
 
-def variants(rules: Candidates, bins: Bins, has_missing: Array, moves: Array = _NEAR) -> Candidates:
-    """Each rule with one bin let in or out, or one cut moved, or one test dropped."""
+def variants(
+    rules: Candidates, bins: Bins, has_missing: Array, moves: Array = _NEAR, reach: float = 1.0
+) -> Candidates:
+    """Each rule with one bin let in or out, or one cut moved, or one test dropped.
+
+    A cut moves by two bins at most, or by the share `reach` of its column's bins if that is more.
+    """
     rule, place = np.nonzero(rules.members >= 0)
     own = rules.tests[rules.members[rule, place]]
     passing, columns = passing_bins(own), own[:, COLUMN]
@@ -44,7 +49,8 @@ def variants(rules: Candidates, bins: Bins, has_missing: Array, moves: Array = _
     n_known = passing[:, 1:].sum(axis=1, keepdims=True)
     cuts = np.where(passing[:, 1:2], 1 + n_known, sizes - n_known)
     is_cut = is_ordered & (n_known > 0)
-    moved, move = np.nonzero(is_cut & (cuts + moves > 1) & (cuts + moves < sizes))
+    is_near = np.abs(moves) <= np.maximum(reach * sizes, 2)
+    moved, move = np.nonzero(is_cut & is_near & (cuts + moves > 1) & (cuts + moves < sizes))
     shifts = own[moved] ^ _BELOW[cuts[moved, 0]] ^ _BELOW[cuts[moved, 0] + moves[move]]
 
     # The changed test goes last, so that its variants share the covering of the rest.

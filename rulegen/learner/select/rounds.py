@@ -52,18 +52,16 @@ def select_rules(
     selector = Selector(task, sample, forest.noise, each)
     if tuning.FEW_ROWS <= n_rows < tuning.SYNTHETIC_BELOW:
         # Synthetic rows stand for the rows that trees grew on, so not for a validation table.
-        given = 0.0 if task.for_validation is None else float(task.for_validation.mean())
-        weight = tuning.SYNTHETIC_WEIGHT * (1 - given)
+        weight = 1.0 if task.for_validation is None else 1 - float(task.for_validation.mean())
         rows = make_synthetic_rows(bins, forest, examples, weight * n_rows, random, each)
         selector = Selector(task, sample.with_rows(*rows), forest.noise.scaled(1 + weight), each)
-    solution = selector.initial(candidates, _defaults_to_try(task, examples))
+    solution = selector.select_afresh(candidates, _defaults_to_try(task, examples))
 
     task.progress("refining the cuts")
     if sample.share < 1:
         about = min(int(tuning.REFINING_ROWS * forest.rows_each), tuning.MOST_REFINING_ROWS)
         selector = replace(selector, rows=sample_selection_rows(bins, examples, about, first_tree))
-    for _ in range(1 if len(solution.chosen.labels) > tuning.MANY_RULES else tuning.REFINEMENTS):
-        solution = selector.refined(solution)
+    solution = selector.refine(solution)
     if not has_evidence(task, bins, forest, solution.chosen):
         solution = solution._replace(chosen=solution.chosen.take(np.empty(0, int)))
     return selector, solution
@@ -97,22 +95,22 @@ class Selector:
         most = tuning.MOST_PRICE_PER_ROW * task.table.height
         return min(max(price, least), most) * self.markup / task.options.size
 
-    def ranked(self, rules: Candidates) -> Ranked:
+    def rank(self, rules: Candidates) -> Ranked:
         rules = constraints_of(self.task, self.rows.bins).for_list(rules, self.task)
-        return self.rows.ranked(rules, self.task.options.min_matched, self.each)
+        return self.rows.rank(rules, self.task.options.min_matched, self.each)
 
-    def initial(self, rules: Candidates, defaults: list[int]) -> Solution:
-        """Select under each default, until the price and the number of rules agree."""
-        first, *others = self.batches(rules)
-        ranked, price = self.ranked(first), self.price(3 * self.task.n_classes)
+    def select_afresh(self, rules: Candidates, defaults: list[int]) -> Solution:
+        """Select under each default, and keep the best.
+
+        The price depends on the number of rules, so a first pass at a guessed price finds that.
+        """
+        first, *others = self.split_into_batches(rules)
+        ranked, guess = self.rank(first), self.price(3 * self.task.n_classes)
         starts = [(default, np.empty(0, np.int64)) for default in defaults]
-        for _ in range(tuning.PRICE_STEPS):
-            found = self._select(ranked, price, starts, passes=1)
-            reach = found[0].cost + tuning.RIVAL_REACH * price
-            starts = [(one.default, one.chosen) for one in found if one.cost <= reach]
-            before, price = price, self.price(len(found[0].chosen))
-            if max(before / price, price / before) < tuning.PRICE_TOLERANCE:
-                break
+        found = self._select(ranked, guess, starts, passes=1)
+        reach = found[0].cost + tuning.RIVAL_REACH * guess
+        starts = [(one.default, one.chosen) for one in found if one.cost <= reach]
+        price = self.price(len(found[0].chosen))
         chosen = starts[0][1]
         if self.task.n_classes > 2 and len(chosen) <= tuning.MANY_RULES:
             # The classes with the most conditions would spare them all as the default.
@@ -120,23 +118,25 @@ class Selector:
             starts += [(label, chosen) for label in np.argsort(-sizes, kind="stable")[:2].tolist()]
         best = self._select(ranked, price, starts)[0]
         solution = Solution(ranked.rules.take(best.chosen).compact(), best.default)
-        return reduce(self.extended, others, solution)
+        return reduce(self.extend, others, solution)
 
-    def refined(self, solution: Solution) -> Solution:
+    def refine(self, solution: Solution) -> Solution:
         """Select again, among the chosen rules and their variants with one cut moved."""
-        recut = variants(solution.chosen, self.rows.bins, self.rows.has_missing)
-        return self.extended(solution, recut)
+        recut = variants(
+            solution.chosen, self.rows.bins, self.rows.has_missing, reach=tuning.CUT_REACH
+        )
+        return self.extend(solution, recut)
 
-    def batches(self, rules: Candidates) -> list[Candidates]:
+    def split_into_batches(self, rules: Candidates) -> list[Candidates]:
         size = max(tuning.BATCH_WORDS // len(self.rows.words.used), tuning.LEAST_BATCH)
         parts = np.array_split(np.arange(len(rules.labels)), len(rules.labels) // size + 1)
         return [rules.take(part) for part in parts]
 
-    def extended(self, solution: Solution, further: Candidates) -> Solution:
+    def extend(self, solution: Solution, further: Candidates) -> Solution:
         """Select again, among the chosen rules and further ones."""
         chosen, default, all_matter = solution
-        for batch in self.batches(further):
-            ranked = self.ranked(join_candidates([chosen, batch]))
+        for batch in self.split_into_batches(further):
+            ranked = self.rank(join_candidates([chosen, batch]))
             start = np.flatnonzero(ranked.places < len(chosen.labels))
             [found] = self._select(ranked, self.price(len(start)), [(default, start)])
             chosen, all_matter = ranked.rules.take(found.chosen).compact(), found.all_matter

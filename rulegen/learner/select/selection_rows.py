@@ -11,7 +11,6 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-import polars as pl
 
 from rulegen.learner import tuning
 from rulegen.learner.bits import at, integer, random_share
@@ -57,13 +56,13 @@ class SelectionRows:
         rows = np.bitwise_count(words.used.view(np.uint64))
         return int(np.bincount(words.labels, words.weights * rows).argmax())
 
-    def ranked(self, rules: Candidates, min_matched: int, each: Each = map) -> Ranked:
+    def rank(self, rules: Candidates, min_matched: int, each: Each = map) -> Ranked:
         found = traits(rules, self.bins)
-        places = pl.Series(found.fingerprints).arg_unique().to_numpy().astype(np.intp)
+        places = _first_of_each(found.fingerprints)
         distinct = rules.take(places)
         weighed = np.empty((len(places), 3))
 
-        def weighed_covers(part: slice) -> Covers:
+        def cover_and_weigh(part: slice) -> Covers:
             own = distinct.take(np.arange(len(places))[part])
             covers = covers_of(own, self.cells, self.words.used)
             weigh_covers(covers, own.labels, self.words, self.n_real, weighed[part])
@@ -72,7 +71,9 @@ class SelectionRows:
         is_long = len(places) * len(self.words.used) >= tuning.LONG_WORK and each is not map
         halves = [slice(len(places) // 2), slice(len(places) // 2, None)]
         covers = (
-            _join_covers(*each(weighed_covers, halves)) if is_long else weighed_covers(slice(None))
+            _join_covers(*each(cover_and_weigh, halves))
+            if is_long
+            else cover_and_weigh(slice(None))
         )
         correct, matched, n_rows = weighed.T
         accuracies = (correct + self.share) / (matched + 2 * self.share)
@@ -95,6 +96,14 @@ class SelectionRows:
     def with_rows(self, words: Words, cells: Array) -> "SelectionRows":
         both = Words(*map(np.concatenate, zip(self.words, words, strict=True)))
         return replace(self, words=both, cells=np.concatenate([self.cells, cells], axis=1))
+
+
+def _first_of_each(keys: Array) -> Array:
+    """The place where each key first occurs, rising. `np.unique` needs a slower, stable sort."""
+    order = np.argsort(keys)
+    is_new = np.ones(len(keys), np.bool_)
+    is_new[1:] = np.diff(keys[order]) != 0
+    return np.sort(np.minimum.reduceat(order, np.flatnonzero(is_new)))
 
 
 def _join_covers(first: Covers, second: Covers) -> Covers:

@@ -25,12 +25,17 @@ class Words(NamedTuple):
     weights: Array  # float64[words], of each row in the word
 
 
+def run_edges(labels: Array, weights: Array) -> list[int]:
+    """Where each run of rows with one class and weight starts, and where the last ends."""
+    changes = np.flatnonzero((labels[1:] != labels[:-1]) | (weights[1:] != weights[:-1])) + 1
+    return [0, *changes.tolist(), len(labels)]
+
+
 def pack_rows(rows: Array, labels: Array, weights: Array) -> Words:
     """Lay out rows, in the given order, in which those of a class and weight stand together."""
     if not len(rows):
         return Words(*(np.empty(0, kind) for kind in (np.int32, np.int64, np.int32, np.float64)))
-    changes = np.flatnonzero((labels[1:] != labels[:-1]) | (weights[1:] != weights[:-1])) + 1
-    edges = [0, *changes.tolist(), len(rows)]
+    edges = run_edges(labels, weights)
     firsts = np.concatenate([np.arange(start, stop, 64) for start, stop in pairwise(edges)])
     lasts = np.append(firsts[1:], len(rows)) - 1
     places = np.minimum(firsts[:, None] + np.arange(64), lasts[:, None]).ravel()

@@ -11,6 +11,7 @@ from rulegen.learner.holdout import validation_rows
 from rulegen.learner.objective import Examples, thin_examples
 from rulegen.learner.task import Task
 from rulegen.learner.tree.binning import Bins
+from rulegen.learner.tree.covers import run_edges
 from rulegen.learner.tree.grower import grow
 from rulegen.learner.tree.nodes import BEST_SIDE, LEAF, MAX_DEPTH, Growth, Nodes
 from rulegen.learner.workers import Each
@@ -115,10 +116,9 @@ def sort_by_leaf(examples: Examples, order: Array) -> Examples:
     if len(order) < _WORTH_SORTING:
         return examples
     rows, labels, weights = examples
-    starts = (labels[1:] != labels[:-1]) | (weights[1:] != weights[:-1])
-    n_starts = np.count_nonzero(starts)
-    runs = np.zeros(len(rows), np.min_scalar_type(n_starts))  # NumPy sorts small types by radix
-    np.cumsum(starts, out=runs[1:])
+    lengths = np.diff(run_edges(labels, weights))
+    small = np.min_scalar_type(len(lengths))  # NumPy sorts small types by radix
+    runs = np.repeat(np.arange(len(lengths), dtype=small), lengths)
     return Examples(rows[order[np.argsort(runs[order], kind="stable")]], labels, weights)
 
 
