@@ -47,11 +47,8 @@ def test_a_fresh_file_is_counted_ordered_and_without_findings(seed, tmp_path):
     rules = rulegen.learn(table, size=[1, 1, 1, 10][seed], seed=seed)
     assert_counted(rules, table)
     brackets = [rule.measures for rule in rules.base.rules]
-    assert [m.accuracy for m in brackets] == pytest.approx(
-        [m.correct / m.matched for m in brackets], abs=1e-3
-    )
     smoothed = [round((m.correct + 1) / (m.matched + 2), 4) for m in brackets]
-    assert smoothed == sorted(smoothed, reverse=True)
+    assert [m.smoothed for m in brackets] == smoothed == sorted(smoothed, reverse=True)
     assert [rule.name for rule in rules.base.rules] == [f"r{n + 1}" for n in range(len(brackets))]
     rules.save(tmp_path / "a.rules")
     assert not rulegen.check(tmp_path / "a.rules", table).findings
