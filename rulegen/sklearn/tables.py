@@ -63,7 +63,7 @@ def training_rows(
     columns, name = [*features, labels], None
     rows = np.arange(len(labels))
     if sample_weight is not None:
-        weights = _checked(sample_weight, len(labels))
+        weights = _check_weights(sample_weight, len(labels))
         weights = weights / weights[weights > 0].min()
         if not (weights % 1).any() and weights.sum() <= max(_MOST_REPEATED_ROWS, len(labels)):
             rows = rows.repeat(weights.astype(np.intp))
@@ -76,7 +76,7 @@ def training_rows(
     return pl.DataFrame([s.alias(c.name) for s, c in zip(in_order, columns, strict=True)]), name
 
 
-def _checked(sample_weight: Any, rows: int) -> Any:
+def _check_weights(sample_weight: Any, rows: int) -> Any:
     if np.isscalar(sample_weight):
         sample_weight = np.full(rows, sample_weight)
     weights = check_array(

@@ -42,7 +42,7 @@ def data_errors() -> Iterator[None]:
         raise DataError((error.getMessageParameters() or {})["errorMessage"]) from None
 
 
-def grouped(frame: DataFrame, keys: Sequence[str], totals: Sequence[str]) -> DataFrame:
+def total_by(frame: DataFrame, keys: Sequence[str], totals: Sequence[str]) -> DataFrame:
     """A row of keys and totals, all given in SQL, for each group."""
     named = [functions.expr(sql).alias(f"k{place}") for place, sql in enumerate(keys)]
     sums = [functions.expr(sql).alias(f"t{place}") for place, sql in enumerate(totals)]
@@ -96,9 +96,9 @@ def tally(
     numbers = add("numbers", f"ARRAY_COMPACT({array([*matches, decided])})")
     kept = [add("kept", value) for value in (label, weight, *tests.values())]
     # A plain EXPLODE makes Spark infer a filter, which would test every rule a second time.
-    pairs = cells.projected(sql).selectExpr(*kept, f"EXPLODE_OUTER({numbers}) AS number")
+    pairs = cells.project(sql).selectExpr(*kept, f"EXPLODE_OUTER({numbers}) AS number")
     totals = [*weight_totals(kept[1]), *(f"COUNT_IF({test})" for test in kept[2:])]
-    groups = grouped(pairs, [kept[0], "number"], totals)
+    groups = total_by(pairs, [kept[0], "number"], totals)
 
     passed, slots = Counter[str](), size + (2 if taken else 1)
     rows, weights, squares = counts = [

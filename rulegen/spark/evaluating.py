@@ -25,7 +25,7 @@ from rulegen.model.columns import Column
 from rulegen.model.rulebase import RuleBase
 from rulegen.plan.lowering import lowered
 from rulegen.plan.steps import FirstMatch, Sum
-from rulegen.spark.counting import data_errors, grouped, tally, weight_of, weight_totals
+from rulegen.spark.counting import data_errors, tally, total_by, weight_of, weight_totals
 from rulegen.spark.frames import Cells, array, literal
 from rulegen.spark.needs import add_needs, unseen_tests
 from rulegen.support.diagnostics import DataError
@@ -65,7 +65,7 @@ def evaluate(
     if column.is_numeric:
         predicted = f"IF({abstaining}, NULL, {sql.values[base.goal]})"
         kept = {"actual": label, "predicted": predicted, "weight": row_weight, **tests}
-        rows = cells.projected(sql).selectExpr(*(f"{v} AS {name}" for name, v in kept.items()))
+        rows = cells.project(sql).selectExpr(*(f"{v} AS {name}" for name, v in kept.items()))
         errors, passed = _errors(rows, column.name, is_weighted=weight is not None)
         found = QuantityEvaluation(base.goal, errors, unlabelled=passed["unlabelled"])
     else:
@@ -120,13 +120,13 @@ def _errors(rows: DataFrame, target: str, is_weighted: bool) -> tuple[Errors, Co
 
 
 def _unseen(cells: Cells, sql: Translation) -> Unseen:
-    unseen, frame = Unseen(), cells.projected(sql)
+    unseen, frame = Unseen(), cells.project(sql)
     values = array(
         f"({literal(name)}, IF({test}, {sql.values[name]}, NULL))"
         for name, test in unseen_tests(sql).items()
     )
     pairs = frame.selectExpr(f"INLINE({values}) AS (name, value)").where("value IS NOT NULL")
-    commonest = grouped(pairs, ["name", "value"], ["COUNT(*)"]).selectExpr(
+    commonest = total_by(pairs, ["name", "value"], ["COUNT(*)"]).selectExpr(
         "*",
         "SUM(t0) OVER (PARTITION BY k0)",
         "ROW_NUMBER() OVER (PARTITION BY k0 ORDER BY t0 DESC, k1) AS rank",
@@ -166,8 +166,8 @@ def _rank_rows(
         f"IF({sql.taken(step)} = 0, {len(step.branches)}, {sql.taken(step)} - 1)",
         *(sql.values[name] for name in names),
     ]
-    judged = cells.projected(sql).where(is_judged)
-    groups = grouped(judged, keys, weight_totals(weight)).limit(_MOST_GROUPS + 1).collect()
+    judged = cells.project(sql).where(is_judged)
+    groups = total_by(judged, keys, weight_totals(weight)).limit(_MOST_GROUPS + 1).collect()
     if len(groups) > _MOST_GROUPS:
         return None
     columns = np.array(groups, float).reshape(-1, len(keys) + 3).T

@@ -48,7 +48,7 @@ class Cells:
             raise DataError(f"there is more than one column named {name!r}")
         return f"c{self.names.index(name)}"
 
-    def checked(self, column: Column) -> str:
+    def check_type(self, column: Column) -> str:
         """The cell, if Spark's type for it can be read as the rules' type."""
         dtype = self.types[cell := self.cell(column.name)]
         if not isinstance(dtype, _READABLE.get(column.kind, (types.AtomicType, types.NullType))):
@@ -58,12 +58,16 @@ class Cells:
 
     def read(self, column: Column, sql: Translation) -> str:
         """A new working column with the cleaned values of one that is no input."""
-        return sql.stages.add(column.name, Cell(column, self.checked(column), sql.stages).cleaned())
+        return sql.stages.add(
+            column.name, Cell(column, self.check_type(column), sql.stages).cleaned()
+        )
 
     def translation(self, plan: Plan) -> Translation:
-        return Translation(plan, SPARK, {name: self.checked(c) for name, c in plan.inputs.items()})
+        return Translation(
+            plan, SPARK, {name: self.check_type(c) for name, c in plan.inputs.items()}
+        )
 
-    def projected(self, sql: Translation) -> DataFrame:
+    def project(self, sql: Translation) -> DataFrame:
         """The frame with all the working columns so far."""
         frame = self.frame
         for stage in sql.stages.columns:

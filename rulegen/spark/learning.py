@@ -28,7 +28,7 @@ from rulegen.model.rulebase import RuleBase
 from rulegen.model.statements import Learned, Statement
 from rulegen.plan.lowering import lowered
 from rulegen.plan.steps import Branch, Computed, FirstMatch, Plan
-from rulegen.spark.counting import ByLabel, by_label, data_errors, grouped, tally, weight_of
+from rulegen.spark.counting import ByLabel, by_label, data_errors, tally, total_by, weight_of
 from rulegen.spark.frames import Cells, literal
 
 # However rare a class is, it gets this part of an equal share of the sample, or all its rows.
@@ -54,7 +54,7 @@ def learn(
         target = (usable or cells.names)[-1]
 
     stratum = _stratum(cells, target)
-    found = by_label(grouped(cells.frame, [stratum], ["COUNT(*)"]), target)
+    found = by_label(total_by(cells.frame, [stratum], ["COUNT(*)"]), target)
     rows = {name: count for name, count in found if name is not None}
     shares = _shares(rows, size)
     pairs = ", ".join(f"{literal(name)}, {value!r}D" for name, value in shares.items())
@@ -64,7 +64,7 @@ def learn(
     if len(set(shares.values())) > 1:  # weights give the classes their true proportions back
         given["weight"] = chosen.weight or unused_name("weight", cells.names)
         columns[given["weight"]] = f"{weight_of(cells, chosen.weight, sql)} / {share}"
-    drawn = cells.projected(sql).where(f"RAND({chosen.seed}) < {share}")
+    drawn = cells.project(sql).where(f"RAND({chosen.seed}) < {share}")
     with data_errors():
         sample = drawn.selectExpr(*columns.values()).toDF(*columns).toArrow()
 

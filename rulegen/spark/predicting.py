@@ -30,4 +30,4 @@ def predict(
             value = f"IF(SIZE({needs}) > 0, NULL, {value})"
         added.append(f"{value} AS r{len(added)}")
     names = [*cells.names, *(result.name for result in results)]
-    return cells.projected(sql).selectExpr(*cells.types, *added).toDF(*names)
+    return cells.project(sql).selectExpr(*cells.types, *added).toDF(*names)

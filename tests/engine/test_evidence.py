@@ -255,6 +255,7 @@ def test_referred_rows_are_neither_right_nor_wrong():
     assert found.rate("refer").value == pytest.approx(1 / 3)
     assert "2 rows given refer, counted apart (1 bad and 1 good)" in str(found)
     assert "2 referred rows count as neither" in str(rulegen.report(counted, table))
+    assert rules.evaluate(table).referred == 2  # with no brackets, since the rule is pinned
     # A class that the file has counted is no referral, though this sample lacks it.
     three = rulegen.refresh(rules, pl.concat([table, pl.DataFrame({"x": [None], "y": ["refer"]})]))
     assert three.evaluate(table).accuracy == 0.5

@@ -6,6 +6,8 @@ from typing import Any
 
 from rulegen.engine.table.probabilities import class_named
 from rulegen.model.rulebase import RuleBase
+from rulegen.model.stamps import trusted_measures
+from rulegen.model.statements import Rule
 from rulegen.plan.scorecard import scorecard
 from rulegen.support.diagnostics import RulegenError
 
@@ -95,13 +97,21 @@ def aim_of(
 
 
 def referrals_of(base: RuleBase) -> frozenset[str]:
-    """Outcomes such as `refer`: a rule gives them, and the brackets count no row with them."""
+    """Outcomes such as `refer`, of which the brackets count no row.
+
+    Where the brackets do not show the classes, only an outcome that just pinned rules give is one.
+    """
     goal = base.lists[base.goal]
-    measured = [(d.outcome, d.measures) for d in goal.deciders if d.measures]
-    labels = {str(outcome) for outcome, measures in measured if measures.correct}
-    labels.update(label for _, measures in measured for label, _ in measures.classes)
-    if len(labels) < 2 or len(base.columns[base.goal].categories) <= 2:
+    if len(base.columns[base.goal].categories) <= 2:
         return frozenset()
+    labels: set[str] = set()
+    for decider in goal.deciders:
+        if measures := trusted_measures(decider, goal.lets):
+            labels.update(label for label, _ in measures.classes)
+            labels.update([str(decider.outcome)] if measures.correct else [])
+    if len(labels) < 2:
+        unpinned = (d for d in goal.deciders if not (isinstance(d, Rule) and d.pinned))
+        labels.update(str(decider.outcome) for decider in unpinned)
     return frozenset(map(str, goal.outcomes)) - labels
 
 

@@ -109,8 +109,9 @@ class Evaluation(Result):
 
     @cached_property
     def set_aside(self) -> frozenset[str]:
-        """The outcomes that are not judged. One that turns out to be a label is a class."""
-        return self.referrals.difference(label for label, _ in self.confusion) | {WITHHELD}
+        """The outcomes that are not judged. One that is a label here, or is sought, is a class."""
+        classes = {self.aim.positive, *(label for label, _ in self.confusion)}
+        return self.referrals.difference(classes) | {WITHHELD}
 
     @cached_property
     def judged(self) -> list[tuple[str, str | None]]:
