@@ -69,6 +69,7 @@ def test_labels_come_back_as_they_went_in(labels):
 
 
 @pytest.mark.parametrize("heavy", [5, 4.5], ids=["whole", "fractional"])
+@pytest.mark.filterwarnings("ignore:there is only a default")
 def test_weights_decide_between_equal_rows(heavy):
     X, y = np.zeros((60, 1)), np.array(["a"] * 40 + ["b"] * 20)
     assert RuleClassifier().fit(X, y).predict(X)[0] == "a"
