@@ -87,12 +87,22 @@ class Verdict(NamedTuple):
 
 
 def decide(base, record):
-    """The goal's outcome and rule, with the needs of the goal and of every output."""
+    """The goal's outcome and rule, with the needs of the goal, or else of each final conclusion.
+
+    These needs take no account of the range of a sum. See `uses_a_sum`.
+    """
     verdicts = run(base, record)
     goal = verdicts.get(base.sole_goal, Verdict(None, None, frozenset()))
     if base.sole_goal is not None:
         goal = goal._replace(outcome=as_result(base, base.goal, goal.outcome))
-    return goal._replace(needs=goal.needs.union(*(verdicts[name].needs for name in base.outputs)))
+    finals = base.finals if base.sole_goal is None else ()
+    return goal._replace(needs=goal.needs.union(*(verdicts[name].needs for name in finals)))
+
+
+def uses_a_sum(base):
+    """If so, the engines may need less than `decide` says. Brute force checks that they may."""
+    used = {name for found in base.lists.values() for name in found.uses}
+    return any(found.adds and name in used for name, found in base.lists.items())
 
 
 def values(base, record):

@@ -116,7 +116,7 @@ class RuleSet:
         An input that is left out is missing. A name that the rules do not know is an error,
         unless the record has every input, as a whole row of a table does.
         """
-        from rulegen.engine.record.explanation import explain
+        from rulegen.analysis.explaining import explain
         from rulegen.engine.record.runtime import nested, refusal
 
         if not hasattr(record, "keys"):

@@ -9,11 +9,11 @@ dispatch over these unions ends in `assert_never`.
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Literal, NamedTuple, TypeAlias, assert_never
 
 from rulegen.model.columns import Column
 from rulegen.model.conditions import Operator, Value
-from rulegen.model.formulas import Formula, Name, names_used
+from rulegen.model.formulas import Call, Formula, Name, names_used
 from rulegen.model.statements import Default, Outcome, Rule
 
 
@@ -117,6 +117,20 @@ def names_of(held: Predicate) -> tuple[str, ...]:
     return names_used(held.left, held.right) if isinstance(held, Relation) else (held.name,)
 
 
+def constants_in(atom: Atom) -> tuple[Value, ...]:
+    match atom:
+        case Bound(limit=limit):
+            return (limit,)
+        case Among(values=values):
+            return values
+        case Relation(left, _, right):
+            return tuple(side for side in (left, right) if not isinstance(side, Name | Call))
+        case IsMissing() | HasNeeds():
+            return ()
+        case _:
+            assert_never(atom)
+
+
 class Branch(NamedTuple):
     """A rule, or a default, which holds `ALWAYS`."""
 
@@ -202,8 +216,18 @@ class Plan:
 
     @property
     def results(self) -> tuple[str, ...]:
-        """The steps whose needs are a decision's."""
+        """The goal and the outputs."""
         return tuple(dict.fromkeys(n for n in (self.goal, *self.outputs) if n is not None))
+
+    @property
+    def outcomes(self) -> tuple[str, ...]:
+        """The steps whose needs are a decision's: the goal, or else each final conclusion."""
+        if self.goal is not None:
+            return (self.goal,)
+        # To list a sum's reasons is no use of it.
+        steps = (s for s in self.steps.values() if not (isinstance(s, Collection) and s.limit))
+        used = {name for step in steps for name in step.uses}
+        return tuple(name for name in self.outputs if name not in used)
 
     @property
     def is_measurable(self) -> bool:

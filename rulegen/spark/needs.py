@@ -7,7 +7,7 @@ from rulegen.exports.common import spellings_of
 from rulegen.exports.sql.syntax import among, joined
 from rulegen.exports.sql.translation import Translation
 from rulegen.model.formulas import names_used
-from rulegen.plan.needs import doubt
+from rulegen.plan.needs import Doubt, Doubts
 from rulegen.plan.steps import Collection, Computed, FirstMatch, Step, Sum
 from rulegen.spark.frames import array, literal
 
@@ -24,16 +24,17 @@ def unseen_tests(sql: Translation) -> dict[str, str]:
 
 
 def add_needs(sql: Translation) -> str:
-    """The column that lists the inputs which the goal and the outputs need."""
+    """The column that lists the inputs which the outcome needs."""
     needs, unseen, add = {}, unseen_tests(sql), sql.stages.add
     for name in sql.plan.inputs:
         is_unknown = f"{sql.values[name]} IS NULL OR {unseen.get(name, 'FALSE')}"
         sql.has_needs[name] = add(f"{name} unknown", is_unknown)
         needs[name] = f"IF({sql.has_needs[name]}, ARRAY({literal(name)}), {_NO_NAMES})"
-    for name, step in sql.plan.steps.items():
+    doubts = Doubts(sql.plan)
+    for name, step in doubts.steps.items():
         listed = _NO_NAMES
         if step.uses:
-            asked = add("asked", _Passing(sql, step).places())
+            asked = add("asked", _Passing(sql, step, doubts.of(name)).places())
             lists = [
                 f"IF(ARRAY_CONTAINS({asked}, {place}), {needs[used]}, {_NO_NAMES})"
                 for place, used in enumerate(step.uses)
@@ -41,7 +42,9 @@ def add_needs(sql: Translation) -> str:
             listed = f"IF({asked} IS NULL, {listed}, {_merged(lists)})"
         needs[name] = add(f"{name} needs", listed)
         sql.has_needs[name] = f"SIZE({needs[name]}) > 0"
-    lists = [needs[name] for name in sql.plan.results]
+        for end in doubts.ends(name):
+            sql.add_step(end)
+    lists = [needs[name] for name in sql.plan.outcomes]
     return lists[0] if len(lists) == 1 else add("needs", _merged(lists))
 
 
@@ -52,8 +55,8 @@ def _merged(lists: Sequence[str]) -> str:
 class _Passing:
     """Which names a step passes on needs from. Each array has an item for each branch."""
 
-    def __init__(self, sql: Translation, step: Step) -> None:
-        self._sql, self._step = sql, step
+    def __init__(self, sql: Translation, step: Step, doubts: Sequence[Doubt]) -> None:
+        self._sql, self._step, self._doubts = sql, step, doubts
         self._any_unknown = joined([sql.has_needs[name] for name in step.uses], " OR ")
         self._places = {name: str(place) for place, name in enumerate(step.uses)}
 
@@ -70,8 +73,7 @@ class _Passing:
         return f"IF({self._any_unknown}, {found}, NULL)"
 
     def _of_branches(self, step: FirstMatch | Sum | Collection) -> str:
-        sql, size = self._sql, len(step.branches)
-        doubts = [doubt(branch, sql.plan) for branch in step.branches]
+        sql, size, doubts = self._sql, len(step.branches), self._doubts
         # These have one more item, for no branch at all.
         holds = self._truths([*(sql.condition(d.could_hold) for d in doubts), "TRUE"])
         fails = self._truths([*(sql.condition(d.could_fail) for d in doubts), "FALSE"])

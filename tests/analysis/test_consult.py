@@ -12,6 +12,7 @@ from rulegen.cli.main import main
 from rulegen.plan.lowering import lowered
 from tests import reference
 from tests.analysis.brute_force import COLUMNS, COMPLETE, every_record, outcome, random_base
+from tests.pages import ROOT
 
 LOANS = """
 TARGET risk: {good, bad}
@@ -50,7 +51,7 @@ def test_it_asks_exactly_while_an_answer_can_change_the_outcome():
             if question.name not in names_that_matter(outcomes, known):
                 # Then it is asked to learn whether an unknown matters.
                 given = {name: value for name, value in known.items() if value is not None}
-                assert given != known and names_that_matter(outcomes, given), seed
+                assert question.name in names_that_matter(outcomes, given), seed
                 assert question.name in reference.decide(base, dict.fromkeys(person) | known).needs
             known[question.name] = person[question.name]
             consultation.answer(person[question.name])
@@ -282,3 +283,64 @@ def test_facts_may_be_nested_records():
     assert rulegen.consult(rules, {"p": {"age": 30}}).question.name == "p.home.size"
     done = rulegen.consult(rules, {"p": {"age": 30, "home": None}}).conclusion
     assert (done.decision.outcome, done.decision.needs) == ("b", ("p.home.size",))
+
+
+WARD = """
+INPUT drug: text ASK "Which drug?"
+INPUT falls: integer ASK "Falls this year?" [low 0, high 3]
+INPUT born: date
+IF drug = warfarin AND falls >= 2 AND born < 1950-01-01 THEN y = review
+DEFAULT y = routine
+"""
+AT_RISK = {"drug": "warfarin", "falls": 2, "born": "1940-01-01"}
+
+
+def asking(name):
+    return rulegen.consult(rulegen.parse(WARD), {n: v for n, v in AT_RISK.items() if n != name})
+
+
+@pytest.mark.parametrize("name", AT_RISK)
+@pytest.mark.parametrize("words", ["don't know", "I don\u2019t know.", "Not known", "not sure"])
+def test_other_words_for_unknown_are_no_answer(name, words):
+    consultation = asking(name)
+    consultation.answer(words)
+    assert consultation.conclusion.decision.needs == (name,)
+
+
+@pytest.mark.parametrize(
+    ("name", "reply", "message"),
+    [
+        ("drug", "unkown", "do you mean unknown or unkown, just as typed"),
+        ("falls", "unkown", "do you mean unknown"),
+        ("falls", "33", "33 is far from the usual 0 to 3"),
+        ("falls", "-1", "far from the usual"),
+        ("falls", "some", "such as 2, or unknown"),
+        ("born", "2955-03-01", "in the year 2955"),
+    ],
+)
+def test_an_unlikely_answer_is_asked_back(name, reply, message):
+    with pytest.raises(AskBack, match=message):
+        asking(name).answer(reply)
+
+
+def test_an_unusual_number_is_taken_if_it_is_near_or_confirmed():
+    for reply, confirmed in [("5", False), ("33", True)]:
+        consultation = asking("falls")
+        assert str(consultation) == "Falls this year? (a whole number, usually 0 to 3)"
+        consultation.answer(reply, confirmed=confirmed)
+        assert consultation.conclusion.decision.outcome == "review"
+
+
+def test_the_conclusion_speaks_in_the_words_of_the_questions():
+    consultation = asking("falls")
+    consultation.answer(None)
+    assert 'could change with an answer to "Falls this year?"' in str(consultation)
+
+
+def test_after_an_unknown_voltage_a_car_that_clicks_is_not_asked_about_fuel():
+    facts = {"smoke": "no", "fuel_leak": "no", "on_turning_key": "clicks", "battery_volts": None}
+    answers = {"terminals": "clean", "headlights": None, "battery_age_years": 2}
+    consultation = rulegen.consult(ROOT / "examples/car-trouble.rules", facts)
+    while question := consultation.question:
+        consultation.answer(answers[question.name])
+    assert consultation.conclusion.decision.needs == ("battery_volts", "headlights")

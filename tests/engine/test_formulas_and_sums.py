@@ -44,14 +44,14 @@ def test_predict_adds_a_column_for_each_output(policy):
         "prediction": ["refer", "decline", "approve"],
         "confidence": [None] * 3,
         "rule": ["doubt", "refuse", "DEFAULT"],
-        "needs": [[], [], ["hour"]],
+        "needs": [[], [], []],
         "fee": [23.46, 0, 10],
         "risk": [4, 6.5, 1],
         "reasons": [["High debt"], ["High debt", "New account"], []],
         "reason": [None, "Too risky", None],
     }
-    last = policy.predict(OTHERS, on_missing="abstain").row(-1)
-    assert last == (None, None, None, ["hour"], None, None, None)
+    last = policy.predict([*OTHERS[:2], {**APPLICANT, "debt": None}], on_missing="abstain").row(-1)
+    assert last == (None, None, None, ["debt"], None, None, None)
 
 
 def test_chosen_columns_take_only_their_own_inputs(policy):
@@ -119,15 +119,14 @@ def test_a_table_and_a_record_agree_to_the_last_digit(formula, function):
 
 def test_explain_shows_the_sum_and_each_formula(policy):
     text = str(policy.explain({**APPLICANT, "hour": None}))
-    assert text.startswith(
-        'decision = refer\nfee = 23.46\nrisk = 4\nreasons = ("High debt")\nNeeds hour'
-    )
+    assert text.startswith('decision = refer\nfee = 23.46\nrisk = 4\nreasons = ("High debt")\n\n')
     assert "  = max(20, round(debt * 0.01, 2))  [debt = 2345.6]\n" in text
     assert (
         "risk = 4, the sum of:\n"
         "  +3  indebted: IF dti > 0.4  [dti = 0.521244...]\n"
         "  +1  renting: IF NOT homeowner  [homeowner = False]\n"
         "               AND dependants >= 3  [dependants = 3]\n"
+        "  Whatever the unknown inputs are, it lies between 4 and 4.5.\n"
         "  Rules that did not fire:\n"
         "    new (+2): applied - opened < 90 is false"
         "  [applied = 2024-03-01, opened = 2020-01-01, applied - opened = 1521]\n"

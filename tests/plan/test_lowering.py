@@ -12,7 +12,7 @@ from rulegen.language.parser import parse_rules
 from rulegen.model.arithmetic import FUNCTIONS, rounded
 from rulegen.model.formulas import Call, Name, names_used
 from rulegen.plan.lowering import lowered, predicate
-from rulegen.plan.needs import doubt
+from rulegen.plan.needs import Doubts
 from rulegen.plan.steps import (
     AllOf,
     Among,
@@ -53,10 +53,12 @@ def holds(test, facts, columns, needs):
         left, right = facts[test.name], test.limit
     else:
         left, right = value_of(test.left, facts), value_of(test.right, facts)
-    return None not in (left, right) and OPERATORS[test.op](left, right)
+    if None in (left, right):
+        return not isinstance(test, Bound) and test.or_unknown
+    return OPERATORS[test.op](left, right)
 
 
-def run_step(step, plan, facts, needs):
+def run_step(step, doubts, plan, facts, needs):
     """Its value, and the names whose needs it passes on."""
     if isinstance(step, Computed):
         return value_of(step.formula, facts), step.uses
@@ -64,7 +66,6 @@ def run_step(step, plan, facts, needs):
     def true(test):
         return holds(test, facts, plan.columns, needs)
 
-    doubts = [doubt(branch, plan) for branch in step.branches]
     taken = [i for i, branch in enumerate(step.branches) if true(branch.when)]
     values = [step.branches[i].value for i in taken]
     if not isinstance(step, FirstMatch):
@@ -94,12 +95,15 @@ def run_step(step, plan, facts, needs):
 def test_the_plan_means_what_the_file_does(case):
     base, records = case
     plan = lowered(base)
+    doubts = Doubts(plan, every_step=True)
     for record in records:
         facts, expected = dict(record), reference.run(base, record)
         needs = {n: set() if is_known(record[n], c) else {n} for n, c in plan.inputs.items()}
         for name, step in plan.steps.items():
-            facts[name], names = run_step(step, plan, facts, needs)
+            facts[name], names = run_step(step, doubts.of(name), plan, facts, needs)
             needs[name] = set().union(*(needs[behind] for behind in names))
+            for end in doubts.ends(name):  # with no ends, a sum could have any value
+                facts[end.name] = None
             assert (facts[name], needs[name]) == (expected[name].outcome, expected[name].needs)
 
 

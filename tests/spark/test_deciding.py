@@ -5,6 +5,7 @@ import warnings
 from datetime import datetime
 from decimal import Decimal
 from functools import partial
+from random import Random
 
 import polars as pl
 import pytest
@@ -13,6 +14,7 @@ from hypothesis import Phase, assume, given, settings
 import rulegen
 from rulegen.analysis.solver.probes import boundary_records
 from tests import reference
+from tests.engine.test_needs import RECORDS, card
 from tests.exports.support import (
     EVERY_FEATURE,
     LOANS,
@@ -212,3 +214,10 @@ def test_bad_frames(to_spark, change, message):
 def test_bad_cells(to_spark, change, message):
     with pytest.raises(rulegen.DataError, match=message):
         on_spark.evaluate(rulegen.parse(LOANS), to_spark(MESSY.with_columns(**change)), weight="w")
+
+
+@pytest.mark.parametrize(("seed", "extras"), [(0, 0), (1, 2)])
+def test_a_sum_that_stays_on_one_side_needs_nothing(to_spark, seed, extras):
+    rules = card(Random(seed), extras)
+    frame = frame_of(rules.base, RECORDS)
+    assert by_spark(rules, to_spark(frame)) == by_engine(rules, frame)

@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 
 from rulegen.analysis.cases.files import Case, items
 from rulegen.analysis.check.findings import result_text
+from rulegen.analysis.explaining import explain
 from rulegen.analysis.results import plain
-from rulegen.engine.record.explanation import Explanation, explain, focus_on
+from rulegen.engine.record.explanation import Explanation, focus_on
 from rulegen.engine.record.interpreter import Working, is_known, record_plan
 from rulegen.engine.record.runtime import Decision, abstains
 from rulegen.language.printing.conditions import format_formula

@@ -28,8 +28,9 @@ from rulegen.language.spelling import format_name
 from rulegen.model.conditions import each_test, preconditions
 from rulegen.model.rulebase import RuleBase
 from rulegen.plan.lowering import predicate
+from rulegen.plan.needs import band_of
 from rulegen.plan.regions import bits, lowest
-from rulegen.plan.steps import Relation, Sum, atoms, conjoined, names_of
+from rulegen.plan.steps import Sum, conjoined
 from rulegen.support.display import and_text
 
 _REQUIRED = "mend it; the file needs a rule with this conclusion, so it cannot just be removed"
@@ -258,10 +259,8 @@ def _bands_by_name(boxed: BoxedList) -> dict[str, list[int]]:
     """
     places, amounts = defaultdict[str, list[int]](list), [b.value for b in boxed.step.branches]
     for place, branch in enumerate(boxed.step.branches if isinstance(boxed.step, Sum) else ()):
-        names = names_of(branch.when)
-        has_formula = any(isinstance(atom, Relation) for atom in atoms(branch.when))
-        if len(names) == 1 and isinstance(branch.value, float) and not has_formula:
-            places[names[0]].append(place)
+        if name := band_of(branch):
+            places[name].append(place)
     return {
         name: own
         for name, own in places.items()

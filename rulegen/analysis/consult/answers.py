@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Iterable
+from datetime import date
 from typing import Any, Literal, NoReturn, TypeAlias
 
-from rulegen.analysis.check.names import meant_by
+from rulegen.analysis.check.names import meant_by, slip_of
 from rulegen.engine.record.facts import plain_record
 from rulegen.engine.record.interpreter import is_known
 from rulegen.model.columns import Column
@@ -31,6 +32,10 @@ EXPECTED: dict[AnswerKind, tuple[str, str]] = {  # what is asked for, and an exa
     "time": ("a time of day", "14:30"),
     "boolean": ("yes or no", "yes"),
 }
+_WAYS_TO_SAY_UNKNOWN = (
+    UNKNOWN, "not known", "dont know", "do not know", "dunno", "no idea", "not sure", "unsure"
+)  # fmt: skip
+_USUAL_YEARS = range(1900, 2101)
 _UNKNOWN_OPTION: Option = (UNKNOWN, None)
 _LONGEST_SHOWN = 100
 
@@ -48,8 +53,26 @@ def answer_kind(column: Column) -> AnswerKind:
     return "boolean" if column.is_boolean else "integer" if column.whole else column.kind
 
 
-def read_answer(column: Column, reply: Any, confirmed: bool) -> Value | None:
-    """A `confirmed` reply is taken as a cell would be, however doubtful."""
+def says_unknown(text: str) -> bool:
+    return _bare_words(text) in _WAYS_TO_SAY_UNKNOWN
+
+
+def _bare_words(text: str) -> str:
+    """`dont know` for `I don't know.`"""
+    return re.sub(r"['\u2019.!]", "", folded(text)).removeprefix("i ").removeprefix("im ")
+
+
+def read_answer(
+    column: Column,
+    reply: Any,
+    confirmed: bool,
+    example: str | None = None,
+    usual: tuple[float, float] | None = None,
+) -> Value | None:
+    """A `confirmed` reply is taken as a cell would be, however doubtful.
+
+    `example` is a good answer, and `usual` the range that the file records for a number.
+    """
     if is_absent(reply):
         return None
     text = trimmed(reply) if isinstance(reply, str) else None
@@ -58,10 +81,23 @@ def read_answer(column: Column, reply: Any, confirmed: bool) -> Value | None:
     try:
         value = column.reader()(reply)
     except ValueError:
-        _refuse(column, reply)
+        _refuse(column, reply, example)
     if not (value is None or is_known(value, column)):
-        _refuse(column, reply)
+        _refuse(column, reply, example)
+    if text is not None and not confirmed and (why := _why_unlikely(value, usual)):
+        raise AskBack(f"{why}. Do you mean it?", ((f"{text}, just as typed", text),))
     return value
+
+
+def _why_unlikely(value: Value | None, usual: tuple[float, float] | None) -> str | None:
+    if isinstance(value, date) and value.year not in _USUAL_YEARS:
+        return f"That is in the year {value.year}"
+    if isinstance(value, float) and usual:
+        low, high = usual
+        reach = high - low or max(abs(high), 1.0)
+        if not low - reach <= value <= high + reach or value < 0 <= low:
+            return f"{spelling(value)} is far from the usual {spelling(low)} to {spelling(high)}"
+    return None
 
 
 def _doubts(column: Column, text: str) -> list[Option]:
@@ -85,7 +121,8 @@ def _doubts(column: Column, text: str) -> list[Option]:
         return _dates(column, text) if value is text else []
     if column.kind == "text" and not column.is_boolean and value not in column.categories:
         as_typed = (f"{text}, just as typed", text)
-        if not any(map(str.isalnum, text)):
+        is_misspelt_unknown = slip_of(_bare_words(text), _WAYS_TO_SAY_UNKNOWN)
+        if is_misspelt_unknown or not any(map(str.isalnum, text)):
             return [_UNKNOWN_OPTION, as_typed]
         return (
             [*_options([meant]), as_typed] if (meant := meant_by(text, column.categories)) else []
@@ -109,10 +146,12 @@ def _ask_back(text: str, options: list[Option]) -> NoReturn:
     raise AskBack(f"By {text[:_LONGEST_SHOWN]!r}, do you mean {readings}?", tuple(options))
 
 
-def _refuse(column: Column, reply: Any) -> NoReturn:
+def _refuse(column: Column, reply: Any, example: str | None) -> NoReturn:
     text = str(reply)[:_LONGEST_SHOWN]
+    if slip_of(_bare_words(text), _WAYS_TO_SAY_UNKNOWN):
+        _ask_back(text, [_UNKNOWN_OPTION])
     if expected := EXPECTED.get(answer_kind(column)):
-        what, example = expected
+        what, example = expected[0], example or expected[1]
         raise AskBack(f"{text!r} is not {what}. Answer with one such as {example}, or {UNKNOWN}.")
     if meant := meant_by(text, column.categories):
         raise AskBack(f"{text!r} is not a choice; did you mean {meant!r}?", ((meant, meant),))

@@ -12,18 +12,21 @@ from rulegen.analysis.consult.answers import (
     AskBack,
     answer_kind,
     read_answer,
+    says_unknown,
 )
 from rulegen.analysis.consult.questions import Need, Questioner, why_lines
+from rulegen.analysis.explaining import explain
 from rulegen.analysis.results import plain
-from rulegen.engine.record.explanation import Explanation, explain, focus_on
+from rulegen.engine.record.explanation import Explanation, focus_on
 from rulegen.engine.record.facts import flattened, plain_record, typed_facts, value_text
 from rulegen.engine.record.interpreter import is_known
 from rulegen.engine.record.runtime import Decision
 from rulegen.language.spelling import format_name
-from rulegen.model.conditions import Value
+from rulegen.model.conditions import Value, each_name_test, values_in
 from rulegen.model.rulebase import RuleBase
-from rulegen.model.values import folded
+from rulegen.model.values import folded, spelling
 from rulegen.plan.lowering import lowered
+from rulegen.plan.regions import roundest
 from rulegen.plan.steps import Collection, Computed, Plan, Sum
 from rulegen.support.diagnostics import DataError, RulegenError, did_you_mean
 from rulegen.support.display import and_text, counted, printable
@@ -40,6 +43,8 @@ class Question:
     choices: tuple[str, ...]  # a category's values; for text, those that the rules mention
     why: str  # the rules that the answer would serve, up to the goal
     ask: str | None = None  # the file's ASK
+    example: str | None = None  # of a number: one from its range, or else from the rules
+    usual: tuple[float, float] | None = None  # the range that the file records for a number
 
     def offers(self, word: str) -> bool:
         """Whether the word is one of the choices, and so cannot be a command."""
@@ -54,6 +59,8 @@ class Question:
         """The allowed answers, in words."""
         if self.kind in EXPECTED and not self.choices:
             what, example = EXPECTED[self.kind]
+            if self.usual:
+                return f"{what}, usually {spelling(self.usual[0])} to {spelling(self.usual[1])}"
             return f"{what}, as {example}" if self.kind in ("date", "time") else what
         shown = list(self.choices[:_CHOICES_SHOWN])
         if len(self.choices) > len(shown):
@@ -80,27 +87,38 @@ class Conclusion:
     outputs: Mapping[str, Any]  # those that no further answer could change
     # The others, each with the least and the most that it can be if it is a number.
     unsettled: Mapping[str, tuple[float, float] | None]
+    questions: Mapping[str, str]  # the file's ASK, for each input that has one
 
     @property
     def decision(self) -> Decision:
         return self.explanation.decision
 
     def __str__(self) -> str:
-        explanation, notes = self.explanation, []
+        # The needs are told below, in the words of their questions.
+        explanation = replace(self.explanation, decision=self.decision._replace(needs=()))
+        notes = []
         earlier = sum(len(step.earlier) for step in explanation.steps)
         if earlier > _EARLIER_RULES_SHOWN:
             steps = tuple(replace(step, earlier=()) for step in explanation.steps)
             explanation = replace(explanation, steps=steps)
             notes.append(f"{counted(earlier, 'earlier rule')} did not fire.")
         if self.not_asked:
-            names = _names_text(self.not_asked)
+            names = self._in_words(self.not_asked)
             notes.append(f"Not asked, since no answer could change the outcome: {names}.")
         head, gap, working = str(explanation).partition("\n\n")
         lines = [head, *(_unsettled_text(*pair) for pair in self.unsettled.items())]
+        if self.decision.needs:
+            needs = self._in_words(self.decision.needs)
+            lines.append(f"Not settled: the outcome could change with an answer to {needs}.")
         return "\n\n".join(["\n".join(lines) + gap + working, *notes])
 
+    def _in_words(self, names: Iterable[str]) -> str:
+        words = [f'"{self.questions[n]}"' if n in self.questions else format_name(n) for n in names]
+        return printable(and_text(words, _NOT_ASKED_SHOWN))
+
     def to_dict(self) -> dict[str, Any]:
-        own = {name: getattr(self, name) for name in ("not_asked", "outputs", "unsettled")}
+        shown = ("not_asked", "outputs", "unsettled", "questions")
+        own = {name: getattr(self, name) for name in shown}
         return self.explanation.to_dict() | plain(own)
 
 
@@ -156,7 +174,8 @@ class Consultation:
         return [pair for pair in plain_record(self._given).items() if pair[0] not in self._answers]
 
     def answer(self, value: Any, *, confirmed: bool = False) -> None:
-        """Answer the question. None is unknown, and so is `unknown` unless that is a choice.
+        """Answer the question. None is unknown, and so are words such as `unknown` and `not sure`,
+        unless they are a choice.
 
         A value that the input cannot take raises `AskBack` and leaves the question standing. So
         does one that could be a slip, unless it is `confirmed`.
@@ -164,9 +183,13 @@ class Consultation:
         question = self.question
         if question is None:
             raise RulegenError("the consultation is over: there is no question to answer")
-        if isinstance(value, str) and folded(value) == UNKNOWN and not question.offers(value):
+        is_own_word = isinstance(value, str) and not question.offers(value)
+        if is_own_word and (folded(value) == UNKNOWN or (says_unknown(value) and not confirmed)):
             value = None
-        self._given[question.name] = read_answer(self._plan.inputs[question.name], value, confirmed)
+        column = self._plan.inputs[question.name]
+        self._given[question.name] = read_answer(
+            column, value, confirmed, question.example, question.usual
+        )
         self._resume([*self._answers, question.name])
 
     def change(self, name: str) -> None:
@@ -200,11 +223,17 @@ class Consultation:
         values = {name: value for name, value in decision.concluded if name not in unsettled}
         decision = decision._replace(needs=needs, concluded=tuple(values.items()))
         return Conclusion(
-            replace(explanation, decision=decision),
+            replace(explanation, decision=decision, cleared=()),
             tuple(name for name in plan.inputs if name not in known and name not in needs),
             {name: values[name] for name in plan.outputs if name in settled},
             unsettled,
+            self.questions,
         )
+
+    @property
+    def questions(self) -> dict[str, str]:
+        """The file's ASK, for each input that has one."""
+        return {name: d.question for name, d in self._base.declarations.items() if d.question}
 
     def _limits(self, name: str) -> tuple[float, float] | None:
         if self._plan.columns[name].kind != "number":
@@ -223,9 +252,21 @@ class Consultation:
         column, declared = self._plan.inputs[need.name], self._base.declarations.get(need.name)
         choices = ("yes", "no") if column.is_boolean else column.categories
         why = "\n".join(map(printable, why_lines(self._base, need)))
-        return Question(
-            need.name, answer_kind(column), choices, why, declared.question if declared else None
-        )
+        usual = None
+        if declared and declared.low is not None and declared.high is not None:
+            usual = declared.low, declared.high
+        example = self._example(need.name, usual) if column.kind == "number" else None
+        ask = self.questions.get(need.name)
+        return Question(need.name, answer_kind(column), choices, why, ask, example, usual)
+
+    def _example(self, name: str, usual: tuple[float, float] | None) -> str | None:
+        if usual:
+            low, high = usual
+            number = roundest((low + high) / 2, high)
+            return spelling(float(round(number)) if self._plan.inputs[name].whole else number)
+        tests = (test for rule in self._base.rules for test in each_name_test(rule.condition))
+        limits = (value for test in tests if test.name == name for value in values_in(test))
+        return next(map(spelling, limits), None)
 
 
 def _wanted_results(plan: Plan) -> list[str]:
@@ -256,7 +297,3 @@ def _unsettled_text(name: str, limits: tuple[float, float] | None) -> str:
             *(value_text(end, is_computed=True) for end in limits)
         )
     return printable(f"{format_name(name)} {state}, as some inputs were not asked")
-
-
-def _names_text(names: Iterable[str]) -> str:
-    return printable(and_text([*map(format_name, names)], _NOT_ASKED_SHOWN))

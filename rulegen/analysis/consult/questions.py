@@ -5,6 +5,7 @@ from itertools import islice, product
 from typing import NamedTuple
 
 from rulegen.analysis.check.findings import rules_text
+from rulegen.analysis.explaining import inputs_that_matter
 from rulegen.analysis.solver.boxes import Box, Point, overlap
 from rulegen.analysis.solver.equivalence import differing_boxes
 from rulegen.analysis.solver.lists import BoxedList
@@ -48,13 +49,14 @@ class Questioner:
         if need := self.find_need(known, results):
             return need
         given = {name: value for name, value in known.items() if value is not None}
-        if len(given) == len(known) or not self.find_need(given, results):
+        if len(given) == len(known):
             return None
-        # An unknown could change a result, though perhaps only with certain other answers.
-        verdicts = Working(self._plan, known).verdicts
-        needs = {name for result in results for name in verdicts[result].needs} - known.keys()
-        in_order = self._space.plans[0].inputs_behind(results)
-        return next((Need(name, ()) for name in in_order if name in needs), None)
+        # An unknown could change the outcome, though perhaps only with certain other answers.
+        needs = Working(self._plan, known).needs
+        in_order = self._space.plans[0].inputs_behind(self._plan.outcomes)
+        unasked = [name for name in in_order if name in needs and name not in known]
+        name = next(inputs_that_matter(self._plan, known, unasked), None)
+        return None if name is None else Need(name, ())
 
     def find_need(self, known: Mapping[str, Value | None], results: Sequence[str]) -> Need | None:
         """None when all ways to answer the rest, `unknown` included, give the same results."""

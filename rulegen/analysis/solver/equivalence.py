@@ -38,10 +38,17 @@ def differing_record(
     return space.record(point) if point else None
 
 
-def differing_point(search: Search, names: tuple[str, str], complete: bool) -> Point | None:
+def differing_point(
+    search: Search, names: tuple[str, str], complete: bool, within: Box | None = None
+) -> Point | None:
     """As `differing_record`, for one step of each of the two plans in the search's space."""
     old, new = search.space.plans
     questions, doubt = list(_questions(search.space, names)), None
+    if within:
+        questions = [
+            ([overlap(box, within) for box in boxes if box is not None], avoid, constraints)
+            for boxes, avoid, constraints in questions
+        ]
     # Two long sums are hard to tell apart, but for where an edited rule holds.
     hints = (
         (

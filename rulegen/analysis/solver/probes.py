@@ -9,13 +9,13 @@ from random import Random
 from rulegen.analysis.solver.boxes import Point
 from rulegen.analysis.solver.lists import BoxedList
 from rulegen.analysis.solver.search import Search, Undecided
-from rulegen.analysis.solver.space import Record, Space, constants_in
+from rulegen.analysis.solver.space import Record, Space
 from rulegen.model.arithmetic import as_float
 from rulegen.model.conditions import Value
 from rulegen.model.rulebase import RuleBase
 from rulegen.plan.lowering import lowered
 from rulegen.plan.regions import Domain, Intervals, bits, lowest
-from rulegen.plan.steps import atoms
+from rulegen.plan.steps import atoms, constants_in
 
 _CATEGORIES_PER_TEST = 8
 _FILLED_PER_RECORD = 30  # inputs that get a random value although the rule does not need one

@@ -23,18 +23,16 @@ from rulegen.plan.steps import (
     Among,
     AnyOf,
     Atom,
-    Bound,
     Collection,
     Computed,
     FirstMatch,
-    HasNeeds,
-    IsMissing,
     Plan,
     Predicate,
     Relation,
     Step,
     Sum,
     atoms,
+    constants_in,
     copied_by,
 )
 from rulegen.support.diagnostics import RulegenError
@@ -53,8 +51,13 @@ class KindConflict(RulegenError):
 class Space(Variables):
     """The variables of one or more plans, which share their inputs by name."""
 
-    def __init__(self, *plans: Plan, known: Mapping[str, Value] | None = None) -> None:
-        """Each of the `known` values gets a cell to itself."""
+    def __init__(
+        self, *plans: Plan, known: Mapping[str, Value] | None = None, apart: str | None = None
+    ) -> None:
+        """Each of the `known` values gets a cell to itself.
+
+        The last plan has a variable of its own for the input `apart`.
+        """
         constants, thresholds = _constants(plans)
         super().__init__(thresholds)
         self.inputs: dict[str, int] = {}
@@ -67,7 +70,10 @@ class Space(Variables):
             for user, column in zip(users, columns, strict=True):
                 domains[user][name] = domain_of(column, values, columns)
             self.inputs[name] = self.add_input(domains[users[-1]][name])
-        self.plans = [BoxedPlan(self, *pair) for pair in zip(plans, domains, strict=True)]
+        variables = [{name: self.inputs[name] for name in own} for own in domains]
+        if apart is not None:
+            variables[-1][apart] = self.add_input(domains[-1][apart])
+        self.plans = [BoxedPlan(self, *own) for own in zip(plans, domains, variables, strict=True)]
 
     @cached_property
     def complete(self) -> Box:
@@ -113,10 +119,12 @@ class Space(Variables):
 class BoxedPlan:
     """One plan in a space."""
 
-    def __init__(self, space: Space, plan: Plan, domains: dict[str, Domain]) -> None:
+    def __init__(
+        self, space: Space, plan: Plan, domains: dict[str, Domain], variables: dict[str, int]
+    ) -> None:
         self.space, self.plan, self.domains = space, plan, domains
         # Of the inputs, the numbers, and the categories that some step tests.
-        self.variables = {name: space.inputs[name] for name in domains}
+        self.variables = variables
         self.lists: dict[str, BoxedList] = {}
         self.used = {name for step in plan.steps.values() for name in step.uses}
         for name, step in plan.steps.items():
@@ -279,20 +287,6 @@ class BoxedPlan:
 def whole_plan(base: RuleBase) -> Plan:
     """The plan with every step of the file, whether or not a result depends on it."""
     return lowered(base, list(base.lists)) if base.lists else Plan({}, {}, {}, None)
-
-
-def constants_in(atom: Atom) -> tuple[Value, ...]:
-    match atom:
-        case Bound(limit=limit):
-            return (limit,)
-        case Among(values=values):
-            return values
-        case Relation(left, _, right):
-            return tuple(side for side in (left, right) if not isinstance(side, Name | Call))
-        case IsMissing() | HasNeeds():
-            return ()
-        case _:
-            assert_never(atom)
 
 
 def _constants(plans: Sequence[Plan]) -> tuple[dict[str, list[Value]], Iterator[float]]:

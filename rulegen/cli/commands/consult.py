@@ -68,7 +68,7 @@ def _answer(consultation: Consultation, question: Question, reply: str) -> None:
     except AskBack as doubt:
         say(f"  {doubt}")
         if any(value == reply for _, value in doubt.options):
-            say(printable(f'  Type the one that you mean; for the last, "{reply}" in quotes.'))
+            say(printable(f'  Answer again, or type "{reply}" in quotes to keep it.'))
 
 
 def _change(consultation: Consultation) -> None:
@@ -76,11 +76,13 @@ def _change(consultation: Consultation) -> None:
     if not answers:
         say("Nothing has been answered yet.")
         return
-    for name, value in answers.items():
-        say(printable(f"  {name}: {UNKNOWN if value is None else spelling(value)}"))
-    if name := _line("Which one (or none: just Enter)?", "the answer to change"):
+    numbered = {str(number): name for number, name in enumerate(answers, 1)}
+    for number, name in numbered.items():
+        wording, value = consultation.questions.get(name, f"{name}:"), answers[name]
+        say(printable(f"  {number}. {wording} {UNKNOWN if value is None else spelling(value)}"))
+    if reply := _line("Which number (or none: just Enter)?", "the answer to change"):
         try:
-            consultation.change(name)
+            consultation.change(reply if reply in answers else numbered.get(reply, reply))
         except RulegenError as error:
             say(printable(f"  {error}"))
 
@@ -88,7 +90,7 @@ def _change(consultation: Consultation) -> None:
 def _reply(question: Question) -> str:
     for word in filter(question.offers, _COMMANDS):
         say(f"Here {word} is a value; type :{word} for the command.")
-    return _line(str(question), repr(question.name))
+    return _line(str(question), repr(question.ask or question.name))
 
 
 def _line(prompt: str, subject: str) -> str:

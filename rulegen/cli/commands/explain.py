@@ -5,9 +5,9 @@ import re
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 
+from rulegen.analysis.explaining import explain
 from rulegen.cli.options import add_on_missing_argument, add_rules_argument, load_rules
 from rulegen.cli.output import add_json_argument, show, show_json
-from rulegen.engine.record.explanation import explain
 from rulegen.language.spelling import unquoted
 from rulegen.model.columns import Column
 from rulegen.support.diagnostics import RulegenError

@@ -1,6 +1,7 @@
 """The Python source behind `decide`, and behind the Python export."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from functools import partial
 from typing import Any, TypeAlias, assert_never
 
@@ -13,7 +14,7 @@ from rulegen.model.columns import Column
 from rulegen.model.formulas import names_used
 from rulegen.model.rulebase import RuleBase
 from rulegen.model.statements import Outcome
-from rulegen.plan.needs import doubt
+from rulegen.plan.needs import Doubts
 from rulegen.plan.steps import ALWAYS, Branch, Collection, Computed, FirstMatch, Plan, Step, Sum
 
 Decide: TypeAlias = Callable[..., Decision]
@@ -23,7 +24,16 @@ _EMBEDDED = (values, arithmetic, runtime)
 def compiled(base: RuleBase) -> Decide:
     """`decide(record, on_missing="default")`. It keeps no state, so threads may share it."""
     namespace = {name: value for module in _EMBEDDED for name, value in vars(module).items()}
-    exec(compile(decide_source(base), "<rules>", "exec"), namespace)
+    plan = record_plan(base)
+
+    def compile_needs(*arguments: Any) -> Any:
+        """Most of the source is for needs, so it waits for the first record with a blank."""
+        exec(compile(_join(_needs_functions(plan)), "<rules>", "exec"), namespace)
+        return namespace["_needs"](*arguments)
+
+    namespace["_needs"] = compile_needs
+    writer = _Writer(plan)
+    exec(compile(_join([writer.all_rules(), *writer.running()]), "<rules>", "exec"), namespace)
     decide: Decide = namespace["decide"]
     return decide
 
@@ -36,10 +46,23 @@ def decide_source(base: RuleBase) -> str:
 def rules_source(base: RuleBase) -> tuple[str, str]:
     """`decide_source` in two parts: the rules themselves, and what runs them."""
     plan = record_plan(base)
-    writer, steps = _Writer(plan), plan.steps.values()
-    rules = [list(writer.rules(step)) for step in steps]
-    rest = [writer.tables(), writer.decide(), *map(writer.doubts, steps)]
-    return "\n\n\n".join(map("\n".join, rules)), "\n\n\n".join(map("\n".join, rest)) + "\n"
+    writer = _Writer(plan)
+    return writer.all_rules(), _join([*writer.running(), *_needs_functions(plan)]) + "\n"
+
+
+def _join(parts: Iterable[str]) -> str:
+    return "\n\n\n".join(parts)
+
+
+def _needs_functions(plan: Plan) -> list[str]:
+    """`_needs` comes last, so that no thread can call it before the rest is defined."""
+    doubts = Doubts(plan)
+    ends = {end.name: end for name in doubts.steps for end in doubts.ends(name)}
+    writer = _Writer(replace(doubts.plan, steps={**plan.steps, **ends}))
+    functions = [writer.rules(end, "unknown") for end in ends.values()]
+    functions += [writer.doubts(step, doubts) for step in doubts.steps.values()]
+    texts = list(map("\n".join, [*functions, writer.needs(plan, doubts)]))
+    return [*writer.constants(), *texts]
 
 
 def runtime_source() -> str:
@@ -83,10 +106,20 @@ class _Writer:
         arguments = ", ".join([*before, *(self._variables[name] for name in step.uses)])
         return f"{function}_{self._variables[step.name]}({arguments})"
 
-    def rules(self, step: Step) -> Iterator[str]:
+    def all_rules(self) -> str:
+        return _join("\n".join(self.rules(step)) for step in self._plan.steps.values())
+
+    def running(self) -> list[str]:
+        """Write it after the rules, whose constants it defines."""
+        return ["\n".join(self._tables()), "\n".join(self._decide())]
+
+    def constants(self) -> list[str]:
+        return [f"{name} = {number!r}" for name, number in self._expressions.constants.items()]
+
+    def rules(self, step: Step, *before: str) -> Iterator[str]:
         """A function for the step's value. A first-match list gives its rule's place too."""
         value: Callable[[Outcome], str] = self._expressions.value
-        yield f"def {self._call('_value_of', step)}:"
+        yield f"def {self._call('_value_of', step, *before)}:"
         match step:
             case FirstMatch(name, branches):
                 if not self._plan.columns[name].is_numeric:
@@ -117,18 +150,18 @@ class _Writer:
                 assert_never(step)
 
     def _guarded(self, branch: Branch, statement: str) -> Iterator[str]:
+        remark = f"  # {branch.label!r}" if branch.label else ""
         if branch.when is ALWAYS:
-            yield f"    {statement}  # {branch.label!r}"
+            yield f"    {statement}{remark}"
         else:
             yield f"    if {self._expressions.of(branch.when)}:"
-            yield f"        {statement}  # {branch.label!r}"
+            yield f"        {statement}{remark}"
 
-    def tables(self) -> Iterator[str]:
+    def _tables(self) -> Iterator[str]:
         yield f"INPUTS = {tuple(self._plan.inputs)!r}"
         for name, column in self._plan.inputs.items():
             yield f"_INPUT_{self._variables[name].upper()} = {_input(column)}"
-        for name, number in self._expressions.constants.items():
-            yield f"{name} = {number!r}"
+        yield from self.constants()
         for step in self._first_matches:
             pairs = [(step.name, label) for label in [*(b.label for b in step.branches), None]]
             yield f"_RULES_OF_{self._variables[step.name].upper()} = {pairs!r}"
@@ -144,7 +177,7 @@ class _Writer:
             yield f"    Decision(None, None, concluded={nothing!r}, decided_by={nothing!r}),"
             yield ")"
 
-    def decide(self) -> Iterator[str]:
+    def _decide(self) -> Iterator[str]:
         yield 'def decide(record, on_missing="default"):'
         yield '    """The Decision for a mapping with each of INPUTS, which is None if missing.'
         yield ""
@@ -167,24 +200,39 @@ class _Writer:
             yield "    decided_by = ()"
         for step in self._plan.steps.values():
             variable = self._variables[step.name]
-            place = "first, " if isinstance(step, FirstMatch) else ""
+            place = f"_first_{variable}, " if isinstance(step, FirstMatch) else ""
             yield f"    {place}{variable} = {self._call('_value_of', step)}"
             if place and not self._is_one_lookup():
-                yield f"    decided_by += (_RULES_OF_{variable.upper()}[first],)"
+                yield f"    decided_by += (_RULES_OF_{variable.upper()}[_first_{variable}],)"
             if step is self._goal:
-                yield "    decision = _DECISIONS[first]"
-            needs = self._call("_doubts_about", step, "unknown")
-            needs = f"needs_of_list({needs}, first, " if place else f"needs_behind({needs}, "
-            yield f"    if unknown and (needs := {needs}unknown)):"
-            yield f"        unknown[{step.name!r}] = needs"
+                yield f"    decision = _DECISIONS[_first_{variable}]"
+        yield f"    needs = {self._needs_call(self._plan)} if unknown else ()"
         yield from self._decision()
-        yield "    if not unknown:"
-        yield "        return decision"
-        results = self._plan.results
-        needs = f"needs_behind({results!r}, unknown)"
-        if len(results) == 1:
-            needs = f"unknown.get({results[0]!r}, ())"
-        yield f"    return qualified(decision, {needs}, unseen, abstain)"
+        yield "    return qualified(decision, needs, unseen, abstain) if unknown else decision"
+
+    def _needs_call(self, plan: Plan) -> str:
+        values = [self._variables[name] for name in (*plan.inputs, *plan.steps)]
+        firsts = (name for name, step in plan.steps.items() if isinstance(step, FirstMatch))
+        places = [f"_first_{self._variables[name]}" for name in firsts]
+        return f"_needs({', '.join(['unknown', *values, *places])})"
+
+    def needs(self, plan: Plan, doubts: Doubts) -> Iterator[str]:
+        yield f"def {self._needs_call(plan)}:"
+        for name, step in doubts.steps.items():
+            found = self._doubts_call(step, doubts)
+            if isinstance(step, FirstMatch):
+                found = f"needs_of_list({found}, _first_{self._variables[name]}, unknown)"
+            else:
+                found = f"needs_behind({found}, unknown)"
+            yield f"    if needs := {found}:"
+            yield f"        unknown[{name!r}] = needs"
+            for end in doubts.ends(name):
+                yield f"    {self._variables[end.name]} = {self._call('_value_of', end, 'unknown')}"
+        yield f"    return needs_behind({plan.outcomes!r}, unknown)"
+
+    def _doubts_call(self, step: Step, doubts: Doubts) -> str:
+        ends = (self._variables[end.name] for name in step.uses for end in doubts.ends(name))
+        return self._call("_doubts_about", step, "unknown", *ends)
 
     def _is_one_lookup(self) -> bool:
         """Whether `_DECISIONS` has the whole decision."""
@@ -215,24 +263,24 @@ class _Writer:
         fields = f"{outcome}, rule, confidence, (), reason, (), concluded, decided_by"
         yield f"    decision = tuple.__new__(Decision, ({fields}))  # quicker than Decision(...)"
 
-    def doubts(self, step: Step) -> Iterator[str]:
+    def doubts(self, step: Step, doubts: Doubts) -> Iterator[str]:
         """A function for what `needs_of_list` takes, or else for the names behind the needs."""
         of = self._expressions.of
-        yield f"def {self._call('_doubts_about', step, 'unknown')}:"
+        yield f"def {self._doubts_call(step, doubts)}:"
         match step:
             case FirstMatch(_, branches):
                 for place, (branch, alike) in enumerate(
                     zip(branches, first_alike(step), strict=True)
                 ):
-                    could_hold, could_fail, names = doubt(branch, self._plan)
+                    could_hold, could_fail, names = doubts.of(step.name)[place]
                     used = names_used(branch.value)
                     yield f"    if {of(could_hold)}:"
                     yield f"        yield {place}, {alike}, {of(could_fail)}, {names!r}, {used!r}"
                 yield f"    yield {len(branches)}, {len(branches)}, False, (), ()"
             case Sum(_, branches) | Collection(_, branches):
                 yield "    items = []"
-                for branch in branches:
-                    could_hold, could_fail, names = doubt(branch, self._plan)
+                for branch, doubt in zip(branches, doubts.of(step.name), strict=True):
+                    could_hold, could_fail, names = doubt
                     if names:
                         yield f"    if ({of(could_hold)}) and ({of(could_fail)}):"
                         yield f"        items += {names!r}"

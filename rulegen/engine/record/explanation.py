@@ -97,6 +97,7 @@ class Step:
     added: tuple[Attempt, ...] = ()  # the rules that count in a sum or a list
     earlier: tuple[Attempt, ...] = ()  # the rules that were tried and did not fire
     formula: Calculation | None = None  # of a LET
+    range: tuple[float, float] | None = None  # of a sum, whatever the inputs that it needs are
 
     def names(self) -> Iterator[str]:
         """The names whose values it looked at."""
@@ -111,6 +112,7 @@ class Step:
             "kind": self.kind,
             "outcome": list(self.value) if self.kind == "list" else as_json(self.value),
             "needs": list(self.needs),
+            "range": self.range and list(self.range),
             "fired": self.fired and self.fired.to_dict(),
             "added": [attempt.to_dict() for attempt in self.added],
             "earlier": [attempt.to_dict() for attempt in self.earlier],
@@ -125,11 +127,13 @@ class Explanation:
     steps: tuple[Step, ...]  # the goal's, the outputs', then those of the names that they looked at
     goal: str | None = None
     results: tuple[str, ...] = ()  # the goal and the outputs
+    cleared: tuple[str, ...] = ()  # what `decide` lists as needs, but a search showed not to matter
 
     def to_dict(self) -> dict[str, Any]:
         return {
             "goal": self.goal,
             **self.decision.to_dict(),
+            "cleared": list(self.cleared),
             "facts": plain_record(self.facts),
             "steps": [step.to_dict() for step in self.steps],
         }
@@ -197,7 +201,8 @@ class _Observer:
                 )
                 others = tuple(a for a in attempts if not a.truth)
                 kind: Any = "sum" if isinstance(step, Sum) else "list"
-                return Step(name, kind, value, needs, added=added, earlier=others)
+                ends = self.working.ranges.get(name)
+                return Step(name, kind, value, needs, added=added, earlier=others, range=ends)
             case Computed(name):
                 formula = self.base.lets[name].formula
                 return Step(name, "formula", value, needs, formula=self._calculation(formula))

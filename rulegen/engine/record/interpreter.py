@@ -14,7 +14,7 @@ from rulegen.model.formulas import Call, Formula, Name, names_used
 from rulegen.model.kinds import kind_of
 from rulegen.model.rulebase import RuleBase
 from rulegen.plan.lowering import lowered
-from rulegen.plan.needs import doubt
+from rulegen.plan.needs import Doubts
 from rulegen.plan.steps import (
     AllOf,
     Among,
@@ -76,18 +76,33 @@ class Working:
     """A plan, run on one record."""
 
     def __init__(self, plan: Plan, facts: Facts) -> None:
-        self._plan = plan
+        self._doubts = Doubts(plan, every_step=True)
+        self._plan = self._doubts.plan
         self.values: dict[str, Any] = {name: facts.get(name) for name in plan.inputs}  # and steps
         self.unknown: Unknown = {
             name: (name,) for name, c in plan.inputs.items() if not is_known(facts.get(name), c)
         }
         self.verdicts: dict[str, Verdict] = {}
+        # The lowest and the highest value of each sum that has needs, where it has such ends.
+        self.ranges: dict[str, tuple[float, float]] = {}
         for name, step in plan.steps.items():
             self.verdicts[name] = verdict = self._verdict(step)
             self.values[name] = verdict.outcome
             if verdict.needs:
                 self.unknown[name] = verdict.needs
-        self.needs = needs_behind(plan.results, self.unknown)
+            if self.unknown:
+                self._find_range(name)
+        self.needs = needs_behind(plan.outcomes, self.unknown)
+
+    def _find_range(self, name: str) -> None:
+        if ends := self._doubts.ends(name):
+            low, high = (self._total(end, self._taken(end)) for end in ends)
+            self.values |= {ends[0].name: low, ends[1].name: high}
+            if name in self.unknown and low is not None and high is not None:
+                self.ranges[name] = low, high
+
+    def _taken(self, step: Sum | Collection) -> list[Formula | str]:
+        return [branch.value for branch in step.branches if self.holds(branch.when)]
 
     def holds(self, held: Predicate) -> bool:
         match held:
@@ -142,10 +157,10 @@ class Working:
                 return Verdict(
                     first, self.value(branches[first].value), branches[first].label, needs
                 )
-            case Sum(_, branches) | Collection(_, branches):
-                taken = [branch.value for branch in branches if self.holds(branch.when)]
+            case Sum() | Collection():
+                taken = self._taken(step)
                 names = list(names_used(*taken))
-                for found in (doubt(branch, self._plan) for branch in branches if is_in_doubt):
+                for found in self._doubts.of(step.name) if is_in_doubt else ():
                     if self.holds(found.could_hold) and self.holds(found.could_fail):
                         names += found.names
                 outcome = (
@@ -163,7 +178,7 @@ class Working:
 
     def _possible(self, step: FirstMatch) -> Iterator[Possible]:
         for place, (branch, alike) in enumerate(zip(step.branches, first_alike(step), strict=True)):
-            could_hold, could_fail, names = doubt(branch, self._plan)
+            could_hold, could_fail, names = self._doubts.of(step.name)[place]
             if self.holds(could_hold):
                 yield place, alike, self.holds(could_fail), names, names_used(branch.value)
         yield len(step.branches), len(step.branches), False, (), ()

@@ -23,7 +23,7 @@ def narrate(explanation: Explanation) -> str:
 class _Narrator:
     def __init__(self, explanation: Explanation) -> None:
         self._decision, self._facts = explanation.decision, explanation.facts
-        self._goal = explanation.goal
+        self._goal, self._cleared = explanation.goal, explanation.cleared
 
     def lines(self, steps: Sequence[Step], results: int) -> Iterator[str]:
         """The first `results` steps are those of the goal and the outputs."""
@@ -33,6 +33,9 @@ class _Narrator:
         if self._decision.needs:
             needs = ", ".join(map(format_name, self._decision.needs))
             yield f"Needs {needs}: a value there could change the outcome."
+        if self._cleared:
+            names = ", ".join(map(format_name, self._cleared))
+            yield f"No value of {names} could change the outcome, though predict lists it in needs."
         for step in steps:
             yield ""
             yield from self._step(step)
@@ -62,6 +65,9 @@ class _Narrator:
                 how = "the sum of" if step.kind == "sum" else "from"
                 yield f"{stated}, {how}:" if step.added else f"{stated}, since no rule adds to it"
                 yield from self._added_lines(step)
+                if step.range and step.range[0] != step.range[1]:
+                    low, high = (value_text(end, is_computed=True) for end in step.range)
+                    yield f"  Whatever the unknown inputs are, it lies between {low} and {high}."
             case "first-match" if fired:
                 source = f"Rule {fired.rule}" if fired.checks else f"The {DEFAULT_LABEL}"
                 given = f"{name} no value" if step.value is None else stated

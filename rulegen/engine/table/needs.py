@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from rulegen.engine.table.bitsets import Bits, union, unpacked
 from rulegen.engine.table.coverage import Coverage
 from rulegen.model.formulas import names_used
-from rulegen.plan.needs import Doubt
+from rulegen.plan.needs import Doubt, Doubts
 from rulegen.plan.steps import Collection, Computed, FirstMatch, HasNeeds, Plan, Sum
 
 # Names, with rows on which a step passes on their needs.
@@ -29,15 +29,19 @@ def rows_with_unknowns(plan: Plan, coverage: Coverage) -> NDArray[Any]:
 
 
 def needs_of(
-    plan: Plan,
+    doubts: Doubts,
     matched: Mapping[str, Bits],
     coverage: Coverage,
-    doubts: Callable[[str], Sequence[Doubt]],
+    add_up: Callable[[Sum, Bits], NDArray[Any]],
 ) -> dict[str, Bits]:
-    """For each input that the plan's results need on some row, by sorted name: those rows."""
+    """For each input that the outcome needs on some row, by sorted name: those rows.
+
+    `add_up` gives a sum's values from the rows on which each of its branches holds.
+    """
+    plan = doubts.plan
     # By step and name that it uses: the rows on which it passes on needs from that name.
     passes: dict[str, dict[str, Bits]] = {}
-    for name, step in plan.steps.items():
+    for name, step in doubts.steps.items():
         unknown = {u: rows for u in step.uses if (rows := coverage.where(HasNeeds(u))).any()}
         passes[name] = defaultdict(coverage.nothing.copy)
         found = passes[name]
@@ -45,9 +49,9 @@ def needs_of(
             unsettled = {u for u in step.uses if u in unknown or u in plan.steps}
             match step:
                 case FirstMatch():
-                    passed = _first_match(step, matched[name], doubts(name), coverage, unsettled)
+                    passed = _first_match(step, matched[name], doubts.of(name), coverage, unsettled)
                 case Sum() | Collection():
-                    passed = _every_match(step, matched[name], doubts(name), coverage)
+                    passed = _every_match(step, matched[name], doubts.of(name), coverage)
                 case Computed():
                     passed = iter([(step.uses, coverage.everything)])
                 case _:
@@ -58,9 +62,12 @@ def needs_of(
         for used in found:
             found[used] &= unknown[used]
         coverage.add_needs(name, union(found.values(), coverage.table.height))
+        for end in doubts.ends(name):
+            values = add_up(end, coverage.where_each([branch.when for branch in end.branches]))
+            coverage.add_column(plan.columns[end.name], values)
 
     needed: dict[str, Bits] = defaultdict(coverage.nothing.copy)
-    needed.update((name, coverage.everything.copy()) for name in plan.results)
+    needed.update((name, coverage.everything.copy()) for name in plan.outcomes)
     for name in reversed(passes):
         for used, rows in passes[name].items():
             needed[used] |= rows & needed[name]

@@ -23,7 +23,7 @@ from rulegen.engine.table.formulas import computed, finite, snap_all
 from rulegen.engine.table.needs import Needs, needs_of, rows_with_unknowns
 from rulegen.model.columns import Column
 from rulegen.model.formulas import NO_VALUE, Name, names_used
-from rulegen.plan.needs import Doubt, doubt
+from rulegen.plan.needs import Doubts
 from rulegen.plan.steps import Collection, Computed, FirstMatch, Plan, Sum
 
 # A run holds a bit for each row and branch, and a value for each row and step.
@@ -72,7 +72,7 @@ class Run:
                     return self._chosen_numbers(step)
                 return self._chosen_codes(step, column)
             case Sum():
-                return self._total(step)
+                return self._total(step, self.matched[name])
             case Computed():
                 return computed(step.formula, self.coverage.table.values, self.height)
             case Collection():
@@ -128,9 +128,9 @@ class Run:
                 numbers[rows] = computed(formula, operands, len(rows))
         return numbers
 
-    def _total(self, step: Sum) -> NDArray[Any]:
+    def _total(self, step: Sum, matched: Bits) -> NDArray[Any]:
         amounts: list[Any] = [branch.value for branch in step.branches]
-        masks = (unpacked(rows, self.height) for rows in self.matched[step.name])
+        masks = (unpacked(rows, self.height) for rows in matched)
         # Points in quarters add up exactly, so they can be added as small integers.
         if all(isinstance(a, float) and (4 * a).is_integer() for a in amounts) and (
             4 * sum(map(abs, amounts)) < 2**15
@@ -165,7 +165,7 @@ class Run:
             run = Run(self._runner, replace(self.given, values=inputs).take(rows), self.rows)
         else:
             rows = np.arange(self.height)
-        return Needs(rows, needs_of(self.plan, run.matched, run.coverage, self._runner.doubts))
+        return Needs(rows, needs_of(self._runner.doubts, run.matched, run.coverage, run._total))
 
     def rows_with_needs(self) -> NDArray[np.bool_]:
         rows, by_input = self.needs
@@ -188,18 +188,16 @@ class Runner:
         self._branches = {
             n: s.branches for n, s in plan.steps.items() if not isinstance(s, Computed)
         }
-        self._doubts: dict[str, list[Doubt]] = {}
 
     @cached_property
     def limits(self) -> dict[str, list[float]]:
         found = limits_in(b.when for branches in self._branches.values() for b in branches)
         return {name: limits for name, limits in found.items() if name in self.plan.inputs}
 
-    def doubts(self, name: str) -> list[Doubt]:
-        """Those of a step's branches. A table with no unknown value never asks for them."""
-        if name not in self._doubts:
-            self._doubts[name] = [doubt(branch, self.plan) for branch in self._branches[name]]
-        return self._doubts[name]
+    @cached_property
+    def doubts(self) -> Doubts:
+        """A table with no unknown value never asks for them."""
+        return Doubts(self.plan)
 
     def __call__(self, table: EncodedTable) -> Iterator[Run]:
         """One run for each part of the table, and always at least one."""

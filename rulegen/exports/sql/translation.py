@@ -60,10 +60,13 @@ class Translation:
         self._formulas = Formulas(self.stages, self._terms)
         used = {name for step in plan.steps.values() for name in step.uses}
         for name, step in plan.steps.items():
-            term = self._step(step)
-            if name in used or not isinstance(step, FirstMatch):
-                term = term._replace(sql=self.stages.add(name, term.sql), constant=None)
-            self._terms[name], self.values[name] = term, term.sql
+            self.add_step(step, as_column=name in used or not isinstance(step, FirstMatch))
+
+    def add_step(self, step: Step, as_column: bool = True) -> None:
+        term = self._step(step)
+        if as_column:
+            term = term._replace(sql=self.stages.add(step.name, term.sql), constant=None)
+        self._terms[step.name], self.values[step.name] = term, term.sql
 
     def _cleaned(self, cells: Mapping[str, str]) -> dict[str, str]:
         stored = [Cell(self.plan.inputs[name], sql, self.stages) for name, sql in cells.items()]
