@@ -74,7 +74,9 @@ def run(args: argparse.Namespace) -> int:
     settings = {name: getattr(args, name) for name in names}
     text = export(rules, args.to, self_check=args.self_check, **settings)
     for name, role, step, _ in Target(args.to, **settings).results(rules.base):
-        usual = (args.prefix or "") + (step if role == "output" else role)
+        usual = (args.prefix or "") + {"output": step, "output rule": f"{step}_rule"}.get(
+            role, role
+        )
         if name != usual and "prefix" in FORMATS[args.to].settings:
             say(f"note: the name {usual!r} is taken, so the export calls its own {name!r}")
     try:

@@ -28,12 +28,14 @@ from rulegen.engine.table.probabilities import Likelihood
 from rulegen.engine.table.ranges import Outliers
 from rulegen.engine.table.running import Run, Runner
 from rulegen.engine.table.unseen import Unseen
+from rulegen.language.printing.conditions import format_formula
 from rulegen.model.columns import Column
+from rulegen.model.formulas import Call, Name
 from rulegen.model.rulebase import RuleBase
 from rulegen.model.values import folded
 from rulegen.plan.lowering import lowered
 from rulegen.plan.steps import Collection, FirstMatch, Plan, Sum
-from rulegen.support.diagnostics import DataError
+from rulegen.support.diagnostics import DataError, RulegenError
 
 MAX_FOREIGN_LABELS = 1000
 _MOST_WEIGHT = 1e100  # sums of weights are squared, for the effective number of rows
@@ -146,6 +148,7 @@ class Evaluator:
         self._likelihood = None if aim.positive is None else Likelihood(base, aim.positive)
         steps = [*base.outputs, *(self._likelihood.steps if self._likelihood else [base.goal])]
         self._plan = replace(lowered(base, steps), outputs=base.outputs)
+        require_measurable(base)
         self._runs = Runner(self._plan)
 
     def __call__(
@@ -205,7 +208,11 @@ def evaluation_of(
     """The figures for the goal, from its counts. `weights` and `squares` need only `decided`."""
     step = plan.steps[str(plan.goal)]
     assert isinstance(step, FirstMatch)
-    outcomes = [*(str(branch.value) for branch in step.branches), None, WITHHELD]
+    outcomes = [
+        *(b.value if isinstance(b.value, str) else None for b in step.branches),
+        None,
+        WITHHELD,
+    ]
 
     def confusion(counts: Counts) -> Confusion:
         cells: Confusion = Counter()
@@ -241,7 +248,7 @@ def rule_scores(
     return tuple(
         RuleScore(
             branch.label,
-            branch.value,
+            format_formula(branch.value) if isinstance(branch.value, Name | Call) else branch.value,
             rows.matched[place],
             rows.correct[place],
             decided(rows, place),
@@ -256,10 +263,19 @@ def rule_scores(
     )
 
 
+def require_measurable(base: RuleBase) -> None:
+    if not lowered(base, [base.goal]).is_measurable:
+        raise RulegenError(
+            f"{base.goal!r} is a date or a copy, and only classes and numbers can be measured; "
+            "`rulegen test` compares any result with what is expected"
+        )
+
+
 def bind_labelled(
     base: RuleBase, batch: Cells, options: ReadOptions, target: str | None = None
 ) -> EncodedTable:
     """The inputs and, under the goal's name, the labels."""
+    require_measurable(base)
     label_name = base.goal if target is None else target
     table = bind(batch, base.inputs.values(), options, compared=lowered(base).compared_texts)
     # Found together, so that one column cannot stand for two names that differ in case.

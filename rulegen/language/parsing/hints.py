@@ -18,6 +18,7 @@ _COMPARISONS = {"EQUALS", "DIFFERS", "LESS", "AT_MOST", "MORE", "AT_LEAST"}
 _OPERATORS = ("PLUS", "MINUS", "TIMES", "DIVIDE")
 _CONCLUSION = "a conclusion is a name and its value, as in risk = good"
 _SEVERAL = "conclusions are joined by commas, as in THEN risk = bad, fee = 0"
+_ONLY_SUMS = "a rule can add to a name with += or -=; other arithmetic goes in a LET"
 _PLAIN_QUOTES = 'use plain double quotes, not typographic ones, as in "with parents"'
 NO_VALUE = "to test for no value write `x IS MISSING`, and for any value `x IS KNOWN`"
 
@@ -44,7 +45,8 @@ _HABITS = (
     (r"\*", r"\*", "write ^ for a power"),
     ("", r"(%|mod\b) ", "there is no remainder; write a - b * floor(a / b)"),
     ("", "[×÷·]", "write * to multiply and / to divide"),
-    ("[-+*/]", "=", "a rule can add to a name with += or -=; other arithmetic goes in a LET"),
+    ("[-+*/]", "=", _ONLY_SUMS),
+    ("", "[*/]=", _ONLY_SUMS),
     ("", "!", "write != for 'is not', and NOT to negate a test"),
     ("is", r"(not|null|none|empty|unknown|nan?)\b", NO_VALUE),
     ("is", ".", "IS goes with MISSING or KNOWN; compare with = or !="),
