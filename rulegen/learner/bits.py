@@ -61,7 +61,7 @@ at: Any = np.uint64
 
 
 @inner
-def scrambled(word: int) -> int:
+def scramble(word: int) -> int:
     """The SplitMix64 mixing function (Steele, Lea and Flood, 2014)."""
     word = (word ^ ((word >> 30) & 0x3FFFFFFFF)) * -0x40A7B892E31B1A47
     word = (word ^ ((word >> 27) & 0x1FFFFFFFFF)) * -0x6B2FB644ECCEEE15
@@ -72,7 +72,7 @@ def scrambled(word: int) -> int:
 def random_share(state: Array) -> float:
     """The next number in [0, 1) from the one-word generator `state`."""
     state[0] += -0x61C8864680B583EB
-    return (scrambled(state[0]) & 0x1FFFFFFFFFFFFF) / 9007199254740992.0
+    return (scramble(state[0]) & 0x1FFFFFFFFFFFFF) / 9007199254740992.0
 
 
 @inner

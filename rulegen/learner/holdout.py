@@ -21,12 +21,12 @@ def fold_numbers(task: Task, n_folds: int, random: np.random.Generator) -> Array
     if options.time is not None:
         return _in_stretches(_recency(task, options.time, random), n_folds, options.time)
     if (groups := groups_of(task)) is None:
-        return _stratified(task.labels, n_folds, random)
+        return _stratify(task.labels, n_folds, random)
     if options.group is not None:
         return _in_stretches(random.permutation(groups.max() + 1)[groups], n_folds, options.group)
     labels = np.empty(groups.max() + 1, np.int16)
     labels[groups] = task.labels
-    return _stratified(labels, n_folds, random)[groups]
+    return _stratify(labels, n_folds, random)[groups]
 
 
 def _recency(task: Task, time: str, random: np.random.Generator) -> Array:
@@ -53,7 +53,7 @@ def groups_of(task: Task) -> Array | None:
     return groups
 
 
-def _stratified(labels: Array, n_folds: int, random: np.random.Generator) -> Array:
+def _stratify(labels: Array, n_folds: int, random: np.random.Generator) -> Array:
     shuffled, folds = random.permutation(len(labels)), np.empty(len(labels), np.int32)
     in_turn = np.tile(np.arange(n_folds, dtype=np.int32), len(labels) // n_folds + 1)
     folds[shuffled[np.argsort(labels[shuffled], kind="stable")]] = in_turn[: len(labels)]

@@ -179,7 +179,7 @@ def check_times(task: Task) -> None:
 def _with_validation(task: Task, source: Source, reading: ReadOptions, notices: list[str]) -> Task:
     own, weight, frame = task.table, task.options.weight, open_table(source, reading)
     first_look = bind(frame, task.inputs, reading)
-    inputs = tuple(widened(column, first_look) for column in task.inputs)
+    inputs = tuple(widen_column(column, first_look) for column in task.inputs)
     given = bind(frame, [*inputs, task.target, *([own.columns[weight]] if weight else [])], reading)
     notices += frame.origin.notices
     labels = given.values[task.target.name]
@@ -199,7 +199,7 @@ def _with_validation(task: Task, source: Source, reading: ReadOptions, notices: 
     return replace(task, table=table, inputs=inputs, for_validation=is_given)
 
 
-def widened(column: Column, table: EncodedTable) -> Column:
+def widen_column(column: Column, table: EncodedTable) -> Column:
     """With the categories that the table has besides, which binning would take for missing."""
     further = sorted(table.unseen.get(column.name, ()))
     return replace(column, categories=(*column.categories, *further))

@@ -21,7 +21,7 @@ from tests.learner.tables import loans
 
 @numba.njit
 def on_a_word(word):
-    return bits.popcount(word), bits.lowest_bit(word), bits.scrambled(word)
+    return bits.popcount(word), bits.lowest_bit(word), bits.scramble(word)
 
 
 @numba.njit

@@ -17,7 +17,7 @@ from rulegen.engine.metrics.counts import labelled
 from rulegen.engine.metrics.evaluation import bind_labelled
 from rulegen.engine.table.unseen import Unseen, listed
 from rulegen.learner.maintain.goal import goal_statements, is_fixed, is_users_own
-from rulegen.learner.task import Task, by_name, check_times, widened, without_weightless
+from rulegen.learner.task import Task, by_name, check_times, widen_column, without_weightless
 from rulegen.model.columns import Column
 from rulegen.model.options import LearnOptions
 from rulegen.model.rulebase import RuleBase
@@ -122,7 +122,7 @@ def task_to_revise(
     inputs = [typed[h] for h in settled if h not in barred and typed[h].name not in base.lists]
     fixed = _with_fixed_categories(base)
     first_look = bind(frame, [c for c in inputs if c.categories and c.name not in fixed], reading)
-    inputs = [widened(column, first_look) for column in inputs]
+    inputs = [widen_column(column, first_look) for column in inputs]
     declaring = [
         f"declared the new categories of {name!r}: {listed(Counter(found))}"
         for name, found in first_look.unseen.items()

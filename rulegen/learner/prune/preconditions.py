@@ -97,16 +97,25 @@ def _score_drops(
         for word in range(len(once)):
             twice[word] |= once[word] & ~passed[word]
             once[word] |= ~passed[word]
-    n_near = 0
+    n_near = 0  # the words in which some row fails at most one test
     for word in range(len(once)):
         near[at(n_near)] = word
         n_near += twice[word] != -1
-    for index in range(len(remaining) + 1):
-        place = remaining[index - 1] if index else n
-        passed, correct, matched = holds[tests[place]] if index else once, 0.0, 0.0
-        for entry in range(n_near):
-            word = at(near[entry])
-            weight = words.weights[word] * popcount(~(passed[word] | twice[word]))
-            correct, matched = correct + weight * (words.labels[word] == label), matched + weight
-        scores[place, 0] = correct + (scores[n, 0] if index else 0.0)
-        scores[place, 1] = matched + (scores[n, 1] if index else 0.0)
+    correct, matched = _weigh_outside(once, twice, near[:n_near], label, words)
+    scores[n, 0], scores[n, 1] = correct, matched
+    for place in remaining:
+        gained = _weigh_outside(holds[tests[place]], twice, near[:n_near], label, words)
+        scores[place, 0], scores[place, 1] = correct + gained[0], matched + gained[1]
+
+
+@inner
+def _weigh_outside(
+    rows: Array, others: Array, near: Array, label: int, words: Words
+) -> tuple[float, float]:
+    """The correct and the whole weight of the rows in neither set, within the words `near`."""
+    correct, matched = 0.0, 0.0
+    for entry in range(len(near)):
+        word = at(near[entry])
+        weight = words.weights[word] * popcount(~(rows[word] | others[word]))
+        correct, matched = correct + weight * (words.labels[word] == label), matched + weight
+    return correct, matched

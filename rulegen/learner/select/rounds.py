@@ -54,7 +54,7 @@ def select_rules(
         # Synthetic rows stand for the rows that trees grew on, so not for a validation table.
         weight = 1.0 if task.for_validation is None else 1 - float(task.for_validation.mean())
         rows = make_synthetic_rows(bins, forest, examples, weight * n_rows, random, each)
-        selector = Selector(task, sample.with_rows(*rows), forest.noise.scaled(1 + weight), each)
+        selector = Selector(task, sample.with_rows(*rows), forest.noise.scale(1 + weight), each)
     solution = selector.select_afresh(candidates, _defaults_to_try(task, examples))
 
     task.progress("refining the cuts")

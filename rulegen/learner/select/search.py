@@ -137,19 +137,21 @@ def _score(pool: Pool, words: Words, state: _List, rule: int, is_full: bool) -> 
     covers, relief, saving, n_touched = pool.covers, state.relief, -pool.prices[rule], 0
     for entry in range(covers.spans[rule, 0], covers.spans[rule, 1]):
         word, bits = at(covers.places[at(entry)]), covers.bits[at(entry)]
+        right, without = state.states[word, _RIGHT], state.states[word, _RIGHT_WITHOUT]
+        own = -integer(words.labels[word] == pool.labels[rule])  # all bits, if the rule is right
+        # Only those rows matter on which the rule differs from their first or second rule.
+        bits &= (own ^ right) | (own ^ without)
+        if not bits:
+            continue
         stack, height = state.stacks[word], state.states[word, _HEIGHT]
-        once, twice, level = 0, 0, 0
+        once, twice, level = 0, 0, 0  # the rows that one earlier rule covers, and two
         while level < height and stack[at(level), _RULE] < rule:
             twice |= once & stack[at(level), _BITS]
             once, level = once | stack[at(level), _BITS], level + 1
         bits &= ~twice
-        right = state.states[word, _RIGHT]
-        # Which rows are right once the rule is in; it is first for those not covered `once`.
-        own = -integer(words.labels[word] == pool.labels[rule])
         weight = words.weights[word]
         saving += weight * (popcount(bits & ~once & own) - popcount(bits & ~once & right))
         with_rule = (own & once) | (right & ~once)
-        without = state.states[word, _RIGHT_WITHOUT]
         bits &= with_rule ^ without
         level = 0
         while bits and level < height:

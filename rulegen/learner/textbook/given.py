@@ -153,7 +153,7 @@ def count_on_tree(tree: TreeModel, table: EncodedTable) -> TreeModel:
     if target is None:
         return tree
     tree = replace(tree, target=target, counts=np.zeros((len(tree), len(target.categories))))
-    counts = tree.summed(ending_counts(tree, table))
+    counts = tree.sum_subtrees(ending_counts(tree, table))
     return replace(tree, counts=counts).with_majorities(counts)
 
 

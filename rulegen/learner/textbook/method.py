@@ -52,26 +52,26 @@ def learn_textbook(
     growing, validation = (examples.take(is_held[examples.rows] == held) for held in (False, True))
     _say(trace, "1. Divide the rows", _division_text(task, is_held, weighted))
     task.progress("growing the tree")
-    leaves = _leaves(task, growing, trace, note) if len(growing.rows) else []
+    leaves = _grow_and_convert(task, growing, trace, note) if len(growing.rows) else []
     task.progress(f"pruning {counted(len(leaves), 'rule')}")
-    rules = _pruned(task, leaves, validation, trace)
+    rules = _prune_leaves(task, leaves, validation, trace)
     task.progress("ordering and measuring the rules")
     _say(trace, "4. Order the rules by validation accuracy")
-    rules = _common_enough(task, sorted(rules, key=lambda rule: rule.score.rank), trace)
-    rules = _most_useful(task, _reachable(task, rules, trace, note), examples, trace)
+    rules = _drop_rare(task, sorted(rules, key=lambda rule: rule.score.rank), trace)
+    rules = _keep_most_useful(task, _drop_unreachable(task, rules, trace, note), examples, trace)
 
     totals = np.bincount(examples.labels, examples.weights, task.n_classes)
-    left_over = _decided(task, rules, examples)[-1]
+    left_over = _weigh_decided(task, rules, examples)[-1]
     default = int(majority(left_over if left_over.any() else totals))
     if trace:
         _say(trace, *_order_passages(task, rules, default, left_over))
-    reaching = _decided(task, rules, validation)[-1]
+    reaching = _weigh_decided(task, rules, validation)[-1]
     scores = [*(rule.score for rule in rules), Score(reaching[default], reaching.sum())]
     base = measured(number_rules(_base(task, rules, default)), task.table)
     return with_accuracies(base, (score.accuracy for score in scores))
 
 
-def _leaves(
+def _grow_and_convert(
     task: Task, growing: Examples, trace: Trace | None, note: Trace | None
 ) -> list[tuple[Condition, int]]:
     lightest = max(float(growing.weights.min()), tuning.LIGHTEST_ROW)
@@ -94,7 +94,7 @@ def _leaves(
     return leaf_rules(tree)
 
 
-def _pruned(
+def _prune_leaves(
     task: Task, leaves: list[tuple[Condition, int]], validation: Examples, trace: Trace | None
 ) -> list[_Rule]:
     """Of rules that come out alike, the first is kept."""
@@ -112,7 +112,7 @@ def _pruned(
     return list(distinct.values())
 
 
-def _common_enough(task: Task, rules: list[_Rule], trace: Trace | None) -> list[_Rule]:
+def _drop_rare(task: Task, rules: list[_Rule], trace: Trace | None) -> list[_Rule]:
     least = task.options.min_matched
     # A rule that matches a validation row is known to match one row.
     doubted = [rule for rule in rules if least > 1 or not rule.score.matched] if least else []
@@ -126,7 +126,7 @@ def _common_enough(task: Task, rules: list[_Rule], trace: Trace | None) -> list[
     return _without(rules, rare, why, trace)
 
 
-def _reachable(
+def _drop_unreachable(
     task: Task, rules: list[_Rule], trace: Trace | None, note: Trace | None
 ) -> list[_Rule]:
     """Pruning widens rules, so that earlier ones may take every record of a later one."""
@@ -154,7 +154,7 @@ def _leaves_text(rules: list[_Rule], places: Iterable[int]) -> str:
     return f"{'leaves' if leaves[1:] else 'leaf'} {and_text(leaves, _LEAVES_LISTED)}"
 
 
-def _most_useful(
+def _keep_most_useful(
     task: Task, rules: list[_Rule], examples: Examples, trace: Trace | None
 ) -> list[_Rule]:
     most = task.options.max_rules
@@ -162,7 +162,7 @@ def _most_useful(
         return rules
     # A rule's worth is what it puts right, less what the commonest class would have had right.
     commonest = majority(np.bincount(examples.labels, examples.weights))
-    decided = _decided(task, rules, examples)[:-1]
+    decided = _weigh_decided(task, rules, examples)[:-1]
     right = decided[np.arange(len(rules)), [rule.label for rule in rules]]
     spare = np.lexsort((-right, decided[:, commonest] - right))[most:]
     surplus = {rules[place].leaf for place in spare}
@@ -179,7 +179,7 @@ def _base(task: Task, rules: Sequence[_Rule], default: int) -> RuleBase:
     return assemble_rules(task, ((rule.condition, rule.label) for rule in rules), default)
 
 
-def _decided(task: Task, rules: Sequence[_Rule], examples: Examples) -> Array:
+def _weigh_decided(task: Task, rules: Sequence[_Rule], examples: Examples) -> Array:
     """[rules and then the default, classes]: the weight of the examples that each decides."""
     base, decided = _base(task, rules, 0), np.zeros((len(rules) + 1, task.n_classes))
     taken = branches_taken(lowered(base), table_of(task, examples))[base.goal]

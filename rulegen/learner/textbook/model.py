@@ -133,26 +133,26 @@ class TreeModel:
 
     @cached_property
     def depths(self) -> Array:
-        return self._summed_from_root(np.ones(len(self), np.int64))
+        return self._sum_from_root(np.ones(len(self), np.int64))
 
     @cached_property
     def sizes(self) -> Array:
         """The number of nodes in each subtree."""
-        return self.summed(np.ones(len(self), np.int64))
+        return self.sum_subtrees(np.ones(len(self), np.int64))
 
     @cached_property
     def places(self) -> Array:
         """Each node's place in reading order, where a subtree is a stretch from its root on."""
         before = np.cumsum(self.sizes) - self.sizes
-        return self._summed_from_root(1 + before - before[self.first_child[self.parent]])
+        return self._sum_from_root(1 + before - before[self.first_child[self.parent]])
 
-    def _summed_from_root(self, steps: Array) -> Array:
+    def _sum_from_root(self, steps: Array) -> Array:
         totals = [0, *steps[1:].tolist()]
         for node, parent in enumerate(self.parent[1:].tolist(), 1):
             totals[node] += totals[parent]
         return np.array(totals)
 
-    def summed(self, values: Array) -> Array:
+    def sum_subtrees(self, values: Array) -> Array:
         """For each node, the sum of the values (or rows of values) in its subtree."""
         totals = values.tolist() if values.ndim == 1 else values.copy()
         parents = self.parent.tolist()

@@ -24,7 +24,7 @@ from rulegen.support.diagnostics import RulegenError
 Path = Mapping[str, Compare | Between]  # one test for each column, in the order first asked
 
 
-def extended(path: Path, test: Compare) -> Path:
+def _extend_path(path: Path, test: Compare) -> Path:
     """The path with a further test. A cut always lies within those above it, so it wins."""
     earlier = path.get(test.name)
     if earlier is None:
@@ -47,7 +47,7 @@ def paths(tree: TreeModel) -> Iterator[tuple[int, Path]]:
         yield node, path
         if is_inner[node]:
             pending += [
-                (child, extended(path, tree.test(node, branches[child])))
+                (child, _extend_path(path, tree.test(node, branches[child])))
                 for child in reversed(tree.children(node))
                 if is_wanted[child]
             ]

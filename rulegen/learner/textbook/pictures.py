@@ -47,7 +47,7 @@ class Card(NamedTuple):
 
 def cards(tree: TreeModel, levels: int | None = None) -> list[Card]:
     """In reading order. What lies deeper than `levels` is folded into its top node."""
-    leaves = tree.summed(tree.is_leaf.astype(np.int64))
+    leaves = tree.sum_subtrees(tree.is_leaf.astype(np.int64))
     return [
         _card(tree, entry, int(leaves[entry.node]) if entry.depth == levels else None)
         for entry in entries(tree, levels)
@@ -96,7 +96,7 @@ def _counts(classes: tuple[str, ...], counts: list[float]) -> list[str]:
         named.sort(key=lambda pair: -pair[1])
         named, others = named[: _CLASSES_SHOWN - 1], named[_CLASSES_SHOWN - 1 :]
         rest = [f"{len(others)} others: {amount_text(sum(count for _, count in others))}"]
-    parts = [*(f"{shortened(name, 20)}: {amount_text(count)}" for name, count in named), *rest]
+    parts = [*(f"{_shorten(name, 20)}: {amount_text(count)}" for name, count in named), *rest]
     line = ", ".join(parts)
     return [line] if len(line) <= _ONE_LINE else [p for p in parts if not p.endswith(": 0")]
 
@@ -105,7 +105,7 @@ def _colour(label: int) -> str:
     return COLOURS[label % len(COLOURS)]
 
 
-def shortened(text: str, longest: int = _LONGEST) -> str:
+def _shorten(text: str, longest: int = _LONGEST) -> str:
     text = printable(text)
     return text if len(text) <= longest else text[: longest - 1] + "…"
 
@@ -146,7 +146,7 @@ def _looks(card: Card) -> str:
 
 def _dot_text(text: str, longest: int = 32) -> str:
     # Graphviz would put a node's name for \N, and it refuses an empty element.
-    return as_xml(shortened(text, longest)).replace("\\", "\\\\") or " "
+    return as_xml(_shorten(text, longest)).replace("\\", "\\\\") or " "
 
 
 class _Box(NamedTuple):
@@ -170,7 +170,7 @@ def tree_svg(tree: TreeModel, levels: int | None = None) -> str:
         f'<rect width="{across}" height="{down}" fill="#ffffff"/>',
         *legend,
         *(_line(card, boxes[card.above], box) for card, box in placed[1:]),
-        *(part for card, box in placed for part in _drawn(card, box)),
+        *(part for card, box in placed for part in _draw(card, box)),
         "</svg>\n",
     ]
     return "\n".join(parts)
@@ -178,11 +178,11 @@ def tree_svg(tree: TreeModel, levels: int | None = None) -> str:
 
 def _legend(tree: TreeModel) -> tuple[list[str], float]:
     """The target and the colours of its classes, and where they end."""
-    heading, start = shortened(tree.target.name), ' text-anchor="start"'
+    heading, start = _shorten(tree.target.name), ' text-anchor="start"'
     parts = [_text(heading, _MARGIN, _MARGIN + 10, 14, INK, f'{start} font-weight="bold"')]
     x, classes = _MARGIN + text_width(heading, 14), tree.target.categories
     if len(classes) <= len(COLOURS):
-        for name, colour in zip(map(shortened, classes), COLOURS, strict=False):
+        for name, colour in zip(map(_shorten, classes), COLOURS, strict=False):
             parts.append(f'<circle cx="{x + 18:.1f}" cy="{_MARGIN + 5}" r="5" fill="{colour}"/>')
             parts.append(_text(name, x + 27, _MARGIN + 10, _BRANCH, SOFT_INK, start))
             x += 27 + text_width(name, _BRANCH)
@@ -193,11 +193,11 @@ def _layout(found: Sequence[Card]) -> tuple[list[_Box], float]:
     """Each card's box, and the right edge of the whole."""
     widths, heights, rooms = [], [], []
     for card in found:
-        lines = [text_width(shortened(card.title), _TITLE)]
+        lines = [text_width(_shorten(card.title), _TITLE)]
         lines += [text_width(note, _NOTE) for note in card.notes]
         widths.append(max(*lines, 40) + 2 * _PADDING)
         heights.append(36 + _NOTE_HEIGHT * len(card.notes) + _BAR_HEIGHT * bool(card.bar))
-        rooms.append(max(widths[-1], text_width(shortened(card.branch), _BRANCH) + 8))
+        rooms.append(max(widths[-1], text_width(_shorten(card.branch), _BRANCH) + 8))
     offsets, outline = _offsets(found, rooms)
     middles, depths = [_MARGIN - outline[0].min()], [0]
     tallest = [0] * outline.shape[1]
@@ -232,8 +232,8 @@ def _offsets(found: Sequence[Card], rooms: Sequence[float]) -> tuple[list[float]
 
 def _side_by_side(outlines: Sequence[Array]) -> tuple[list[float], Array]:
     """Packed from the left and from the right, and averaged, so that small ones are spread out."""
-    from_left = _packed(outlines)
-    from_right = -_packed([-outline[::-1] for outline in reversed(outlines)])[::-1]
+    from_left = _pack(outlines)
+    from_right = -_pack([-outline[::-1] for outline in reversed(outlines)])[::-1]
     shifts = (from_left + from_right) / 2
     shifts -= (shifts[0] + shifts[-1]) / 2
     nearest = shifts[np.abs(shifts).argmin()]
@@ -245,7 +245,7 @@ def _side_by_side(outlines: Sequence[Array]) -> tuple[list[float], Array]:
     return shifts.tolist(), joint
 
 
-def _packed(outlines: Sequence[Array]) -> Array:
+def _pack(outlines: Sequence[Array]) -> Array:
     shifts = np.zeros(len(outlines))
     edge = np.full(max(outline.shape[1] for outline in outlines), -np.inf)
     for place, (left, right) in enumerate(outlines):
@@ -264,11 +264,11 @@ def _line(card: Card, above: _Box, box: _Box) -> str:
         f"Q{box.middle:.1f} {fork:.1f} {box.middle:.1f} {fork + corner:.1f}V{fork + 12:.1f}"
         f"M{box.middle:.1f} {fork + 34:.1f}V{box.top:.1f}"
     )
-    label = _text(shortened(card.branch), box.middle, fork + 27.5, _BRANCH, INK, whole=card.branch)
+    label = _text(_shorten(card.branch), box.middle, fork + 27.5, _BRANCH, INK, whole=card.branch)
     return f'<path d="{path}" fill="none" stroke="{LINE}" stroke-width="1.4"/>{label}'
 
 
-def _drawn(card: Card, box: _Box) -> Iterator[str]:
+def _draw(card: Card, box: _Box) -> Iterator[str]:
     left, is_unknown = box.middle - box.width / 2, card.kind == "unknown"
     dashes = ' stroke-dasharray="5 4"' if is_unknown else ""
     yield (
@@ -277,7 +277,7 @@ def _drawn(card: Card, box: _Box) -> Iterator[str]:
         f'stroke="{card.colour}" stroke-width="1.5"{dashes}/>'
     )
     ink, style = (SOFT_INK, ' font-style="italic"') if is_unknown else (INK, ' font-weight="bold"')
-    yield _text(shortened(card.title), box.middle, box.top + 23.5, _TITLE, ink, style, card.title)
+    yield _text(_shorten(card.title), box.middle, box.top + 23.5, _TITLE, ink, style, card.title)
     for line, note in enumerate(card.notes, 1):
         yield _text(note, box.middle, box.top + 24.5 + _NOTE_HEIGHT * line, _NOTE, SOFT_INK)
     start, span = left + _PADDING, box.width - 2 * _PADDING

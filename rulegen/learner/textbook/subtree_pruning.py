@@ -38,12 +38,12 @@ def reduced_error_pruning(tree: TreeModel, validation: EncodedTable) -> Pruning:
     One sort therefore gives the same steps as trying every node again after each.
     """
     ending, nodes = ending_counts(tree, validation), np.arange(len(tree))
-    reaching = tree.summed(ending)
+    reaching = tree.sum_subtrees(ending)
     tree = tree.with_majorities(reaching)
-    right = tree.summed(ending[nodes, tree.labels] * tree.is_leaf)
+    right = tree.sum_subtrees(ending[nodes, tree.labels] * tree.is_leaf)
     gains = np.round(reaching[nodes, tree.labels] - right, _PLACES)
     harmless = np.flatnonzero((tree.column != LEAF) & (gains >= 0) & (tree.labels != UNKNOWN))
-    pruned = _unrelated(tree, harmless[np.lexsort((tree.places[harmless], -gains[harmless]))])
+    pruned = _take_unrelated(tree, harmless[np.lexsort((tree.places[harmless], -gains[harmless]))])
     working = partial(_error_passages, tree, pruned, validation.height, right, gains)
     return Pruning(tree, pruned, working)
 
@@ -85,7 +85,7 @@ def _inner_places(tree: TreeModel) -> dict[int, str]:
     return {node: path_text(tree, path) for node, path in paths(tree) if tree.column[node] != LEAF}
 
 
-def _unrelated(tree: TreeModel, nodes: Array) -> Array:
+def _take_unrelated(tree: TreeModel, nodes: Array) -> Array:
     """Those of the nodes, in turn, that are neither above nor below one taken before."""
     parents, places, sizes = tree.parent.tolist(), tree.places.tolist(), tree.sizes.tolist()
     is_ruled_out, taken = bytearray(len(tree)), []
@@ -102,8 +102,8 @@ def _unrelated(tree: TreeModel, nodes: Array) -> Array:
 def noise_pruning(tree: TreeModel, table: EncodedTable, is_noisy: Array) -> Pruning:
     """Make a leaf of each subtree that was grown on noisy rows and no others."""
     rows, nodes, _ = all_arrivals(tree, table)
-    sound_rows = tree.summed(np.bincount(nodes[~is_noisy[rows]], minlength=len(tree)))
-    pruned = _unrelated(tree, np.flatnonzero((tree.column != LEAF) & (sound_rows == 0)))
+    sound_rows = tree.sum_subtrees(np.bincount(nodes[~is_noisy[rows]], minlength=len(tree)))
+    pruned = _take_unrelated(tree, np.flatnonzero((tree.column != LEAF) & (sound_rows == 0)))
     return Pruning(tree, pruned, partial(_noise_passages, tree, pruned, int(is_noisy.sum())))
 
 

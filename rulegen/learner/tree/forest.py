@@ -28,7 +28,7 @@ class Noise(NamedTuple):
     variance: float  # of that weight; the same again where each row is one observation of weight 1
     rate: float = 0.0  # their share of all the weight
 
-    def scaled(self, factor: float) -> "Noise":
+    def scale(self, factor: float) -> "Noise":
         return Noise(self.weight * factor, self.variance * factor, self.rate)
 
 
@@ -94,7 +94,7 @@ def grow_trees(
         return grow_tree(number, rows_each, min_errors)
 
     trees, validation, noises = map(list, zip(*each(grow_full_tree, range(n_trees)), strict=True))
-    noise = Noise(*np.mean(noises, axis=0).tolist()).scaled(n_rows)
+    noise = Noise(*np.mean(noises, axis=0).tolist()).scale(n_rows)
     default_errors = n_rows - np.bincount(examples.labels, examples.weights).max()
     is_better = default_errors - noise.weight > tuning.TREE_EVIDENCE * math.sqrt(noise.variance)
     return Forest(trees, held, validation, noise, bool(is_better), rows_each, min_errors)

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from rulegen.learner.bits import at, integer, scrambled
+from rulegen.learner.bits import at, integer, scramble
 from rulegen.learner.tree.binning import Bins
 from rulegen.learner.tree.nodes import RANDOM, Growth, Nodes, Room, move_row
 from rulegen.learner.tree.splitter import NO_SPLIT, TIE, Tally, best_cut, branch_each, count_bins
@@ -65,7 +65,7 @@ def _route(bins: Bins, nodes: Nodes, node: int, found: int) -> int:
 @inner
 def coin(seed: int, row: int, depth: int) -> float:
     """A number in [0, 1) for one row at one level, so that its way down can be followed again."""
-    return (scrambled(scrambled(scrambled(seed + 1) + row) + depth) & 0xFFFFFFFFFFFF) / 2.0**48
+    return (scramble(scramble(scramble(seed + 1) + row) + depth) & 0xFFFFFFFFFFFF) / 2.0**48
 
 
 @inner
