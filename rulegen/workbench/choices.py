@@ -59,6 +59,13 @@ _LABELS = {
     "monotone": "Direction",
     "missing_tests": "Tests for blanks",
 }
+_HELP = {  # where the command line's help does not suit a text box
+    "scale": "600 50 20 gives a credit score of 600 at odds of 50 to 1; 20 more double the odds",
+    "positive": "the one whose risk is estimated (default: the rarer)",
+    "cuts": "the only thresholds allowed, such as 18, 65",
+    "step": "thresholds are multiples of this",
+    "special": "values that are codes and not amounts, such as -7, -8",
+}
 # These have controls of their own in the template, or no bearing on the rules.
 _NOT_DERIVED = ("method", "balance", *BOUNDS, "ignore", "only", "threads")
 # A message may also name an option by its keyword: at its start, or if that is no plain word.
@@ -187,9 +194,7 @@ class Form:
 
     def _option_controls(self, name: str, option: Option) -> Iterator[Control]:
         assert self.read is not None
-        help_text = option.help
-        if isinstance(option.value, tuple):
-            help_text = f"{', '.join(option.value)}, for {help_text}"
+        help_text = _HELP.get(name, option.help)
         if name == "cost":
             yield from self._cost_controls()
         elif option.names == "inputs":

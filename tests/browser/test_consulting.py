@@ -121,14 +121,14 @@ def test_an_unknown_that_matters_is_the_plainest_thing_on_the_page(begin, page, 
     begin(text)
     press(page, "I don’t know")
     assert rulegen.parse(text).explain({}).decision.needs == ("tsh",)
-    expect(page.locator("#doubt")).to_contain_text("tsh")
+    expect(page.locator("#needs")).to_contain_text("tsh")
     expect(page.locator("#doubt")).to_be_focused()
     expect(page.locator("#announcement")).to_contain_text("tsh")
     expect(page.locator("#dialogue")).not_to_contain_text("✓")
     size = "(e) => parseFloat(getComputedStyle(e).fontSize)"
     assert page.locator("#doubt").evaluate(size) > page.locator("#outcome").evaluate(size)
 
-    press(page, "Answer: tsh?")
+    press(page, "tsh?")
     expect(page.locator("#old-answer")).to_contain_text("not known")
     answer(page, "9")
     expect(page.locator("#outcome")).to_be_focused()

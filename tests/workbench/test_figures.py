@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 
@@ -167,7 +168,7 @@ def test_a_sum_shows_each_rules_points_and_rows(connect, files):
     post = connect(*files(SCORECARD))
     shown = panels(post, SCORECARD, list="score", rule="owner")
     assert "from -1 to 3, 1.1 on average" in shown["rules"].text
-    assert table(shown["rules"])[3][:4] == ["owner", "−1", "", "3"]
+    assert table(shown["rules"])[3][:4] == ["owner housing = own", "−1", "", "3"]
     assert [row[:5] for row in table(shown["rows"])] == [
         ["7", "✗", "bad", "good DEFAULT", "-1"],
         ["5", "✓", "good", "good DEFAULT", "1"],
@@ -186,6 +187,14 @@ def test_the_threshold_is_found_in_the_text_with_its_trade_off(connect, files, t
     [slider] = [attributes for tag, attributes in shown.tags if tag == "input"]
     line, column = json.loads(slider["data-place"])
     assert float(text.split("\n")[line - 1][column - 1 :].split()[0]) == float(slider["value"])
+
+
+@pytest.mark.parametrize("test", ["score <= 598", "score < 599"])
+def test_a_score_that_falls_as_the_risk_rises_has_the_same_trade_off(connect, files, test):
+    text = SCORECARD.translate(str.maketrans("+-", "-+")).replace("score >= 2", test)
+    text = re.sub("LET .*", "DEFAULT score = 600", text)
+    shown = panels(connect(*files(text)), text)["threshold"]
+    assert "30.0% of all rows are flagged 40.0% of bad are found 66.7% of the flags" in shown.text
 
 
 def test_a_quantity_has_its_error_and_the_largest_come_first(connect, files):

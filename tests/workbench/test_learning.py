@@ -109,6 +109,16 @@ def test_it_learns_what_learn_does_and_again_from_what_the_file_records(
     assert post("figures", text=f"{text}INPUT x: number")["panels"]["learned"] == ""
 
 
+@pytest.mark.filterwarnings("ignore::rulegen.LearningWarning")
+def test_a_scaled_card_is_learned_and_its_options_remembered(connect, files):
+    pl.read_csv(EXAMPLES / "loans.csv").head(800).write_csv(table := files()[1])
+    changes = {"method": "points", "scale": "600 50 20", "reasons": "2", "special/age": "19, 20"}
+    text = learn(connect("new.rules", table), changes)["text"]
+    options = {"scale": (600, 50, 20), "reasons": 2, "special": {"age": [19, 20]}}
+    assert text == str(rulegen.learn(table, method="points", **options))
+    assert learn(connect("new.rules", table), text=text)["text"] == text
+
+
 def test_a_target_named_at_launch_is_the_only_one_offered(connect, files):
     form = connect("new.rules", files()[1], target="Housing")("choices", text="")["html"]
     assert Html(form.partition("</select>")[0]).text.endswith("predict housing")
