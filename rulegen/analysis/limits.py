@@ -152,7 +152,11 @@ class _File:
         condition = rule.source.condition
         if self._card:
             return len(names_in(condition))
-        return size(condition)
+        # Keeping a column's codes apart from its amounts is part of the test of that column.
+        coded = self._spell(self._options.special)
+        by_name = Counter(names_of(t)[0] for t in atoms(rule.when) if self._is_code(t))
+        bounded = {test.name for test in atoms(rule.when) if isinstance(test, Bound)}
+        return size(condition) - sum(by_name[n] - (n not in bounded) for n in coded if by_name[n])
 
     def tests(self) -> Iterator[BrokenLimit]:
         options = self._options

@@ -33,9 +33,9 @@ class MaintenanceNotice(UserWarning):
 def refresh(rules: Rules, table: Source, **options: Any) -> RuleSet:
     """The rules with their brackets counted on a labelled table.
 
-    `order=True` also sorts them by accuracy, between PINNED ones. `target` names the column of
-    labels, if it is not named as the goal. The aim is the file's own, unless the options of
-    `learn` that set one say otherwise.
+    `order=True` also sorts them by accuracy, between PINNED ones. `calibrate=True` fits a card's
+    `probability` again. `target` names the column of labels, if it is not named as the goal. The
+    aim is the file's own, unless the options of `learn` that set one say otherwise.
     """
     return _warn_of_notices(*refresh_with_summary(rules, table, **options))
 
@@ -60,12 +60,12 @@ def revise(rules: Rules, table: Source, **options: Any) -> RuleSet:
 
 
 def refresh_with_summary(
-    rules: Rules, table: Source, *, order: bool = False, **options: Any
+    rules: Rules, table: Source, *, order: bool = False, calibrate: bool = False, **options: Any
 ) -> tuple[RuleSet, Maintenance]:
     """As `refresh`, with the command's summary."""
     base = mark_edits(rule_set(rules).base)
     task, notices = _read_task(task_for_rules, base, table, options, "refresh", _AIM)
-    return _finish(base, task, notices, *refresh_rules(base, task, order))
+    return _finish(base, task, notices, *refresh_rules(base, task, order, calibrate))
 
 
 def prune_with_summary(

@@ -131,7 +131,7 @@ def _coded(batch: Cells, column: Column) -> tuple[NDArray[Any], dict[str, int]]:
     code_of: dict[Any, int] = {None: MISSING} | {c: n for n, c in enumerate(column.categories)}
     codes = np.full(len(texts.texts), OTHER, code_type(len(column.categories)))
     is_free = column.kind == "text" and not column.is_boolean
-    is_free = is_free and not column.reading.recodes
+    is_free = is_free and not (column.reading.recodes or column.reading.usual)
     if is_free and len(codes) > _MANY_TEXTS and batch.column(column.name).dtype == pl.String:
         near, read = _could_match(texts.texts, column), column.reader()
         codes[near] = [code_of.get(read(text), OTHER) for text in texts.texts.filter(near)]
@@ -139,7 +139,8 @@ def _coded(batch: Cells, column: Column) -> tuple[NDArray[Any], dict[str, int]]:
     spellings = _spellings(batch, texts, column)
     codes[:] = [code_of.get(text, OTHER) for text in spellings]
     unseen: Counter[str] = Counter()
-    for place in np.flatnonzero(codes == OTHER).tolist() if column.kind == "category" else ():
+    is_reported = column.kind == "category" or column.reading.usual
+    for place in np.flatnonzero(codes == OTHER).tolist() if is_reported else ():
         unseen[spellings[place]] += int(texts.counts[place])
     return texts.spread(codes, MISSING), dict(sorted(unseen.items()))
 

@@ -25,6 +25,10 @@ def table_hash(base: RuleBase, table: EncodedTable) -> str:
         if column.is_numeric:  # with one spelling each for zero and for a blank
             digest.update(np.fmin(values + 0.0, np.inf).astype("<f8", copy=False).data)
         else:
-            codes = [zlib.crc32(text.encode()) for text in column.categories]
+            # Text that no rule names is read as OTHER, whatever the table knows of it.
+            own = base.columns[name]
+            is_free = own.kind == "text" and name != base.goal
+            named = set(own.categories if is_free else column.categories)
+            codes = [zlib.crc32(c.encode()) if c in named else 1 for c in column.categories]
             digest.update(np.array([*codes, 1, 0], "<u4")[values].data)
     return digest.hexdigest()[:_DIGITS]

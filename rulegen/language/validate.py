@@ -182,6 +182,8 @@ def _declaration_faults(declared: Declaration, locate: Locate) -> Iterator[Diagn
         ("unit", column.reading.unit is not None, column.kind == "number", "numbers"),
         ("dates", column.reading.dates, column.kind == "date", "dates"),
         ("case", column.reading.exact_case, not column.is_numeric, "categories and text"),
+        ("case any", column.reading.any_case, column.kind == "text", "text"),
+        ("usual", column.reading.usual, column.kind == "text", "text"),
     ):
         if is_given and not fits:
             message = f"READ {setting} does not apply to {column.name!r}"

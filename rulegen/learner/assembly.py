@@ -1,6 +1,6 @@
 """From conditions and outcomes to a finished rule base: declared, named, measured and ordered."""
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from dataclasses import replace
 from itertools import groupby
 
@@ -8,9 +8,13 @@ from rulegen.data.encoded import EncodedTable
 from rulegen.engine.metrics.brackets import measured
 from rulegen.learner.objective import Examples, examples_of, is_weighted
 from rulegen.learner.task import Task
-from rulegen.model.conditions import Condition, names_in
+from rulegen.model.columns import Column
+from rulegen.model.conditions import Compare, Condition, Member, each_test, names_in
 from rulegen.model.rulebase import RuleBase
 from rulegen.model.statements import Declaration, Default, Rule, Statement, conclusions
+from rulegen.plan.scorecard import scorecard
+
+_MOST_DECLARED = 100  # categories
 
 
 def assemble_rules(task: Task, rules: Iterable[tuple[Condition, int]], default: int) -> RuleBase:
@@ -21,6 +25,42 @@ def assemble_rules(task: Task, rules: Iterable[tuple[Condition, int]], default: 
     declared = [Declaration(column) for column in task.inputs if column.name in used]
     target = Declaration(task.target, "TARGET")
     return RuleBase((target, *declared, *written, Default(goal, classes[default])))
+
+
+def open_categories(base: RuleBase, kept: Container[str] = ()) -> RuleBase:
+    """Inputs as text, where a closed set is too long to read or a card has a line for any other.
+
+    The declarations of `kept` are the user's own, and stay.
+    """
+    adding = (rule for rule in base.rules if rule.sign != "=")
+    by_exclusion = {
+        test.name
+        for rule in (adding if scorecard(base) else ())
+        for test in each_test(rule.condition)
+        if (isinstance(test, Member) and test.negated)
+        or (isinstance(test, Compare) and test.op == "!=")
+    }
+
+    def reopen(declared: Declaration) -> Declaration:
+        column, reading = declared.column, declared.column.reading
+        is_many = len(column.categories) > _MOST_DECLARED
+        if declared.role != "INPUT" or column.name in kept or not can_be_open(column):
+            return declared
+        if not (is_many or column.name in by_exclusion):
+            return declared
+        if is_many:
+            reading = replace(reading, any_case=not reading.exact_case)
+        else:
+            reading = replace(reading, usual=column.categories)
+        return replace(declared, column=Column(column.name, "text", reading=reading))
+
+    return base.with_statements(
+        reopen(s) if isinstance(s, Declaration) else s for s in base.statements
+    )
+
+
+def can_be_open(column: Column) -> bool:
+    return column.kind == "category" and not (column.ranked or column.is_boolean)
 
 
 def number_rules(base: RuleBase) -> RuleBase:

@@ -11,6 +11,7 @@ from rulegen.engine.metrics.figures import Evaluation
 from rulegen.engine.metrics.ranking import mean_auc
 from rulegen.engine.metrics.results import Share
 from rulegen.learner.aims.operating_point import operating_point
+from rulegen.learner.codes import note_likely_codes
 from rulegen.learner.objective import examples_of
 from rulegen.learner.pipeline import Estimate
 from rulegen.learner.task import Task
@@ -29,10 +30,14 @@ _FEW_IN, _MOST = 100, 0.9  # one row in a hundred with nine tenths of the square
 
 def find_doubts(task: Task, base: RuleBase, estimate: Estimate[Any] | None) -> Iterator[str]:
     if task.is_quantity:
-        return _doubts_of_quantity(task, base, estimate)
+        yield from _doubts_of_quantity(task, base, estimate)
+        return
+    if task.options.method != "textbook":
+        yield from note_likely_codes(task)
     if task.options.method == "points":
-        return _doubts_of_card(task, base, estimate)
-    return _doubts_of_list(task, base, estimate)
+        yield from _doubts_of_card(task, base, estimate)
+    else:
+        yield from _doubts_of_list(task, base, estimate)
 
 
 def _doubts_of_quantity(

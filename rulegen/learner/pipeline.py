@@ -19,7 +19,8 @@ from rulegen.engine.metrics.quantities import QuantityEvaluation
 from rulegen.learner import tuning
 from rulegen.learner.aims.one_class import learn_by_weighting, learn_one_class
 from rulegen.learner.aims.operating_point import operating_point
-from rulegen.learner.assembly import measure_rules, table_of
+from rulegen.learner.assembly import measure_rules, open_categories, table_of
+from rulegen.learner.codes import learn_with_codes_apart
 from rulegen.learner.holdout import held_out_parts
 from rulegen.learner.objective import examples_of, is_weighted
 from rulegen.learner.pooled import learn_pooled
@@ -42,8 +43,9 @@ def learn_rules(task: Task, trace: Listener = None, note: Listener = None) -> Ru
         base = learn_sum(task)
     else:
         left = task if start is None else left_by_pinned(task, start)
+        learn = partial(_learn_list, trace=trace, note=note)
         base = within_max_inputs(
-            left, partial(_learn_list, trace=trace, note=note), partial(_loss, left)
+            left, partial(learn_with_codes_apart, learn=learn), partial(_loss, left)
         )
         if start is None:
             return base
@@ -99,6 +101,7 @@ def recorded(base: RuleBase, task: Task) -> RuleBase:
 
     spelt = {name: spell(getattr(task.options, name)) for name in options_naming("classes")}
     options = replace(task.options, **spelt)
+    base = open_categories(base, task.start.closed_sets if task.start else ())
     return with_record(base, options, own.table.height, table_hash(base, own.table))
 
 

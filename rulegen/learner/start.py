@@ -54,6 +54,16 @@ class Start:
     def pinned_points(self) -> tuple[Rule, ...]:
         return self._pinned_for(self.score)
 
+    @cached_property
+    def closed_sets(self) -> set[str]:
+        """The inputs whose declared categories stay closed, as the user's statements use them."""
+        base = self.base
+        declared = {name for name, d in base.declarations.items() if d.column.kind == "category"}
+        if not self.revisable:
+            return declared
+        others = base.with_statements(s for s in base.statements if s not in self.revisable)
+        return declared.intersection(name for found in others.lists.values() for name in found.uses)
+
     def sources(self, names: Iterable[str]) -> frozenset[str]:
         """The columns of the table that these are, or are worked out from."""
         used = set(names)

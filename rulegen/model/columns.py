@@ -30,6 +30,8 @@ class Reading:
     exact_case: bool = False  # `aa` is not read as `AA`
     unit: str | None = None  # `%` or a currency, which a cell may show but must not contradict
     recodes: tuple[tuple[str, str], ...] = ()  # `READ values`: a spelling, and its value
+    any_case: bool = False  # text is matched as categories are, whatever its letter case
+    usual: tuple[str, ...] = ()  # text is matched to these in that way, and any other is reported
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,7 +73,8 @@ class Column:
     @property
     def is_verbatim(self) -> bool:
         """Whether a value must be spelt just as the rules spell it."""
-        return self.kind == "text" and not self.undeclared
+        is_forgiving = self.undeclared or self.reading.any_case or self.reading.usual
+        return self.kind == "text" and not is_forgiving
 
     def as_result(self, value: Any) -> Any:
         """A concluded value as its user gets it: a boolean's category is True or False."""

@@ -9,7 +9,7 @@ PLACES = 4  # of a share in a bracket
 # The figures of a bracket, as they are written. Counting gives one of the shares: that by which
 # the rules are put in order.
 SHARES = ("accuracy", "smoothed", "weighted", "validation")
-COUNTS = ("matched", "correct", "decided")
+COUNTS = ("matched", "correct", "positive", "decided")
 _Z_95 = 1.959963984540054
 
 
@@ -47,6 +47,7 @@ class Measures:
     weighted: float | None = None  # the smoothed accuracy under the weights or costs in use
     validation: float | None = None  # the accuracy on the rows that pruned the rule
     smoothed: float | None = None  # (correct + 1) / (matched + 2)
+    positive: int | None = None  # on a line of a card: the matched rows of the positive class
 
     def __post_init__(self) -> None:
         if self.decided is None:

@@ -235,7 +235,7 @@ class LearnOptions:
         Check(spelling, "a class"),
         "steering",
         "CLASS",
-        "the class that a score rises with (default: the rarer)",
+        "the class that a score is about (default: the rarer)",
         needs_classes=True,
         names="classes",
     )

@@ -232,7 +232,12 @@ class RuleBase:
     def columns(self) -> dict[str, Column]:
         """The type of every name that is declared, concluded or tested."""
         declared = {name: found.column for name, found in self.declarations.items()}
-        return infer_types(declared, self.lists, (rule.condition for rule in self.rules))
+        columns = infer_types(declared, self.lists, (rule.condition for rule in self.rules))
+        for name, column in columns.items():
+            if usual := column.reading.usual:
+                known = tuple(dict.fromkeys([*usual, *column.categories]))
+                columns[name] = replace(column, categories=known)
+        return columns
 
     @cached_property
     def inputs(self) -> dict[str, Column]:

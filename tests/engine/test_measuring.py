@@ -175,7 +175,7 @@ def test_rules_that_add_are_counted_and_new_points_withhold_the_confidence():
         {"a": [0, 2, 2, 5], "s": [0] * 4, "y": ["p", "p", "q", "q"]},
     )
     assert re.findall(r"\[(.*), stamp", text) == [
-        "matched 3",
+        "matched 3, positive 1",
         "smoothed 0.6667, matched 1, correct 1",
         "smoothed 0.5, matched 2, correct 1",
     ]

@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
+from rulegen.analysis.check.calibration import calibration_findings
 from rulegen.analysis.check.findings import CODES, SEVERITIES, Finding, finding_about
 from rulegen.analysis.check.logic import LogicChecker
 from rulegen.analysis.check.names import SourceText, naming_findings
@@ -107,7 +108,7 @@ def check(
         shown = {(_IMPLIED[f.code], f.span, f.rule) for f in findings if f.code in _IMPLIED}
         further = [*drift_findings(recount), *value_findings(base, table, dataset, source)]
         findings += [f for f in further if (f.code, f.span, f.rule) not in shown]
-    findings += _limit_findings(base, table)
+    findings += [*_limit_findings(base, table), *calibration_findings(base, table)]
     # A rule with several conclusions may get the same finding from each of their lists.
     findings = list({(f.code, f.span, f.message): f for f in reversed(findings)}.values())[::-1]
     kept = [f for f in findings if not silencer.silences(f)]

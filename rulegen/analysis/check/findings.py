@@ -18,6 +18,7 @@ CODES = (
     "misspelt-name", "misspelt-category", "unused-input", "unused-conclusion", "stale-measures",
     "undecided", "unknown-code", "firing-rate", "missing-rate", "accuracy-drop", "new-category",
     "absent-value", "no-rows", "band-overlap", "band-gap", "broken-limit", "word-or-name",
+    "stale-probability",
 )  # fmt: skip
 _NAMED = 5
 

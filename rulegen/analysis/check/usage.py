@@ -327,7 +327,8 @@ def _rule_findings(counted: CountedList) -> Iterator[Finding]:
         if is_comparable and (shift := _shift(then.decided, stored_total, now.decided, total)):
             help = "the population has changed, or a column is coded differently"
             yield warn("firing-rate", f"{verb} {shift}", help, rows=now.decided)
-        elif not now.decided and is_rule:
+        elif not now.decided and is_rule and not (found.adds and then.matched == 0):
+            # A card has a line for blanks though no row ever had one.
             yield warn("no-rows", f"{verb} no row of the data", None, severity="note")
         shift = _shift(then.correct, then.matched, score.correct, score.matched, only_falls=True)
         if shift and is_unedited:
@@ -418,6 +419,8 @@ def _absent_values(
 
 def _new_category(base: RuleBase, name: str, unseen: Counter[str]) -> Finding:
     help = "they are unknown to every comparison; declare them if they are real"
+    if base.columns[name].kind == "text":
+        help = "they differ from every value that a rule names; list them if they are real"
     if name in base.lists:
         help = "no rule can be right on those rows"
     commonest = unseen.most_common(1)[0][0][:100]

@@ -46,6 +46,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
             "--order", action="store_true", help="also sort by accuracy, between PINNED rules"
         )
         add_learning_arguments(parser, "aim")
+    if command == "refresh":
+        parser.add_argument(
+            "--calibrate", action="store_true", help="also fit a card's probability again"
+        )
     if command == "prune":
         parser.add_argument("--max-conditions", metavar="N", help="drop on until N are left")
         parser.add_argument(
@@ -65,6 +69,8 @@ def run(args: argparse.Namespace) -> int:
         options["estimate"] = not args.no_estimate
     else:
         options["order"] = args.order
+    if args.command == "refresh":
+        options["calibrate"] = args.calibrate
     if args.command == "prune":
         options["trace"] = show if args.trace else None
     path = args.rules if args.write else None if args.output == "-" else args.output

@@ -64,6 +64,10 @@ def with_brackets(
     `weights` need only `matched` and `correct`, on a scale where the mean row weighs 1.
     """
     brackets = {name: _brackets(base, name, rows[name], (weights or {}).get(name)) for name in rows}
+    if (card := scorecard(base)) and card.score in rows:
+        brackets[card.score] = _with_positives(
+            brackets[card.score], rows[card.score], card.positive
+        )
     return _with_measures(base, brackets)
 
 
@@ -133,6 +137,12 @@ def _with_measures(base: RuleBase, brackets: Mapping[str, Iterable[Measures]]) -
         return replace(statement, measures=bracket) if bracket else statement
 
     return base.with_statements(map(remeasure, base.statements))
+
+
+def _with_positives(brackets: Iterable[Measures], rows: Counts, label: str) -> Iterator[Measures]:
+    is_labelled = not any(None in by_label for by_label in rows.decided)
+    for bracket, by_label in zip(brackets, rows.decided, strict=False):
+        yield replace(bracket, positive=by_label[label]) if is_labelled else bracket
 
 
 def _brackets(base: RuleBase, name: str, rows: Counts, weight: Counts | None) -> Iterator[Measures]:

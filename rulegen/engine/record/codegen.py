@@ -208,7 +208,9 @@ class _Writer:
                 yield f"    decision = _DECISIONS[_first_{variable}]"
         yield f"    needs = {self._needs_call(self._plan)} if unknown else ()"
         yield from self._decision()
-        yield "    return qualified(decision, needs, unseen, abstain) if unknown else decision"
+        yield "    if unknown or unseen:"
+        yield "        return qualified(decision, needs, unseen, abstain)"
+        yield "    return decision"
 
     def _needs_call(self, plan: Plan) -> str:
         values = [self._variables[name] for name in (*plan.inputs, *plan.steps)]
@@ -304,7 +306,7 @@ def _input(column: Column) -> str:
     if isinstance(read, partial):
         settings = read.keywords
         arguments.append(f"read={read.func.__name__}")
-    settings = settings | {"recodes": reading.recodes}
+    settings = settings | {"recodes": reading.recodes, "reports": bool(reading.usual)}
     arguments += [f"{name}={value!r}" for name, value in settings.items() if value]
     return f"{kind}({column.name!r}, {', '.join(arguments)})"
 

@@ -171,7 +171,12 @@ def explain(base: RuleBase, given: Mapping[str, Any], on_missing: str = "default
         if isinstance(goal, FirstMatch) and place is not None:
             _, _, _, confidence, source = goal.branches[place]
             decision = decision._replace(confidence=confidence, reason=source.reason)
-    unseen = [name for name in facts if facts[name] is not None and name in working.unknown]
+    usual = {name: c.categories for name, c in plan.inputs.items() if c.reading.usual}
+    unseen = [
+        name
+        for name, value in facts.items()
+        if value is not None and (name in working.unknown or value not in usual.get(name, [value]))
+    ]
     decision = qualified(decision, working.needs, unseen, abstain)
     return Explanation(decision, facts, in_order, plan.goal, plan.results)
 

@@ -115,6 +115,7 @@ class CategoryInput(Input):
     def __init__(
         self, name: str, known: list[str], closed: bool = True, read: Any = None, **reading: Any
     ) -> None:
+        self._reports = reading.pop("reports", False)
         recoding = Recoding(reading.pop("recodes", ()), None, reading.get("exact_case", False))
         read = partial(read, **reading) if read else Spellings(known, **reading).read
         read = recoding.wrap(read, is_number=False)
@@ -128,6 +129,8 @@ class CategoryInput(Input):
             if text is not None:
                 unseen.append(self.name)
                 return ""
+        elif self._reports and text not in self.known:
+            unseen.append(self.name)
         return text
 
 

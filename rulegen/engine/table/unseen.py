@@ -44,8 +44,8 @@ class Unseen:
 
     def notices(self) -> list[str]:
         return [
-            f"{name!r} has {counted(rows, 'row')} outside its declared categories, "
-            f"unknown to every comparison: {listed(self.values[name])}"
+            f"{name!r} has {counted(rows, 'row')} outside its declared categories: "
+            f"{listed(self.values[name])}"
             for name, rows in sorted(self.rows.items())
         ]
 

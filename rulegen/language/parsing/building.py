@@ -42,7 +42,7 @@ _OF_AN_INPUT = {"missing": "missing_rate", "low": "low", "high": "high"}
 _SETTINGS = {
     "decimal": (".", ","),
     "dates": ("day-first", "month-first"),
-    "case": ("exact",),
+    "case": ("exact", "any"),
     "unit": (),
 }
 
@@ -210,22 +210,22 @@ class Builder:
 
 
 def _build_reading(entries: Iterable[Entry], literals: Literals) -> Reading:
-    given = _by_word(entries, ("missing", "values", *_SETTINGS), "setting", literals)
+    given = _by_word(entries, ("missing", "values", "usual", *_SETTINGS), "setting", literals)
     chosen: dict[str, Any] = {}
     if "values" in given:
         chosen["recodes"] = _build_recodes(given.pop("values"), literals)
     for word, entry in given.items():
         texts = tuple(map(literals.text, _values(entry)))
         choices = _SETTINGS.get(word, ())
-        if word == "missing" and texts:
+        if word in ("missing", "usual") and texts:
             chosen[word] = texts
         elif len(texts) == 1 and (not choices or texts[0].lower() in choices):
             chosen[word] = texts[0].lower() if choices else texts[0]
         else:
             hint = "write " + " or ".join(f'{word} "{option}"' for option in choices or ["..."])
             literals.fault("bad-setting", f"{word} cannot be set to this", _place(entry), hint)
-    exact_case = chosen.pop("case", None) is not None
-    return Reading(exact_case=exact_case, **chosen)
+    case = chosen.pop("case", None)
+    return Reading(exact_case=case == "exact", any_case=case == "any", **chosen)
 
 
 def _build_recodes(entry: Entry, literals: Literals) -> tuple[tuple[str, str], ...]:

@@ -22,7 +22,7 @@ from rulegen.language.spelling import (
     format_value,
 )
 from rulegen.model.columns import Column, type_word
-from rulegen.model.conditions import And, Condition, Or, preconditions
+from rulegen.model.conditions import And, Condition, Or, names_in, preconditions
 from rulegen.model.formulas import Name
 from rulegen.model.measures import COUNTS, SHARES, Measures
 from rulegen.model.rulebase import RuleBase, Vocabulary
@@ -83,7 +83,11 @@ def _sits_close(
         return False
     if not isinstance(statement, Rule | Default) or not isinstance(above, Rule):
         return isinstance(statement, Declaration | Let) and type(above) is type(statement)
-    if above.concludes != statement.concludes or above.reason is not None:
+    if above.concludes != statement.concludes:
+        return False
+    if isinstance(statement, Rule) and _is_card_line(above) and _is_card_line(statement):
+        return names_in(above.condition) == names_in(statement.condition)
+    if above.reason is not None:
         return False
     if above.sign != "=":
         return not its_block[-1].startswith(" ") and len(block) == 1
@@ -91,6 +95,10 @@ def _sits_close(
         return False
     is_one_line = len(its_block) == 1 or not its_block[-1].startswith(" ")
     return len(block) == 1 and (is_one_line or isinstance(statement, Default))
+
+
+def _is_card_line(rule: Rule) -> bool:
+    return rule.measures is not None and rule.measures.positive is not None
 
 
 def format_preconditions(condition: Condition, vocabulary: Vocabulary = _NONE) -> list[str]:
@@ -153,6 +161,9 @@ def _rule_lines(rule: Rule, writer: ConditionWriter) -> list[Line]:
     tests = [*chain(*groups[len(head) : -len(ending)])]
     ending = [*chain(*groups[-len(ending) :])]
     lines = [*head, *(join_lines(tests) if joiner == "OR" else tests), *ending]
+    if _is_card_line(rule):  # if it is too long, its reason and its bracket go below it
+        line = join_lines(lines[: -len(clauses)])
+        return join_lines([*line, *lines[-len(clauses) :]]) if len(line) == 1 else lines
     is_short = not (head or clauses) or (rule.sign != "=" and rule.reason is None)
     return join_lines(lines) if is_short else lines
 
@@ -214,6 +225,8 @@ def _declaration(declaration: Declaration) -> str:
 
 def _reading(column: Column) -> Iterator[str]:
     reading = column.reading
+    if reading.usual:
+        yield f"usual ({_COMMA.join(map(format_category, reading.usual))})"
     if reading.missing:
         yield f"missing ({_COMMA.join(map(format_string, reading.missing))})"
     if reading.recodes:
@@ -225,6 +238,8 @@ def _reading(column: Column) -> Iterator[str]:
         yield f'dates "{reading.dates}"'
     if reading.exact_case:
         yield "case exact"
+    elif reading.any_case:
+        yield "case any"
     if reading.unit is not None:
         yield f"unit {format_string(reading.unit)}"
 

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from rulegen.analysis.check.calibration import find_misfit
 from rulegen.engine.table.bitsets import unpacked
 from rulegen.engine.table.coverage import Coverage
 from rulegen.language.printing.printer import format_conclusion
@@ -45,8 +46,18 @@ from rulegen.support.diagnostics import RulegenError
 from rulegen.support.display import and_text, text_table
 
 
-def refresh_rules(base: RuleBase, task: Task, order: bool) -> tuple[RuleBase, Maintenance]:
-    return _count_and_order(base, base, task, order, ranks=None)
+def refresh_rules(
+    base: RuleBase, task: Task, order: bool, calibrate: bool
+) -> tuple[RuleBase, Maintenance]:
+    notice = None
+    if calibrate:
+        from rulegen.learner.points.scale import calibrate_card
+
+        base, notice = calibrate_card(base, task)
+    elif misfit := find_misfit(base, task.table):
+        notice = f"{misfit}; --calibrate fits it again"
+    new, summary = _count_and_order(base, base, task, order, ranks=None)
+    return new, replace(summary, notices=(*summary.notices, notice)) if notice else summary
 
 
 def _count_and_order(

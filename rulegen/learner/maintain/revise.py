@@ -18,7 +18,9 @@ from rulegen.data.fingerprint import table_hash
 from rulegen.engine.table.bitsets import count
 from rulegen.engine.table.coverage import Coverage
 from rulegen.engine.table.running import step_values
+from rulegen.language.printing.printer import format_condition
 from rulegen.learner import tuning
+from rulegen.learner.assembly import open_categories
 from rulegen.learner.holdout import held_out_parts
 from rulegen.learner.maintain.goal import (
     Line,
@@ -46,7 +48,7 @@ from rulegen.model.formulas import Formula, names_used, split_factor
 from rulegen.model.options import OPTIONS, options_naming
 from rulegen.model.rulebase import DEFAULT_LABEL, RuleBase
 from rulegen.model.stamps import trusted_measures
-from rulegen.model.statements import Declaration, Default, Let, Rule, Statement
+from rulegen.model.statements import Comment, Declaration, Default, Let, Rule, Statement
 from rulegen.plan.lowering import lowered
 from rulegen.plan.scorecard import scorecard
 from rulegen.support.diagnostics import RulegenError
@@ -73,7 +75,9 @@ class Reviser:
     def revise(self) -> RuleBase:
         new, notices = self._revise_on(self.task)
         self.notices += notices
-        return recount(new, self.task)
+        start = self.task.start
+        kept = start.closed_sets if start else self._base.declarations
+        return recount(open_categories(new, kept), self.task)
 
     def summarise(self, new: RuleBase, estimate: bool) -> Revision:
         """The figures are on held-out rows, which takes revising again without those."""
@@ -226,10 +230,22 @@ class Reviser:
         fitted = [rule for rule in learned.rules if rule.concludes == self._score]
         figures = {n: _set_figure(s, base, learned, start) for n, s in enumerate(base.statements)}
         new = splice_rules(base, lines, _match_points(base, lines, fitted), figures)
-        begins = learned.lists[self._score].default
-        if begins and not (self._score in new.lists and new.lists[self._score].default):
-            return new.with_statements([*new.statements, begins])
-        return new
+        return _add_missing_parts(new, learned, self._score)
+
+
+def _add_missing_parts(new: RuleBase, learned: RuleBase, score: str) -> RuleBase:
+    """The starting points and the reasons that were learned, if the file had none."""
+    statements = list(new.statements)
+    adding = [n for n, s in enumerate(statements) if isinstance(s, Rule) and s.concludes == score]
+    for found in learned.lists.values():
+        if found.top and found.let and adding:
+            statements.insert(adding[-1] + 1, found.let)
+    begins = learned.lists[score].default
+    if begins and not (score in new.lists and new.lists[score].default):
+        statements.insert(adding[0] if adding else len(statements), begins)
+    outputs = (learned.declarations[found.name] for found in learned.lists.values() if found.top)
+    place = next(n for n, s in enumerate(statements) if not isinstance(s, Declaration))
+    return new.with_statements([*statements[:place], *outputs, *statements[place:]])
 
 
 def _inputs(base: RuleBase, names: Iterable[str]) -> set[str]:
@@ -399,24 +415,42 @@ def _prepare_points(base: RuleBase, task: Task, score: str | None) -> Task:
 def _match_points(base: RuleBase, old: Sequence[Line], fitted: Sequence[Rule]) -> list[Line]:
     """The fitted rules as lines. One that was there before keeps its name and its remarks."""
     waiting, names, lines = list(old), free_names(base, "p"), []
-    reasons = {names_of(rule): rule.reason for rule, _ in reversed(old) if rule.reason}
+    is_card = scorecard(base) is not None  # its learner gives each line the reason that suits it
+    reasons = {names_of(r): r.reason for r, _ in reversed(old) if r.reason and not is_card}
     for rule in fitted:
         key = rule.condition, split_factor(rule.outcome)[1]
         alike = (x for x in waiting if (x.rule.condition, split_factor(x.rule.outcome)[1]) == key)
         if line := next(alike, None):
             waiting.remove(line)
-            lines.append(Line(replace(line.rule, outcome=rule.outcome, sign=rule.sign), line.place))
+            is_turned = is_card and line.rule.sign != rule.sign and rule.outcome != 0
+            reason = rule.reason if is_turned else line.rule.reason or rule.reason
+            kept = replace(line.rule, outcome=rule.outcome, sign=rule.sign, reason=reason)
+            lines.append(Line(kept, line.place))
         else:
             reason = rule.reason or reasons.get(names_of(rule))
             lines.append(Line(replace(rule, name=next(names), reason=reason)))
     # What a person wrote beside a rule is not lost with its points.
     given = {line.rule.reason for line in lines} | {None}
     for rule, place in waiting:
-        if rule.comments or rule.also or rule.reason not in given:
+        if is_card and lines and not rule.also:  # a line for 0 points would overlap the bands
+            _leave_remarks(rule, rule.reason not in given, lines)
+        elif rule.comments or rule.also or rule.reason not in given:
             lines.append(Line(replace(rule, outcome=0.0), place))
     # The lines of an input stand together, and the inputs keep the order that they had.
     order = list(dict.fromkeys(names_of(rule) for rule, _ in [*old, *lines]))
     return sorted(lines, key=lambda line: order.index(names_of(line.rule)))
+
+
+def _leave_remarks(gone: Rule, with_reason: bool, lines: list[Line]) -> None:
+    """Put a removed rule's comments, and its reason as another, above a line of the same input."""
+    remarks = [Comment(comment.text) for comment in gone.comments]
+    if with_reason:
+        remarks.append(
+            Comment(f" Was: {format_condition(gone.condition)}, because {gone.reason!r}")
+        )
+    alike = (n for n, line in enumerate(lines) if names_of(line.rule) == names_of(gone))
+    heir = lines[place := next(alike, 0)]
+    lines[place] = heir._replace(rule=replace(heir.rule, comments=(*heir.rule.comments, *remarks)))
 
 
 def _set_figure(old: Statement, base: RuleBase, learned: RuleBase, start: Start) -> Statement:

@@ -5,8 +5,8 @@ Bin 0 holds the blanks. A number's special codes have the last bins.
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -14,6 +14,7 @@ import numpy as np
 from rulegen.data.encoded import MISSING, EncodedTable, as_date, as_number, as_time
 from rulegen.engine.table.bitsets import unpacked
 from rulegen.engine.table.coverage import Coverage
+from rulegen.learner.assembly import can_be_open
 from rulegen.learner.points import constants
 from rulegen.learner.points.cuts import Cut, choose_cuts, oddness, tally_values
 from rulegen.learner.task import Task
@@ -50,7 +51,8 @@ class Binned(ABC):
     is_ordered: bool = True
     direction: int = 0  # 1 or -1 if the risk must rise or fall along the bins
     old: Array | None = None  # each bin's log-odds on the card that is being revised
-    pinned: tuple[int, ...] = ()  # the bins that pinned rules give their points
+    # The bins that pinned rules give their points, with the log-odds of those.
+    pinned: Mapping[int, float] = field(default_factory=dict)
 
     @property
     def size(self) -> int:
@@ -59,7 +61,7 @@ class Binned(ABC):
     @cached_property
     def ordinary(self) -> Array:
         """The bins that are joined into bands, in order."""
-        return np.setdiff1d(np.arange(1, self.size - self.n_codes), self.pinned).astype(int)
+        return np.setdiff1d(np.arange(1, self.size - self.n_codes), [*self.pinned]).astype(int)
 
     @cached_property
     def apart(self) -> list[int]:
@@ -67,9 +69,9 @@ class Binned(ABC):
         found = (*range(self.size - self.n_codes, self.size), BLANK)
         return [place for place in found if place not in self.pinned]
 
-    def oddness_below(self, place: int) -> float:
-        """How unusual it would look to start a band at this bin."""
-        return 0.0
+    def oddness_of_cuts(self, order: Array) -> Array:
+        """For each of these bins but the first, how hard a band is to read if it starts there."""
+        return np.zeros(len(order) - 1)
 
     @abstractmethod
     def condition(self, bins: Sequence[int]) -> Condition:
@@ -108,8 +110,8 @@ class Ranges(Input):
     cuts: Sequence[Cut]
     codes: Sequence[float]
 
-    def oddness_below(self, place: int) -> float:
-        return oddness(self.column, self.cuts[place - 2])
+    def oddness_of_cuts(self, order: Array) -> Array:
+        return np.array([oddness(self.column, self.cuts[place - 2]) for place in order[1:]])
 
     def _tests(self, known: list[int]) -> Iterator[Condition]:
         first_code = self.size - self.n_codes
@@ -154,7 +156,24 @@ class Ranges(Input):
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Categories(Input):
     bin_of: Array  # each category's
-    rest: int | None = None  # the bin of those that say nothing, which no line lists
+    # The bin whose line lists what it is not for, and so takes any category that no row had: that
+    # of the categories that say nothing, or else that of the blanks.
+    rest: int | None = None
+
+    def condition(self, bins: Sequence[int]) -> Condition:
+        if self.rest != BLANK:
+            return super().condition(bins)
+        if BLANK not in bins:
+            return any_of(self._tests(list(bins)))
+        return any_of([*self._tests(list(bins)), Missing(self.column.name)])
+
+    def oddness_of_cuts(self, order: Array) -> Array:
+        if self.rest not in order:
+            return super().oddness_of_cuts(order)
+        below = np.bincount(self.bin_of, minlength=self.size)[order].cumsum()
+        has_rest_below = (order == self.rest).cumsum() > 0
+        listed = np.where(has_rest_below, below[-1] - below, below)[:-1]
+        return np.asarray(np.sqrt(np.maximum(listed, 1)) - 1)
 
     def _tests(self, known: list[int]) -> Iterator[Condition]:
         is_inside = np.isin(self.bin_of, known)
@@ -206,26 +225,30 @@ def bin_joint(condition: Condition, table: EncodedTable, old_log_odds: float = 0
     )
 
 
-def bin_inputs(task: Task, weights: Array, sample: Array, old: Sequence[Line]) -> list[Binned]:
+def bin_inputs(
+    task: Task, weights: Array, sample: Array, old: Sequence[Line], pinned: Sequence[Line]
+) -> list[Binned]:
     """The task's inputs, then any old lines that are not their bands. Cuts suit the sample."""
-    pinned = [rule.condition for rule in task.start.pinned_points] if task.start else []
     found: list[Binned] = []
     for column in task.inputs:
         own_old = [line for line in old if _sole_input(line[0]) == column.name]
-        own_pinned = [condition for condition in pinned if _sole_input(condition) == column.name]
-        written = [*(condition for condition, _ in own_old), *own_pinned]
+        own_pinned = [line for line in pinned if _sole_input(line[0]) == column.name]
+        written = [condition for condition, _ in (*own_old, *own_pinned)]
         binned: Input = (
             _bin_ranges(task, column, weights, sample, written)
             if column.is_numeric
             else _bin_categories(task, column, written)
         )
-        is_pinned = sum(map(binned.bins_where, own_pinned), np.zeros(binned.size))
+        fixed: dict[int, float] = {}
+        for condition, effect in own_pinned:
+            for place in np.flatnonzero(binned.bins_where(condition)).tolist():
+                fixed[place] = fixed.get(place, 0) + effect
         old_effects = [binned.bins_where(condition) * effect for condition, effect in own_old]
         binned = replace(
             binned,
             direction={"up": 1, "down": -1}.get(task.options.monotone.get(column.name, ""), 0),
             old=np.sum(old_effects, axis=0) if own_old else None,
-            pinned=tuple(np.flatnonzero(is_pinned).tolist()),
+            pinned=fixed,
         )
         if binned.counts[binned.ordinary].any() and np.count_nonzero(binned.counts) > 1:
             found.append(binned)
@@ -315,5 +338,12 @@ def _bin_categories(task: Task, column: Column, written: list[Condition]) -> Cat
         is_ordered=column.ranked,
         column=column,
         bin_of=bin_of,
-        rest=rest,
+        rest=rest or (BLANK if _is_open(task, column) else None),
     )
+
+
+def _is_open(task: Task, column: Column) -> bool:
+    """Whether a category that no row had is to get points, and not be a need."""
+    is_closed = task.start and column.name in task.start.closed_sets
+    is_open = column.kind == "text" or (can_be_open(column) and not is_closed)
+    return is_open and task.options.missing_tests != "never"

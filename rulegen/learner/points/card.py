@@ -5,14 +5,13 @@ Inputs are cut into fine bins at round values (`cuts`, `bands`). A smooth model 
 whole points (`rounding`), which `scale` turns into a probability and a decision.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from itertools import chain, count
+from itertools import count
 from typing import cast
 
 import numpy as np
 
-from rulegen.data.cells import name_key
 from rulegen.data.encoded import EncodedTable
 from rulegen.engine.table.running import step_values
 from rulegen.learner.aims.operating_point import operating_point
@@ -29,7 +28,13 @@ from rulegen.learner.points.bands import (
 )
 from rulegen.learner.points.joint import propose_joint_lines
 from rulegen.learner.points.rounding import Section, give_points
-from rulegen.learner.points.scale import Scale, choose_threshold, credit_scale, round_scale
+from rulegen.learner.points.scale import (
+    Scale,
+    choose_threshold,
+    credit_scale,
+    free_name,
+    round_scale,
+)
 from rulegen.learner.points.selection import Problem, Selection, select_bands
 from rulegen.learner.points.smoothing import Rows
 from rulegen.learner.steering.wrapping import within_max_inputs
@@ -82,7 +87,7 @@ def _learn_with_pinned(task: Task) -> RuleBase:
     per_logit = fixed.per_logit if fixed else _free_per_logit(task, rows, pinned)
     sample, weights = _draw_sample(rows, options.seed)
     task.progress("binning the columns")
-    inputs = bin_inputs(task, rows.weights, sample, _old_lines(task, per_logit or 1))
+    inputs = bin_inputs(task, rows.weights, sample, *_lines_to_start_from(task, per_logit or 1))
     task.progress("choosing bands")
     whole, selection = _select(task, inputs, sample, weights, pinned / (per_logit or 1))
     sections = give_points(selection, per_logit and abs(per_logit), options)
@@ -128,12 +133,18 @@ def _best_per_logit(rows: Rows, scores: Array) -> float:
     return 1 / slope if slope > 1e-9 else constants.POINTS_PER_LOGIT
 
 
-def _old_lines(task: Task, per_logit: float) -> list[Line]:
-    return [
-        (rule.condition, (rule.outcome if rule.sign == "+=" else -rule.outcome) / per_logit)
-        for rule in (task.start.revisable if task.start else ())
-        if isinstance(rule.outcome, float)
-    ]
+def _lines_to_start_from(task: Task, per_logit: float) -> tuple[list[Line], list[Line]]:
+    """Those that may change, and those that are pinned."""
+
+    def as_lines(rules: Iterable[Rule]) -> list[Line]:
+        return [
+            (rule.condition, (rule.outcome if rule.sign == "+=" else -rule.outcome) / per_logit)
+            for rule in rules
+            if isinstance(rule.outcome, float)
+        ]
+
+    start = task.start
+    return (as_lines(start.revisable), as_lines(start.pinned_points)) if start else ([], [])
 
 
 def _draw_sample(rows: Rows, seed: int) -> tuple[Array, Array]:
@@ -270,8 +281,5 @@ def _probability_name(task: Task) -> str:
 
 
 def _free_name(task: Task, *wanted: str) -> str:
-    """A name that no column has, so that predictions can stand beside the table's own."""
     own = task.start.base.columns if task.start else ()
-    taken = set(map(name_key, [*task.table.columns, *task.options.ignore, *own]))
-    further = (f"{wanted[0]}_{number}" for number in count(2))
-    return next(name for name in chain(wanted, further) if name not in taken)
+    return free_name([*task.table.columns, *task.options.ignore, *own], *wanted)

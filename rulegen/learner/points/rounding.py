@@ -68,7 +68,14 @@ def _with_every_value(effects: list[Effect], options: LearnOptions) -> list[Effe
 def _above_safest(effect: Effect) -> Array:
     """Each band's log-odds. Those of a line that is no band are set against its not holding."""
     found = effect.log_odds[[band[0] for band in effect.bands]]
-    return np.asarray(found - (found[0] if isinstance(effect.binned, Joint) else found.min()))
+    binned = effect.binned
+    found -= found[0] if isinstance(binned, Joint) else found.min()
+    for number, (first, *_) in enumerate(effect.bands if binned.direction else ()):
+        for place, pinned in binned.pinned.items():  # a direction holds across pinned bands too
+            if first in binned.ordinary and BLANK < place < binned.size - binned.n_codes:
+                is_riskier = (first - place) * binned.direction > 0
+                found[number] = (max if is_riskier else min)(found[number], pinned)
+    return np.asarray(found)
 
 
 def _search_points(

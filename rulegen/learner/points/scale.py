@@ -1,15 +1,30 @@
 """What a score means: the probability that it stands for, and the threshold that decides."""
 
 import math
+from collections.abc import Iterable
+from dataclasses import replace
+from itertools import chain, count
 from typing import NamedTuple
 
 import numpy as np
 
+from rulegen.analysis.check.calibration import rows_to_calibrate
+from rulegen.data.cells import name_key
+from rulegen.engine.table.running import step_values
+from rulegen.language.printing.conditions import format_formula
 from rulegen.learner.aims.operating_point import best_threshold, operating_point
 from rulegen.learner.objective import cost_matrix
+from rulegen.learner.points.smoothing import Rows
+from rulegen.learner.start import defined_by
+from rulegen.learner.sums import effective_weights
 from rulegen.learner.task import Task
+from rulegen.model.columns import Column
 from rulegen.model.conditions import Compare
 from rulegen.model.formulas import Call, Formula, Name
+from rulegen.model.rulebase import RuleBase
+from rulegen.model.statements import Declaration, Let
+from rulegen.plan.lowering import lowered
+from rulegen.plan.scorecard import scorecard
 from rulegen.support.arrays import Array
 from rulegen.support.diagnostics import RulegenError
 
@@ -40,6 +55,43 @@ def round_scale(even: float, per_logit: float, digits: int = 3) -> Scale:
 def credit_scale(score: float, odds: float, doubling: float) -> Scale:
     per_logit = -doubling / math.log(2)
     return round_scale(score + math.log(odds) * per_logit, per_logit, digits=5)
+
+
+def calibrate_card(base: RuleBase, task: Task) -> tuple[RuleBase, str]:
+    """The card with its probability fitted to the task's rows, or added; and a note of that."""
+    if (card := scorecard(base)) is None:
+        raise RulegenError("--calibrate is for a card: a sum of points, and a rule that cuts it")
+    scores = step_values(lowered(base, [card.score]), task.table)[card.score]
+    is_used = rows_to_calibrate(base, card, task.table) & ~np.isnan(scores)
+    is_positive = task.labels[is_used] == task.class_code(card.positive)
+    if is_positive.all() or not is_positive.any():
+        raise RulegenError(f"--calibrate needs rows that are {card.positive!r}, and others")
+    rows = Rows(is_positive.astype(float), effective_weights(task)[is_used])
+    intercept, slope = rows.best_line(scores[is_used])
+    if abs(slope) < 1e-9 or (slope > 0) != card.rises:
+        raise RulegenError(
+            f"on these rows {card.positive!r} is no likelier as {card.score!r} "
+            f"{'rises' if card.rises else 'falls'}, so no probability fits it; use revise or learn"
+        )
+    formula = round_scale(-intercept / slope, 1 / slope).formula(card.score)
+    statements = list(base.statements)
+    if card.probability:
+        let = replace(base.lets[card.probability], formula=formula)
+        statements[statements.index(base.lets[card.probability])] = let
+    else:
+        let = Let(free_name([*base.columns, *task.table.columns], "probability", "risk"), formula)
+        adding = (n for n, s in enumerate(statements) if card.score in defined_by(s))
+        statements.insert(max(adding) + 1, let)
+        place = next(n for n, s in enumerate(statements) if not isinstance(s, Declaration))
+        statements.insert(place, Declaration(Column(let.name, "number"), "OUTPUT"))
+    return base.with_statements(statements), f"{let.name!r} is now {format_formula(formula)}"
+
+
+def free_name(taken: Iterable[str], *wanted: str) -> str:
+    """A name that no column has, so that predictions can stand beside the table's own."""
+    keys = set(map(name_key, taken))
+    further = (f"{wanted[0]}_{number}" for number in count(2))
+    return next(name for name in chain(wanted, further) if name not in keys)
 
 
 def choose_threshold(task: Task, name: str, scale: Scale, scores: Array, n_lines: int) -> Compare:

@@ -8,7 +8,7 @@ gets the effect of an average row.
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -56,7 +56,8 @@ def select_bands(problem: Problem) -> Selection:
     prices = terms.prices(rows.derivatives(blank)[1].sum())
     if all(b.old is None for b in inputs) and not _has_evidence(problem, terms, prices, blank):
         return Selection([], rows, blank)
-    prices[:, terms.is_cut & smooth.are_flat[terms.owners]] = np.inf
+    is_new_cut = terms.is_cut & (terms.old_steps == 0)
+    prices[:, is_new_cut & smooth.are_flat[terms.owners]] = np.inf
 
     # Labels that the curves predict well have little noise to lose, and keep more of their say.
     explained = max(1 - rows.loss(smooth.log_odds) / rows.loss(blank), 0.0)
@@ -173,14 +174,12 @@ class _Terms:
         # It rises with the rows, or a large table would never stop.
         price = constants.PRICE * max(4 * information / 1000, 1) ** constants.PRICE_GROWTH
         price /= problem.options.size
-        is_old = self._old_steps() != 0
+        is_old = self.old_steps != 0
         if any(binned.old is not None for binned in inputs):
             price *= constants.REVISING_MARKUP
-        oddness = np.array(
-            [
-                inputs[owner].oddness_below(place) if is_cut else 0.0
-                for owner, place, is_cut in zip(self.owners, self._bins, self.is_cut, strict=True)
-            ]
+        oddness = np.zeros(len(self.owners))
+        oddness[self.is_cut] = np.concatenate(
+            [b.oddness_of_cuts(order) for b, order in zip(inputs, self._orders, strict=True)]
         )
         factors = problem.repetitions * [
             constants.JOINT_PRICE if isinstance(binned, Joint) else 1 for binned in inputs
@@ -192,13 +191,13 @@ class _Terms:
         turns = np.where(is_bound, np.inf, constants.TURN_PRICE * factors)[self.owners]
         signs = np.array([[-1], [1]])
         is_turn = self.is_cut & (signs != trends[self.owners])
-        is_turn &= is_bound[self.owners] | (signs != np.sign(self._old_steps()))
+        is_turn &= is_bound[self.owners] | (signs != np.sign(self.old_steps))
         return np.where(self._are_allowed(), usual + np.where(is_turn, turns, 0), np.inf)
 
     def find_old(self) -> list[int]:
         """The terms of the card that is being revised, as far as the limits allow them."""
         found: list[int] = []
-        for term in np.flatnonzero((self._old_steps() != 0) & self._are_allowed()).tolist():
+        for term in np.flatnonzero((self.old_steps != 0) & self._are_allowed()).tolist():
             if not self._clashes_with(term)[found].any():
                 found.append(term)
         return found
@@ -234,7 +233,8 @@ class _Terms:
         is_alike = (self.owners == self.owners[term]) & self.is_cut & self.is_cut[term]
         return np.asarray(is_near & is_alike)
 
-    def _old_steps(self) -> Array:
+    @cached_property
+    def old_steps(self) -> Array:
         """For a cut, the old card's step at it. For a blank or a code, its old log-odds."""
         old = np.zeros(self._firsts[-1])
         for binned, places in zip(self._problem.inputs, self._places, strict=True):

@@ -18,7 +18,7 @@ from rulegen.learner.points.bands import Binned
 from rulegen.support.arrays import Array
 
 _MOST_LOG_ODDS = 30.0  # beyond these, a float cannot tell the chance from certainty
-_LEVEL, _TREND, _STEP, _CATEGORY, _APART = range(5)  # the kinds of a curve's parts
+_LEVEL, _TREND, _STEP, _CATEGORY, _OLD, _APART = range(6)  # the kinds of a curve's parts
 _FREE = 1e6  # the variance of its level, which is its first part
 
 
@@ -96,7 +96,7 @@ def fit_curves(inputs: Sequence[Binned], rows: Rows, offsets: Array, repetitions
                 np.bincount(cells, found, binned.size) / repetition
                 for found in rows.derivatives(log_odds)
             )
-            if sweep == constants.SWEEPS // 2 and binned.old is None:
+            if sweep == constants.SWEEPS // 2:
                 curve.flatten_if_noise(gradients, curvatures, usual)
             log_odds += curve.step(gradients, curvatures, usual)[cells]
         squares, freedoms = np.sum([curve.evidence for curve in curves], axis=0)
@@ -119,14 +119,14 @@ class _Curve:
         self._coefficients = np.zeros(len(self._kinds))
         self._variances: Array | None = None
         self.evidence = np.zeros((2, _APART + 1))
-        self._is_ordinary = ~np.isin(self._kinds, (_LEVEL, _APART))
+        self._is_ordinary = np.isin(self._kinds, (_TREND, _STEP, _CATEGORY))
         self.is_flat = False
 
     def flatten_if_noise(self, gradients: Array, curvatures: Array, usual: Array) -> None:
-        """Compare how likely the rows are with a curve of the usual size, and with none."""
+        """Compare how likely the rows are with a new curve of the usual size, and without."""
         basis, variances = self._basis, usual[self._kinds]
         variances[_LEVEL] = _FREE
-        targets = basis @ (gradients + curvatures * self.effects)
+        targets = basis @ (gradients + curvatures * (self._coefficients[1:] @ basis[1:]))
         precision = (basis * curvatures) @ basis.T + np.diag(1 / variances)
 
         def log_likelihood(parts: Array) -> float:
@@ -176,7 +176,7 @@ def _basis(binned: Binned, shares: Array) -> tuple[Array, Array]:
         parts = {_CATEGORY: each[ordinary]}
     is_ordinary = each[ordinary].sum(axis=0)
     if binned.old is not None:  # its old points may all be too large, or too small
-        parts[_CATEGORY] = np.vstack([*parts.get(_CATEGORY, ()), binned.old * is_ordinary])
+        parts[_OLD] = (binned.old * is_ordinary)[None]
     parts = {kind: part - np.outer(part @ shares, is_ordinary) for kind, part in parts.items()}
     parts = {_LEVEL: np.ones((1, binned.size)), **parts}
     parts[_APART] = each[[*binned.apart, *binned.pinned]]

@@ -38,7 +38,8 @@ def tangled(seed, n=1200, quantity=False):
 
 
 def points(table, **options):
-    return rulegen.learn(table, method="points", **options)
+    """Without the warnings of `learn`, such as that no row reaches a probability of one half."""
+    return rulegen.learn_with_summary(table, method="points", estimate=False, **options)[0]
 
 
 def adding(rules):

@@ -1,0 +1,126 @@
+"""Codes among a column's amounts, such as -7 for "never": spotting them, and keeping them apart."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from rulegen.data.encoded import MISSING, EncodedTable
+from rulegen.engine.table.bitsets import unpacked
+from rulegen.engine.table.coverage import Coverage
+from rulegen.learner.assembly import assemble_rules, measure_rules, number_rules
+from rulegen.learner.task import Task, by_name
+from rulegen.model.columns import Column
+from rulegen.model.conditions import (
+    Condition,
+    Missing,
+    all_of,
+    any_of,
+    each_test,
+    names_in,
+    preconditions,
+)
+from rulegen.model.rulebase import RuleBase
+from rulegen.model.values import spelling
+from rulegen.plan.regions import membership
+from rulegen.support.arrays import Array
+
+_FEWEST_AMOUNTS = 10  # different ones; a column with fewer is a scale, and -1 may be on it
+_MOST_CODES = 4
+_FEWEST_ROWS = 3
+_NINES = [sign * (10**n - less) for sign in (1, -1) for n in range(2, 10) for less in range(1, 5)]
+
+
+def find_likely_codes(values: Array) -> list[float]:
+    """A few negative whole numbers among amounts that are never negative; or a far 99, 998, ..."""
+    if not (
+        np.nanmin(values, initial=0) < 0 or np.nanmax(values, initial=0) >= min(map(abs, _NINES))
+    ):
+        return []
+    distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
+    if len(others := distinct[~np.isin(distinct, _NINES)]) < _FEWEST_AMOUNTS:
+        return []
+    reach = np.ptp(others) / 2
+    is_code = (distinct < others[0] - reach) | (distinct > others[-1] + reach)
+    is_negative = (distinct < 0) & ~is_code
+    negatives, n_amounts = distinct[is_negative], np.count_nonzero(distinct >= 0)
+    if 0 < len(negatives) <= _MOST_CODES and n_amounts >= _FEWEST_AMOUNTS:
+        # The low tail of whole amounts runs up to 0 without a gap, and thins out.
+        stands_out = negatives[-1] < -1 or counts[is_negative][-1] > 2 * counts[-n_amounts]
+        is_code |= is_negative & (stands_out and not (negatives % 1).any())
+    return distinct[is_code & (counts >= _FEWEST_ROWS)].tolist()  # type: ignore[no-any-return]
+
+
+def note_likely_codes(task: Task) -> Iterator[str]:
+    for column in task.inputs:
+        name, named = column.name, task.options.special.get(column.name, ())
+        found = find_likely_codes(task.table.values[name]) if column.kind == "number" else ()
+        if codes := [spelling(code) for code in found if code not in named]:
+            listed = ",".join([*map(spelling, named), *codes])
+            yield (
+                f"in {name!r}, {' and '.join(codes)} may be {'codes' if codes[1:] else 'a code'} "
+                f"and no amount; if so, give --special {name}={listed}"
+            )
+
+
+def learn_with_codes_apart(task: Task, learn: Callable[[Task], RuleBase]) -> RuleBase:
+    """Learn a list with each coded column as two: its amounts, and which code it holds, if any."""
+    special = {c.name: task.options.special.get(c.name) for c in task.inputs}
+    columns, values, kinds = dict(task.table.columns), dict(task.table.values), {}
+    for name, codes in special.items():
+        if codes:
+            kinds[name] = kind = Column(f"{name}\n", "category", ("amount", *map(repr, codes)))
+            cells = np.where(np.isnan(values[name]), MISSING, 0)
+            for number, code in enumerate(codes, 1):
+                cells[values[name] == code] = number
+            columns[kind.name], values[kind.name] = kind, cells.astype(np.int16)
+            values[name] = np.where(cells > 0, np.nan, values[name])
+    if not kinds:
+        return learn(task)
+    table = replace(task.table, columns=columns, values=values)
+    found = learn(replace(task, table=table, inputs=by_name([*task.inputs, *kinds.values()])))
+    rules = []
+    for rule in found.rules:
+        tests: dict[str, list[Condition]] = {}
+        for test in preconditions(rule.condition):
+            tests.setdefault(names_in(test)[0].removesuffix("\n"), []).append(test)
+        parts = (
+            _join_columns(own, columns[name], kinds[name], task.options.special[name])
+            if name in kinds
+            else all_of(own)
+            for name, own in tests.items()
+        )
+        rules.append((all_of(parts), task.class_code(str(rule.outcome))))
+    default = found.lists[found.goal].default
+    assert default is not None
+    whole = assemble_rules(task, rules, task.class_code(str(default.outcome)))
+    return measure_rules(number_rules(whole), task)
+
+
+def _join_columns(
+    tests: list[Condition], column: Column, kind: Column, codes: Sequence[float]
+) -> Condition:
+    """The same tests as one condition on the column itself."""
+    name = column.name
+
+    def holds(conditions: Sequence[Condition], amounts: Sequence[float], kinds: Array) -> Array:
+        values = {name: np.array(amounts, float), kind.name: kinds.astype(np.int16)}
+        table = EncodedTable(len(kinds), {name: column, kind.name: kind}, values)
+        return unpacked(Coverage(table).rows(all_of(conditions)), len(kinds))
+
+    on_amount = [test for test in tests if names_in(test) == (name,)]
+    on_kind = [test for test in tests if names_in(test) != (name,)]
+    bounds = [t for test in on_amount for t in each_test(test) if not isinstance(t, Missing)]
+    is_for_amounts = Missing(name) not in on_amount and holds(on_kind, [0], np.zeros(1))[0]
+    numbers = np.array([MISSING, *range(1, len(codes) + 1)])
+    has_blanks, *has_code = holds(tests, [np.nan] * len(numbers), numbers)
+    named = [code for code, has in zip(codes, has_code, strict=True) if has]
+    parts: list[Condition] = []
+    if is_for_amounts:
+        in_range = holds(bounds, codes, np.zeros(len(codes)))
+        barred = [c for c, is_in in zip(codes, in_range, strict=True) if is_in and c not in named]
+        own = [*bounds, *([membership(name, None, barred)] if barred else [])]
+        parts.append(all_of(own) if own else Missing(name, negated=True))
+    if named and (bounds or not is_for_amounts):
+        parts.append(membership(name, named, None))
+    return any_of([*parts, Missing(name)] if has_blanks else parts)

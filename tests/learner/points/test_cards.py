@@ -1,0 +1,300 @@
+"""The form of a card, and the options that shape it."""
+
+import math
+from datetime import date, timedelta
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pytest
+
+import rulegen
+from rulegen import RulegenError
+from rulegen.language.printing.printer import format_condition, format_statement
+from rulegen.learner.codes import find_likely_codes
+from rulegen.model.conditions import names_in
+from tests.learner.points.tables import adding, points, risks, scoring, tangled
+
+RELEASED = Path(__file__).parents[2] / "released/v1-0.2.0/score.rules"
+LOANS = Path(__file__).parents[3] / "examples/loans.csv"
+
+
+def outputs(rules, **record):
+    usual = {"x": 30, "colour": "blue", "grade": "low", "noise": 0}
+    return rules.decide(usual | record).values
+
+
+def drawn(log_odds, seed=0):
+    return np.where(
+        np.random.default_rng([seed, 1]).logistic(size=len(log_odds)) < log_odds, "bad", "good"
+    )
+
+
+def coded(n=4000):
+    """The risk falls with `months`; -9 is the riskiest of all, and -7 the safest."""
+    months = np.random.default_rng(0).integers(-20, 60, n)
+    months = np.where(months < -10, -9, np.where(months < 0, -7, months))
+    log_odds = np.select([months == -9, months == -7], [1.5, -3], 0.5 - months / 20)
+    return pl.DataFrame({"months": months, "y": drawn(log_odds)})
+
+
+def assert_one_line_of_each_input_holds(rules, records):
+    """By a copy of the card whose lines count, for each input."""
+    base = rulegen.parse(str(rules)).base
+    for name in {names_in(rule.condition)[0] for rule in adding(rules)}:
+        lines = [rule for rule in adding(rules) if names_in(rule.condition) == (name,)]
+        assert min(rule.outcome for rule in lines) == 0
+        tests = map(format_condition, (r.condition for r in lines))
+        declared = format_statement(base.declarations[name])
+        counter = rulegen.parse("\n".join([declared, *(f"IF {t} THEN n += 1" for t in tests)]))
+        assert {counter.decide({name: value}).outcome for value in records[name]} == {1}
+    assert len({rule.sign for rule in adding(rules)}) == 1
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"scale": (600, 50, 20)},
+        {"max_rules": 4, "max_points": 3},
+        {"min_matched": 300, "special": {"x": [0, 7]}},
+        {"special": {"x": [0, 7]}, "cuts": {"x": [30, 61]}},
+    ],
+)
+def test_bands_cover_every_value_once(options):
+    rules = points(risks(), **options)
+    records = {
+        "x": [None, -1e9, 1e9, *np.arange(-1, 101, 0.5).tolist()],
+        "noise": [None, *np.arange(-4, 4, 0.05).round(2).tolist()],
+        "colour": [None, "blue", "RED", "green", "black"],
+        "grade": [None, "low", "fair", "high", "top", "other"],
+    }
+    assert_one_line_of_each_input_holds(rules, records)
+    assert rulegen.check(rules, risks()).ok
+    assert all(rule.measures.matched >= options.get("min_matched", 0) for rule in adding(rules))
+
+
+def test_a_blank_and_a_new_category_get_the_points_of_an_average_row():
+    table = risks(6000)
+    rules = points(table)
+    red = outputs(rules, colour="red")["score"]
+    for colour in (None, "black"):
+        assert outputs(rules, colour=colour)["score"] == pytest.approx(red / 3, abs=1)
+    assert outputs(rules, colour=" RED")["score"] == red
+    assert outputs(rules, x=None)["score"] == pytest.approx(0.39 * 15, abs=1.5)
+    record = table.row(0, named=True) | {"colour": "black"}
+    assert rules.decide(record).unseen == ("colour",)
+    with pytest.warns(UserWarning, match="'colour' has 1 row outside"):
+        found = rules.predict(pl.DataFrame([record]))
+    assert found["score"][0] == rules.decide(record).values["score"]
+
+
+def test_brackets_count_each_band_and_its_positive_rows():
+    table = risks()
+    red = next(r for r in adding(rulegen.parse(str(points(table)))) if "'red'" in repr(r.condition))
+    rows = table.filter(colour="red")
+    assert (red.measures.matched, red.measures.positive) == (len(rows), len(rows.filter(y="bad")))
+
+
+def test_a_credit_scale_means_what_it_says():
+    found = points(risks(), scale=(600, 50, 20)).predict(risks(300, seed=1))
+    odds = (1 - found["probability"]) / found["probability"]
+    assert odds.to_numpy() == pytest.approx(
+        50 * 2 ** ((found["score"].to_numpy() - 600) / 20), 1e-3
+    )
+    assert ((found["probability"] >= 0.5) == (found["prediction"] == "bad")).all()
+    plain = points(risks()).predict(risks(300, seed=1))["probability"]
+    assert found["probability"].to_numpy() == pytest.approx(plain.to_numpy(), abs=0.04)
+
+
+def test_small_points_keep_the_ratios_of_the_effects():
+    rules = points(risks(20_000), max_points=3, max_rules=5)
+    records = ({"x": 80}, {"colour": "red"}, {"grade": "fair"}, {"grade": "top"})
+    assert [outputs(rules, **record)["score"] for record in records] == [3, 2, 1, 3]
+    assert outputs(rules, x=80, colour="red")["probability"] == pytest.approx(0.378, abs=0.03)
+
+
+def test_reasons_are_ranked_in_the_words_of_the_start_file(tmp_path):
+    start = tmp_path / "start.rules"
+    start.write_text('IF x > 90 THEN score += 1 BECAUSE "High x"')
+    rules = points(risks(6000), reasons=2, start=start)
+    assert outputs(rules, x=70, colour="red", grade="fair")["reasons"] == ["High x", "colour = red"]
+    assert outputs(rules, x=0)["reasons"] == []
+
+
+def test_codes_are_pointed_out_and_get_their_own_bands():
+    options = {"method": "points", "monotone": {"months": "down"}, "estimate": False}
+    assert "--special months=-9,-7" in str(rulegen.learn_with_summary(coded(), **options)[1])
+    rules, summary = rulegen.learn_with_summary(coded(), special={"months": [-7, -9]}, **options)
+    found = [rules.decide({"months": m}).values["probability"] for m in (-9, -7, 0)]
+    assert found == pytest.approx([0.82, 0.05, 0.58], abs=0.06)
+    assert "--special" not in str(summary)
+
+
+@pytest.mark.parametrize("options", [{}, {"max_conditions": 1}, {"missing_tests": "never"}])
+def test_a_list_keeps_codes_out_of_its_ranges(options):
+    steering = {"monotone": {"months": "down"}, "special": {"months": [-7, -9]}, "positive": "bad"}
+    rules = rulegen.learn(coded(), **steering, **options)
+    found = [rules.decide({"months": months}).outcome for months in (-9, -7, 0, 40)]
+    assert found == ["bad", "good", "bad", "good"]
+    assert rulegen.check(rulegen.revise(rules, coded(3000))).ok
+
+
+@pytest.mark.parametrize(
+    "values, codes",
+    [
+        ([*range(40)] * 5 + [-999] * 3 + [-1] * 20, [-999, -1]),
+        ([*range(18, 60)] * 5 + [98, 99, 999] * 4, [98, 99, 999]),
+        ([*range(100)] * 5, []),
+        ([*range(-3, 40)] * 5, []),
+        ([-1, 0, 1] * 50, []),
+    ],
+)
+def test_what_looks_like_a_code(values, codes):
+    assert find_likely_codes(np.array(values, float)) == codes
+
+
+def test_cuts_are_round_and_a_trend_does_not_turn():
+    random = np.random.default_rng(0)
+    ratio, days = random.beta(2, 3, 3000), random.integers(0, 2000, 3000)
+    opened = [date(2018, 3, 5) + timedelta(int(n)) for n in days]
+    rules = points(
+        pl.DataFrame({"ratio": ratio, "opened": opened, "y": drawn(4 * ratio - days / 800 - 1)})
+    )
+    cuts = {
+        name: [r.condition for r in adding(rules) if names_in(r.condition) == (name,)]
+        for name in ("ratio", "opened")
+    }
+    assert all(band.low == round(band.low, 2) for band in cuts["ratio"] if hasattr(band, "low"))
+    assert {band.low.day for band in cuts["opened"] if hasattr(band, "low")} == {1}
+    scores = [
+        rules.decide({"ratio": r / 50, "opened": opened[0]}).values["score"] for r in range(50)
+    ]
+    assert scores == sorted(scores) and len(set(scores)) > 3
+
+
+def test_a_trend_turns_where_the_rows_insist():
+    x = np.random.default_rng(0).uniform(0, 10, 3000)
+    rules = points(pl.DataFrame({"x": x, "y": drawn(abs(x - 5) / 2 - 2)}))
+    low, middle, high = (rules.decide({"x": x}).values["score"] for x in (0.5, 5, 9.5))
+    assert middle == 0 and min(low, high) > 12
+
+
+def test_lines_on_two_inputs_need_max_conditions():
+    random = np.random.default_rng(0)
+    a, b = random.integers(0, 10, (2, 4000))
+    table = pl.DataFrame({"a": a, "b": b, "y": drawn(3 * ((a >= 5) == (b >= 5)) - 2 + a / 20)})
+    assert all(len(names_in(rule.condition)) == 1 for rule in adding(points(table)))
+    rules = points(table, max_conditions=2)
+    assert rules.evaluate(table).accuracy > 0.77 and len(scoring(rules)) <= 6
+    assert {rule.sign for rule in adding(rules)} == {"+="}
+    assert rulegen.revise(rules, table).evaluate(table).accuracy > 0.77
+
+
+def test_never_testing_for_blanks_learns_from_known_values_alone():
+    random = np.random.default_rng(0)
+    x, lab = random.uniform(0, 100, (2, 4000)).round()
+    lacks_x, lacks_lab = random.random((2, 4000)) < 0.4
+    y = drawn(np.where(lacks_x, 0.5, -3 + 2.5 * (x >= 70)) - lacks_lab)
+    columns = {"x": np.where(lacks_x, np.nan, x), "lab": np.where(lacks_lab, np.nan, lab), "y": y}
+    rules = points(pl.DataFrame(columns, nan_to_null=True), missing_tests="never")
+    assert set(rules.base.inputs) == {"x"}
+    assert rules.decide({"x": 20}).values["probability"] == pytest.approx(0.037, abs=0.012)
+    assert rules.decide({"x": None}).values["score"] == 0
+
+
+def test_a_card_with_no_line_still_has_its_outputs():
+    table = risks(400).select("noise", "y")
+    found = points(table).predict(table)
+    assert set(found["score"]) == {0}
+    assert found["probability"][0] == pytest.approx((table["y"] == "bad").mean(), abs=0.002)
+
+
+@pytest.mark.parametrize("method", ["points", "pooled"])
+def test_thousands_of_categories_are_not_declared(method):
+    random = np.random.default_rng(0)
+    shop = np.where(
+        random.random(12_000) < 0.2, random.integers(0, 5, 12_000), random.integers(0, 2000, 12_000)
+    )
+    table = pl.DataFrame({"shop": [f"Shop {n}" for n in shop], "y": drawn(5.0 * (shop < 3) - 3)})
+    rules = rulegen.learn(table, method=method, types={"shop": "category"})
+    assert len(str(rules)) < 4000
+    assert [rules.decide({"shop": s}).outcome for s in ("shop 1", "Shop 4", "New")] == [
+        "bad",
+        "good",
+        "good",
+    ]
+    assert str(rulegen.refresh(rules, table)) == str(rules)
+    assert len(str(rulegen.revise(rules, table))) < 4000
+
+
+def test_a_pinned_band_is_left_out_of_the_others(tmp_path):
+    start = tmp_path / "start.rules"
+    start.write_text("PINNED IF a >= 8 THEN score += 5\nPINNED IF 4 <= b < 5 THEN score += 2")
+    rules = points(tangled(0), start=start, monotone={"a": "up"})
+    scores = [
+        rules.decide({"a": a / 2, "b": 4.5, "c": 1, "d": 1}).values["score"] for a in range(20)
+    ]
+    assert scores == sorted(scores)
+    assert_one_line_of_each_input_holds(rules, {n: [None, *range(-1, 11)] for n in "abcd"})
+
+
+def test_calibrating_fits_the_probability_to_edited_points():
+    table, learned = risks(4000), points(risks(4000))
+    red = f"score += {outputs(learned, colour='red')['score']:.0f} "
+    edited = rulegen.parse(str(learned).replace(f"red THEN {red}", "red THEN score += 60 "))
+    with pytest.warns(UserWarning, match="--calibrate"):
+        counted = rulegen.refresh(edited, table)
+    for stale, data in ((edited, None), (counted, None), (counted, table)):
+        [finding] = [
+            f for f in rulegen.check(stale, data).findings if f.code == "stale-probability"
+        ]
+        assert "refresh RULES DATA --calibrate" in finding.help
+    new, _ = rulegen.refresh_with_summary(edited, table, calibrate=True)
+    assert new.base.rules == counted.base.rules
+    assert new.predict(table)["probability"].mean() == pytest.approx(
+        (table["y"] == "bad").mean(), abs=0.002
+    )
+    assert rulegen.check(new).ok
+
+
+def test_calibrating_gives_a_hand_written_card_a_probability():
+    text = "TARGET y: {bad, good}\nIF x > 60 THEN s += 1\nIF s >= 1 THEN y = bad\nDEFAULT y = good"
+    table = risks()
+    new, _ = rulegen.refresh_with_summary(rulegen.parse(text), table, calibrate=True)
+    share = (table.filter(pl.col("x") > 60)["y"] == "bad").mean()
+    assert outputs(rulegen.parse(str(new)), x=70)["probability"] == pytest.approx(share, abs=0.003)
+    with pytest.raises(RulegenError, match="no likelier as 's' rises"):
+        rulegen.refresh(rulegen.parse(text.replace("x > 60", "x < 60")), table, calibrate=True)
+    with pytest.raises(RulegenError, match="is for a card"):
+        rulegen.refresh(rulegen.learn(table, balance=True), table, calibrate=True)
+
+
+@pytest.mark.parametrize("options", [{}, {"scale": (600, 50, 20)}, {"max_points": 6}])
+def test_revising_keeps_what_a_score_means(options):
+    old = points(risks(), **options)
+    safer = pl.concat([risks(3000, seed=1), risks(3000, seed=2).filter(y="good")])
+    new = rulegen.revise(old, safer)
+    assert new.base.lets["probability"] == old.base.lets["probability"]
+    assert new.base.rules[-1].condition == old.base.rules[-1].condition
+    ratio = new.predict(safer)["probability"].mean() / (safer["y"] == "bad").mean()
+    assert abs(math.log(ratio)) < 0.12 and rulegen.check(new).ok
+    with pytest.raises(RulegenError, match="learn a new card"):
+        rulegen.revise(old, safer, scale=(500, 10, 40))
+
+
+def test_a_released_card_is_revised_into_bands_with_its_reasons():
+    text = RELEASED.read_text("utf-8")
+    for line, reason in (
+        ("> 850 THEN score += 5", "High debt"),
+        ("<= 400 THEN score -= 4", "Low debt"),
+    ):
+        text = text.replace(line, f'{line} BECAUSE "{reason}"')
+    old = rulegen.parse(text)
+    new = rulegen.revise(old, LOANS, reasons=2)
+    debt = [rule for rule in adding(new) if names_in(rule.condition) == ("debt_payments",)]
+    assert [rule.reason for rule in debt] == ["Low debt", *["High debt"] * (len(debt) - 1)]
+    assert new.base.lets["probability"] == old.base.lets["probability"]
+    before, after = (rules.predict(LOANS) for rules in (old, new))
+    assert (before["score"] - after["score"]).abs().mean() < 1.5 and "reasons" in after
+    assert rulegen.check(new, LOANS).ok
