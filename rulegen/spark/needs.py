@@ -31,6 +31,7 @@ def add_needs(sql: Translation) -> str:
         sql.has_needs[name] = add(f"{name} unknown", is_unknown)
         needs[name] = f"IF({sql.has_needs[name]}, ARRAY({literal(name)}), {_NO_NAMES})"
     doubts = Doubts(sql.plan)
+    sql.plan = doubts.plan  # with the types of the ends of its sums
     for name, step in doubts.steps.items():
         listed = _NO_NAMES
         if step.uses:
