@@ -22,6 +22,7 @@ from rulegen.model.conditions import (
     Missing,
     Not,
     Or,
+    TextTest,
     all_of,
     any_of,
     each_test,
@@ -207,6 +208,12 @@ def truth(condition, facts, columns, doubted=()):
         left, right = (value_of(side, facts) for side in condition.sides)
         return None if None in (left, right) else holds(left, condition.ops[0], right)
     value = facts[condition.name]
+    if isinstance(condition, TextTest):
+        column, text = columns[condition.name], condition.text
+        if not (column.is_verbatim or column.reading.exact_case):
+            value, text = value.casefold(), text.casefold()
+        found = {"STARTS WITH": value.startswith(text), "ENDS WITH": value.endswith(text)}
+        return found.get(condition.op, text in value)
     if isinstance(condition, Member):
         return (value in condition.values) != condition.negated
     if isinstance(condition, Between):
@@ -329,7 +336,7 @@ def without_guesses(condition):
 
 
 def without_not(condition, negate=False):
-    """The condition, or its negation, with no `Not` and no `Between` left."""
+    """The condition, or its negation, with no `Between` left, and `Not` only on text tests."""
     match condition:
         case Not(part):
             return without_not(part, not negate)
@@ -338,6 +345,8 @@ def without_not(condition, negate=False):
         case And(parts) | Or(parts):
             join = all_of if isinstance(condition, And) != negate else any_of
             return join(without_not(part, negate) for part in parts)
+        case TextTest():
+            return Not(condition) if negate else condition
         case Compare(op=op):
             return replace(condition, op=OPPOSITE[op]) if negate else condition
         case FormulaTest(sides, ops):

@@ -19,6 +19,7 @@ from rulegen.model.conditions import (
     Member,
     Missing,
     Not,
+    TextTest,
     all_of,
     any_of,
     each_name_test,
@@ -46,6 +47,7 @@ UNSEEN = "never seen"
 NUMBERS = (0.0, 1.0, 2.0, 3.0, -1.5, 0.1, 0.3, 1e-12, 4200.0, 20240103.0, 1e22)
 DATES = (date(1969, 12, 31), date(2024, 1, 1), date(2024, 1, 2), date(2024, 2, 29))
 TIMES = (time(0), time(6), time(9, 30, 15), time(23, 59, 59))
+TEXT_OPERATORS = ("STARTS WITH", "ENDS WITH", "CONTAINS")
 KINDS = ("number", "category", "date", "text")
 
 
@@ -166,7 +168,7 @@ def _formula(draw, columns, functions, depth=2, calendar=False):
     return Call(function, tuple(arguments))
 
 
-def _policy_test(draw, columns, functions):
+def _policy_test(draw, columns, functions, searched):
     column, form = draw(st.sampled_from(columns)), draw(st.integers(0, 5))
     ops = st.sampled_from(list(OPPOSITE) if column.is_numeric else ["=", "!="])
     peers = [c for c in columns if c.kind == column.kind and c.name != column.name]
@@ -174,6 +176,10 @@ def _policy_test(draw, columns, functions):
         return FormulaTest(
             (Name(column.name), Name(draw(st.sampled_from(peers)).name)), (draw(ops),)
         )
+    if form in (1, 2) and column.name in searched:
+        value = draw(st.sampled_from(column.categories))
+        text = draw(st.sampled_from([value[:1], value[-2:], value, "e", "E", "_"]))
+        return TextTest(column.name, draw(st.sampled_from(TEXT_OPERATORS)), text)
     if form in (1, 2) and column.kind == "number":
         middle = Call(
             draw(st.sampled_from("+-*/")),
@@ -216,7 +222,13 @@ def policies(
     declarations = [
         Declaration(replace(c, categories=()) if c.kind == "text" else c) for c in usable
     ]
-    test, statements, earlier = partial(_policy_test, functions=functions), [], []
+    texts = [c.name for c in usable if not (c.is_numeric or set(c.categories) & {"True", "False"})]
+    searched = () if "text tests" in without else texts
+    test, statements, earlier = (
+        partial(_policy_test, functions=functions, searched=searched),
+        [],
+        [],
+    )
     for name in names[inputs:]:
         form = draw(
             st.sampled_from(["category", "category", "number", "sum", "sum", "list", "let"])
@@ -290,9 +302,12 @@ def policies(
 
 def telling_values(base, column):
     """Missing, and values at, just under and just over all that the rules mention."""
-    if not column.is_numeric:
-        return [None, *column.categories, *([] if column.is_boolean else [UNSEEN])]
     every = [test for rule in base.rules for test in each_name_test(rule.condition)]
+    if not column.is_numeric:
+        searches = (t for t in every if isinstance(t, TextTest) and t.name == column.name)
+        found = [f"<{t.text}>" if t.op == "CONTAINS" else f"{t.text}~{t.text}" for t in searches]
+        found = [text for text in found if text == text.strip() and not column.is_boolean]
+        return [None, *column.categories, *found, *([] if column.is_boolean else [UNSEEN])]
     mentioned = sorted({v for test in every if test.name == column.name for v in values_in(test)})
     if column.kind == "date":
         near = [day + timedelta(step) for day in mentioned or DATES[:2] for step in (0, -1, 1)]

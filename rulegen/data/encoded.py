@@ -56,6 +56,8 @@ class EncodedTable:
 
     def spelt_out(self, name: str) -> tuple[NDArray[Any], Sequence[str | None]]:
         """For a text that was bound as `compared`: each row's code, and each code's spelling."""
+        if self.columns[name].kind == "category":  # as a table for learning has every text
+            return self.values[name], (*self.columns[name].categories, None, None)
         return self.identities[name], self.spellings
 
     def take(self, rows: NDArray[Any]) -> "EncodedTable":

@@ -24,6 +24,8 @@ from rulegen.model.conditions import (
     Missing,
     Not,
     Operator,
+    TextOperator,
+    TextTest,
     all_of,
     any_of,
     each_test,
@@ -313,7 +315,11 @@ def _formula_test(node: _Node) -> FormulaTest:
 
 def _test(node: _Node) -> Condition:
     orders = (*get_args(Operator), "between")
-    test = node["test"].one_of((*orders, "in", "not in", "is missing", "is known"))
+    searches = [*map(str.lower, get_args(TextOperator))]
+    test = node["test"].one_of((*orders, "in", "not in", "is missing", "is known", *searches))
+    if test in searches:
+        node.only("name", "test", "value")
+        return TextTest(node["name"].text(), test.upper(), node["value"].text())
     if test in ("is missing", "is known"):
         return _part(node, Missing, "test", negated=test == "is known")
     readers = _CONSTANTS | {"text": _Node.text}

@@ -24,6 +24,7 @@ from rulegen.model.conditions import (
     Missing,
     Not,
     Or,
+    TextTest,
     values_in,
 )
 from rulegen.model.formulas import Call, Name
@@ -104,6 +105,8 @@ def _condition(part: Condition) -> dict[str, Any]:
             return {"not": _plain(part.part)}
         case And() | Or():
             return {"all" if isinstance(part, And) else "any": _plain(part.parts)}
+        case TextTest(name, where, text):
+            return {"name": name, "test": where.lower(), "value": text}
         case Missing():
             return {"name": part.name, "test": "is known" if part.negated else "is missing"}
         case Compare() | Between() | Member():

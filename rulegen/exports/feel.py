@@ -7,6 +7,7 @@ from datetime import date, time
 from decimal import Decimal
 from typing import assert_never
 
+from rulegen.exports.common import ExportError
 from rulegen.model.columns import Column
 from rulegen.model.conditions import Value
 from rulegen.plan.steps import (
@@ -16,6 +17,7 @@ from rulegen.plan.steps import (
     Bound,
     HasNeeds,
     IsMissing,
+    Matches,
     Plan,
     Predicate,
     Relation,
@@ -58,6 +60,8 @@ def entry(test: Predicate, plan: Plan) -> str | None:
             if column.is_boolean:
                 others = (c for c in ("true", "false") if c not in {str(v).lower() for v in values})
             return listed(others, column) or None
+        case Matches(_, op):
+            raise ExportError(f"the DMN export cannot express {op}. The SQL and Python exports can")
         case IsMissing(_, negated):
             return "not(null)" if negated else "null"
         case AllOf((Bound(_, ">" | ">=") as low, Bound(_, "<" | "<=") as high)):

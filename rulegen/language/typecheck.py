@@ -20,6 +20,7 @@ from rulegen.model.conditions import (
     Missing,
     NameTest,
     Test,
+    TextTest,
     Value,
     each_test,
     names_in,
@@ -159,6 +160,8 @@ class TypeChecker:
     def _name_test(self, test: NameTest, column: Column) -> Iterator[Diagnostic]:
         if not (column.is_numeric or column.ranked) and is_ordering(test):
             yield self._no_order_fault(test, column, values_in(test)[0])
+        elif isinstance(test, TextTest):
+            yield from filter(None, [self._text_test_fault(test, column)])
         elif isinstance(test, Member) and not test.values:
             yield Diagnostic("bad-value", "IN needs at least one value", test.span)
         elif isinstance(test, Compare) and test.alone and not column.is_boolean:
@@ -173,6 +176,17 @@ class TypeChecker:
                     if isinstance(test, Compare) and value in self._columns:
                         fault = replace(fault, help=f"to compare two names, write `{value}`")
                     yield fault
+
+    def _text_test_fault(self, test: TextTest, column: Column) -> Diagnostic | None:
+        if column.is_numeric or column.is_boolean:
+            what = "true or false" if column.is_boolean else _a(column.kind)
+            message = f"{test.op} is for text, but {test.name!r} is {what}"
+            hint = f"if it is a code, declare INPUT {format_name(test.name)}: text"
+            return Diagnostic("wrong-type", message, test.span, hint)
+        if not test.text:
+            hint = f"for any text at all, write {format_name(test.name)} IS KNOWN"
+            return Diagnostic("bad-value", f"{test.op} needs some text", test.span, hint)
+        return self._copy_test_fault(test, test.name)
 
     def _formula_test(self, test: FormulaTest) -> Iterator[Diagnostic]:
         faults = [self._call_fault(s, test.span) for s in test.sides if isinstance(s, Call)]
@@ -199,7 +213,7 @@ class TypeChecker:
         """The engines keep every spelling of an input, but not of a copy."""
         if self._columns[name].kind != "text" or not self._base or name not in self._base.lists:
             return None
-        message = f"{name!r} is a copy of text, which can only be compared with fixed values"
+        message = f"{name!r} is a copy of text, which takes only =, != and IN with fixed values"
         return Diagnostic("wrong-type", message, test.span, "test the input that it copies")
 
     def _formula_fault(self, formula: Formula, span: Span | None, wanted: str) -> Diagnostic | None:
@@ -283,7 +297,7 @@ def is_ordering(test: Test) -> bool:
             return test.ops[0] not in ("=", "!=")
         case Between():
             return True
-        case Member() | Missing():
+        case Member() | Missing() | TextTest():
             return False
         case _:
             assert_never(test)

@@ -12,6 +12,7 @@ from rulegen.support.diagnostics import Span
 Value: TypeAlias = float | date | time | str
 Operator: TypeAlias = Literal["=", "!=", "<", "<=", ">", ">="]
 Less: TypeAlias = Literal["<", "<="]
+TextOperator: TypeAlias = Literal["STARTS WITH", "ENDS WITH", "CONTAINS"]
 
 OPPOSITE: dict[Operator, Operator] = {
     "=": "!=", "!=": "=", "<": ">=", ">=": "<", "<=": ">", ">": "<=",
@@ -72,6 +73,16 @@ class Missing:
 
 
 @dataclass(frozen=True, slots=True)
+class TextTest:
+    """`code STARTS WITH "E11"`."""
+
+    name: str
+    op: TextOperator
+    text: str
+    span: Span | None = field(default=None, compare=False, repr=False)
+
+
+@dataclass(frozen=True, slots=True)
 class FormulaTest:
     """`debt / income > 0.4`, `debt > income`, or a range with a formula in it."""
 
@@ -99,7 +110,9 @@ class Or:
     parts: tuple["Condition", ...]
 
 
-NameTest: TypeAlias = Compare | Between | Member | Missing  # of one name, against constants
+NameTest: TypeAlias = (
+    Compare | Between | Member | Missing | TextTest
+)  # of one name, against constants
 Test: TypeAlias = NameTest | FormulaTest
 Condition: TypeAlias = Test | Not | And | Or
 
@@ -156,7 +169,7 @@ def values_in(test: Test) -> tuple[Value, ...]:
             return (test.low, test.high)
         case Member():
             return test.values
-        case Missing() | FormulaTest():
+        case Missing() | TextTest() | FormulaTest():
             return ()
         case _:
             assert_never(test)
@@ -165,7 +178,7 @@ def values_in(test: Test) -> tuple[Value, ...]:
 def size(condition: Condition) -> int:
     """The number of bounds and membership tests. `OR x IS MISSING` is part of its test of x."""
     match condition:
-        case Compare() | Member() | Missing():
+        case Compare() | Member() | Missing() | TextTest():
             return 1
         case Between():
             return 2

@@ -8,7 +8,7 @@ from itertools import permutations
 from typing import TYPE_CHECKING
 
 from rulegen.model.columns import Column, Kind
-from rulegen.model.conditions import Condition, FormulaTest, Value, each_test, values_in
+from rulegen.model.conditions import Condition, FormulaTest, TextTest, Value, each_test, values_in
 from rulegen.model.formulas import DATE_FUNCTIONS, Call, Formula, Name, names_used
 
 if TYPE_CHECKING:
@@ -23,12 +23,14 @@ def infer_types(
     Each of the `lists` comes after those that it uses.
     """
     mentioned: dict[str, dict[Value, None]] = defaultdict(dict)
-    relations = []
+    relations, searched = [], []
     for test in (test for condition in conditions for test in each_test(condition)):
         if isinstance(test, FormulaTest):
             relations.append(test)
         else:
             mentioned[test.name].update(dict.fromkeys(values_in(test)))
+            if isinstance(test, TextTest):
+                searched.append(test.name)
 
     kinds = _Kinds({name: column.kind for name, column in declared.items()})
     for name, found in lists.items():
@@ -37,6 +39,8 @@ def infer_types(
     for name, values in mentioned.items():
         if values:
             kinds.setdefault(name, kind_of(next(iter(values)), {}))
+    for name in searched:
+        kinds.setdefault(name, "text")
     kinds.spread(lists, relations)
 
     columns = dict(declared)

@@ -17,6 +17,7 @@ from rulegen.model.conditions import (
     Missing,
     Not,
     Or,
+    TextTest,
     names_in,
 )
 from rulegen.model.formulas import Call, Name, names_used
@@ -129,6 +130,8 @@ def _digest(condition: Condition) -> int:
             return _hash(" ".join([name, str(negated), *sorted(map(_spell, values))]))
         case Missing(name, negated):
             return _hash(f"{name} {negated}")
+        case TextTest(name, where, text):
+            return _hash(f"{name} {where} {text}")
         case FormulaTest(sides, ops):
             return _hash(" ".join([*ops, *map(_spell, sides)]))
         case _:

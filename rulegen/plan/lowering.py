@@ -19,6 +19,7 @@ from rulegen.model.conditions import (
     Not,
     Operator,
     Or,
+    TextTest,
     Value,
 )
 from rulegen.model.formulas import Call, Formula, Name, Top
@@ -36,6 +37,7 @@ from rulegen.plan.steps import (
     Computed,
     FirstMatch,
     IsMissing,
+    Matches,
     Plan,
     Predicate,
     Relation,
@@ -213,6 +215,8 @@ def predicate(condition: Condition, columns: Mapping[str, Column], truth: bool =
             return Among(name, values, negated == truth)
         case Missing(name, negated):
             return IsMissing(name, negated == truth)
+        case TextTest():
+            return _search(condition, columns[condition.name], truth)
         case FormulaTest(sides, ops):
             return (conjoined if truth else disjoined)(
                 _related(left, op if truth else OPPOSITE[op], right, columns)
@@ -222,6 +226,16 @@ def predicate(condition: Condition, columns: Mapping[str, Column], truth: bool =
             return predicate(part, columns, not truth)
         case _:
             assert_never(condition)
+
+
+def _search(test: TextTest, column: Column, truth: bool) -> Predicate:
+    """Letter case counts where it does for `=`. Of categories, those that pass are listed."""
+    ignores_case = not (column.is_verbatim or column.reading.exact_case)
+    matches = Matches(test.name, test.op, test.text, ignores_case, negated=not truth)
+    if column.kind == "text":
+        return matches
+    passing = tuple(filter(matches.passes, column.categories))
+    return Among(test.name, passing) if passing else Among(test.name, column.categories, True)
 
 
 def _compared(name: str, op: Operator, value: Value, columns: Mapping[str, Column]) -> Predicate:

@@ -40,6 +40,7 @@ from rulegen.plan.steps import (
     Computed,
     HasNeeds,
     IsMissing,
+    Matches,
     Plan,
     Predicate,
     Relation,
@@ -136,7 +137,7 @@ class Doubts:
                 return conjoined([self._possibly(part, unsettled) for part in parts])
             case AnyOf(parts):
                 return disjoined([self._possibly(part, unsettled) for part in parts])
-            case Bound(name) | Among(name):
+            case Bound(name) | Among(name) | Matches(name):
                 could = conjoined([HasNeeds(name), self._within_range(held)])
                 return disjoined([held, could, IsMissing(name) if name in self.steps else NEVER])
             case Relation(left, op, right):
@@ -150,7 +151,7 @@ class Doubts:
             case _:
                 assert_never(held)
 
-    def _within_range(self, atom: Bound | Among) -> Predicate:
+    def _within_range(self, atom: Bound | Among | Matches) -> Predicate:
         if atom.name not in self._end_names or (isinstance(atom, Among) and atom.negated):
             return ALWAYS
         op: Operator = atom.op if isinstance(atom, Bound) else "="

@@ -13,15 +13,34 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from datetime import date, datetime, time, timedelta
 from functools import cached_property, reduce
-from itertools import count
+from itertools import chain, combinations, count, product
 from operator import and_, or_
-from typing import Any, NamedTuple, assert_never
+from typing import Any, NamedTuple, assert_never, get_args
 
 from rulegen.model.arithmetic import as_float
 from rulegen.model.columns import FALSE, TRUE, Column, Kind
-from rulegen.model.conditions import Between, Compare, Condition, Less, Member, Value, any_of
+from rulegen.model.conditions import (
+    Between,
+    Compare,
+    Condition,
+    Less,
+    Member,
+    TextOperator,
+    Value,
+    any_of,
+)
 from rulegen.model.values import date_readings, folded, marker_numbers, time_of
-from rulegen.plan.steps import AllOf, Among, AnyOf, Bound, HasNeeds, IsMissing, Predicate, Relation
+from rulegen.plan.steps import (
+    AllOf,
+    Among,
+    AnyOf,
+    Bound,
+    HasNeeds,
+    IsMissing,
+    Matches,
+    Predicate,
+    Relation,
+)
 
 MISSING = 1  # the mask of cell 0
 PLAIN_NUMBER = 100.0  # as an example it divides, and makes readable ratios
@@ -88,13 +107,15 @@ class Domain(ABC):
     missing: int  # cell 0, and the values that this column reads as missing
     known: int  # the cells that a comparison is true or false on
 
-    def mask(self, atom: Bound | Among | IsMissing | HasNeeds) -> int:
+    def mask(self, atom: Bound | Among | Matches | IsMissing | HasNeeds) -> int:
         match atom:
             case Bound(_, op, limit):
                 return self.compared(op, limit)
             case Among(_, values, negated):
                 listed = mask_of(self._cells_of(values))
                 return self.known & (~listed if negated else listed)
+            case Matches():
+                return mask_of([c for c in bits(self.known) if atom.passes(str(self.example(c)))])
             case IsMissing(_, negated):
                 return self.everything & ~self.missing if negated else self.missing
             case HasNeeds():
@@ -270,6 +291,23 @@ class Categories(Domain):
             for side in (mask, self.known & ~mask)
         )
         return membership(self.column.name, inside, outside)
+
+
+def texts_to_tell_apart(tests: Iterable[Matches]) -> Iterator[str]:
+    """A text for each way in which the tests can come out together, the simplest first.
+
+    Any text passes just the tests that this one does: its longest listed start, the listed parts
+    that it contains and its longest listed end, joined by a character that no test has.
+    """
+    parts: dict[str, dict[str, None]] = {op: {} for op in get_args(TextOperator)}
+    for test in tests:
+        parts[test.op][test.text] = None
+    used = "".join(text for texts in parts.values() for text in texts).casefold()
+    gap = next(c for c in chain("-_~", map(chr, count(0x4E00))) if c not in used)
+    for size in range(len(parts["CONTAINS"]) + 1):
+        for inside in combinations(parts["CONTAINS"], size):
+            for start, end in product(["", *parts["STARTS WITH"]], ["", *parts["ENDS WITH"]]):
+                yield gap.join([start, *inside, end])
 
 
 def domain_of(column: Column, constants: Collection[Value], peers: Sequence[Column] = ()) -> Domain:

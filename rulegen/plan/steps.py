@@ -6,13 +6,14 @@ is no NOT. Its formulas are those of `lowering.lower_formula`, not as they were 
 dispatch over these unions ends in `assert_never`.
 """
 
-from collections.abc import Iterable, Iterator, Mapping
+import operator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal, NamedTuple, TypeAlias, assert_never
 
 from rulegen.model.columns import Column
-from rulegen.model.conditions import Operator, Value
+from rulegen.model.conditions import Operator, TextOperator, Value
 from rulegen.model.formulas import Call, Formula, Name, names_used
 from rulegen.model.statements import Default, Outcome, Rule
 
@@ -33,6 +34,26 @@ class Among:
     name: str
     values: tuple[Value, ...]
     negated: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Matches:
+    """An input of text is known, and has (or does not have) this text at that place."""
+
+    name: str
+    op: TextOperator
+    text: str
+    ignores_case: bool
+    negated: bool = False
+
+    def passes(self, value: str) -> bool:
+        text, value = (t.casefold() if self.ignores_case else t for t in (self.text, value))
+        return _SEARCHES[self.op](value, text) != self.negated
+
+
+_SEARCHES: dict[TextOperator, Callable[[str, str], bool]] = {
+    "STARTS WITH": str.startswith, "ENDS WITH": str.endswith, "CONTAINS": operator.contains,
+}  # fmt: skip
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,7 +98,7 @@ class AnyOf:
     parts: tuple["Predicate", ...]
 
 
-Atom: TypeAlias = Bound | Among | IsMissing | Relation | HasNeeds
+Atom: TypeAlias = Bound | Among | Matches | IsMissing | Relation | HasNeeds
 Predicate: TypeAlias = Atom | AllOf | AnyOf
 ALWAYS, NEVER = AllOf(()), AnyOf(())
 
@@ -125,7 +146,7 @@ def constants_in(atom: Atom) -> tuple[Value, ...]:
             return values
         case Relation(left, _, right):
             return tuple(side for side in (left, right) if not isinstance(side, Name | Call))
-        case IsMissing() | HasNeeds():
+        case Matches() | IsMissing() | HasNeeds():
             return ()
         case _:
             assert_never(atom)
@@ -249,12 +270,15 @@ class Plan:
 
     @cached_property
     def compared_texts(self) -> frozenset[str]:
-        """The inputs of text that are compared with one another or copied: all spellings count."""
+        """The inputs of text that are searched, copied or compared with one another.
+
+        Of these, every spelling counts, and not only those that the rules mention.
+        """
         branches = (
             b for s in self.steps.values() if not isinstance(s, Computed) for b in s.branches
         )
-        relations = (a for b in branches for a in atoms(b.when) if isinstance(a, Relation))
-        names = (s.name for r in relations for s in (r.left, r.right) if isinstance(s, Name))
+        tests = (a for b in branches for a in atoms(b.when) if isinstance(a, Relation | Matches))
+        names = (name for test in tests for name in names_of(test))
         copied = (name for step in self.steps.values() for name in copied_by(step))
         texts = (name for name in (*names, *copied) if self.columns[name].kind == "text")
         return frozenset(self.inputs.keys() & texts)

@@ -79,7 +79,7 @@ CONDITIONS = [
     ("x > 1 AND < 5", "<", "names its column"),
     ("x NOT = 1", "=", "!="),
     ("x > 2024-01-01 10:00", "10:00", "time of day"),
-    ('x LIKE "a%"', "LIKE", "pattern"),
+    ('x LIKE "a%"', "LIKE", "STARTS WITH"),
     ("age (years) > 3", "age", "`age (years)`"),
     ("(x = 1))", ")", "closes nothing"),
     ("x == 1", "=", "write = "),

@@ -23,6 +23,7 @@ from rulegen.plan.steps import (
     FirstMatch,
     HasNeeds,
     IsMissing,
+    Matches,
 )
 from tests import reference
 from tests.pages import ROOT
@@ -46,6 +47,8 @@ def holds(test, facts, columns, needs):
         return bool(needs[test.name])
     if isinstance(test, IsMissing):
         return (facts[test.name] is None) != test.negated
+    if isinstance(test, Matches):
+        return facts[test.name] is not None and test.passes(facts[test.name])
     if isinstance(test, Among):
         value = facts[test.name]
         return is_known(value, columns[test.name]) and (value in test.values) != test.negated

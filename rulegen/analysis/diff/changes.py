@@ -15,7 +15,17 @@ from rulegen.model.formulas import Call, Name
 from rulegen.model.rulebase import DEFAULT_LABEL, RuleBase, RuleList
 from rulegen.model.statements import Declaration, Let, Rule
 from rulegen.plan.lowering import predicate
-from rulegen.plan.steps import AllOf, Among, AnyOf, Bound, HasNeeds, IsMissing, Predicate, Relation
+from rulegen.plan.steps import (
+    AllOf,
+    Among,
+    AnyOf,
+    Bound,
+    HasNeeds,
+    IsMissing,
+    Matches,
+    Predicate,
+    Relation,
+)
 from rulegen.support.display import printable
 
 ChangeKind: TypeAlias = Literal["added", "removed", "moved", "recut", "changed"]
@@ -89,7 +99,7 @@ def _shape(part: Predicate) -> Hashable:
             return isinstance(part, AllOf), frozenset(map(_shape, parts))
         case Bound(name, op):
             return name, op[0]
-        case Among(name, _, negated):
+        case Among(name, _, negated) | Matches(name, negated=negated):
             return name, negated
         case Relation(left, op, right):
             return op[0], *(

@@ -69,7 +69,7 @@ class Unconfirmed(Undecided):
     help = None
 
     def __str__(self) -> str:
-        return "no record was found, but the formulas may allow one"
+        return "no record was found, but the formulas or text tests may allow one"
 
 
 class Search:
@@ -87,11 +87,16 @@ class Search:
     ) -> Point | None:
         """A point in one of the boxes, outside `avoid`, that meets the constraints."""
         stack: list[_Problem] = [(b, avoid, constraints) for b in boxes if b is not None][::-1]
-        wanted = self._derived_in(stack) if self.space.derived else 0
+        wanted = self._variables_in(stack) & self.space.derived if self.space.derived else 0
         self._allot([*avoid, *(constraint.among for constraint in constraints)], wanted)
         self.space.derive(self._blank, wanted)
         is_deep = wanted.bit_count() > _DEEP
+        untried = {
+            v: c for v, c in self.space.untried.items() if self._variables_in(stack) >> v & 1
+        }
         point = self._search(stack, wanted, [*self._recent] if is_deep else [])
+        if any(not point or cell >> point[variable] & 1 for variable, cell in untried.items()):
+            raise Unconfirmed
         if point and is_deep and self._rounds > 1 - _FREE:  # not just the first guess
             self._recent.appendleft(point)
         return point
@@ -177,11 +182,11 @@ class Search:
         if self._rounds > 0:
             self._left -= self._cost
 
-    def _derived_in(self, problems: list[_Problem]) -> int:
+    def _variables_in(self, problems: list[_Problem]) -> int:
         tested = {variable for box, _, _ in problems for variable in box}
         for _, avoid, constraints in problems[:1]:
             tested.update(*(among.axes for among in avoid), *(d.among.axes for d in constraints))
-        return self.space.behind(tested) & self.space.derived
+        return self.space.behind(tested)
 
     def _guess(self, seed: Point, problem: _Problem, wanted: int) -> Point | None:
         """The seed, moved into the box by its lowest cells, if that is an answer."""

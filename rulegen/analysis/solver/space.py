@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property, reduce
+from itertools import islice
 from typing import TypeAlias, assert_never, cast
 
 from rulegen.analysis.solver.boxes import Box, BoxList, Point, overlap
@@ -17,7 +18,7 @@ from rulegen.model.conditions import Value
 from rulegen.model.formulas import NO_VALUE, Call, Formula, Name
 from rulegen.model.rulebase import RuleBase
 from rulegen.plan.lowering import lowered
-from rulegen.plan.regions import Domain, domain_of
+from rulegen.plan.regions import Domain, domain_of, texts_to_tell_apart
 from rulegen.plan.steps import (
     AllOf,
     Among,
@@ -26,6 +27,7 @@ from rulegen.plan.steps import (
     Collection,
     Computed,
     FirstMatch,
+    Matches,
     Plan,
     Predicate,
     Relation,
@@ -41,6 +43,7 @@ Record: TypeAlias = dict[str, Value | None]
 
 # Multiplying out brackets stops at this many boxes; a bracket then gets a variable of its own.
 MOST_BOXES = 32
+_MOST_TEXTS = 5000  # cells for the text tests of one input
 _MIRRORED = str.maketrans("<>", "><")
 
 
@@ -62,14 +65,25 @@ class Space(Variables):
         super().__init__(thresholds)
         self.inputs: dict[str, int] = {}
         self.spellings: dict[Value, float] = {}
+        # For an input with too many combinations of text tests to give each a cell: the cell for
+        # all the others. Every such test may hold there, and no answer about it is sure.
+        self.untried: dict[int, int] = {}
+        searches = _searches(plans)
         domains: list[dict[str, Domain]] = [{} for _ in plans]
         for name, values in sorted(constants.items()):
             values += [known[name]] if known and name in known else []
+            texts = []
+            if name in searches:
+                texts = [*islice(texts_to_tell_apart(searches[name]), _MOST_TEXTS + 1)]
+            values += texts
             users = [i for i, plan in enumerate(plans) if name in plan.inputs]
             columns = _agreed([plans[i].inputs[name] for i in users])
             for user, column in zip(users, columns, strict=True):
                 domains[user][name] = domain_of(column, values, columns)
             self.inputs[name] = self.add_input(domains[users[-1]][name])
+            if len(texts) > _MOST_TEXTS:
+                last = self.everything[self.inputs[name]].bit_length() - 1
+                self.untried[self.inputs[name]] = 1 << last
         variables = [{name: self.inputs[name] for name in own} for own in domains]
         if apart is not None:
             variables[-1][apart] = self.add_input(domains[-1][apart])
@@ -199,7 +213,9 @@ class BoxedPlan:
     def test(self, atom: Atom) -> tuple[int, int]:
         """The variable that an atom tests, and the cells on which it holds."""
         if not isinstance(atom, Relation):
-            return self.variables[atom.name], self.domains[atom.name].mask(atom)
+            variable, mask = self.variables[atom.name], self.domains[atom.name].mask(atom)
+            is_search = isinstance(atom, Matches)
+            return variable, mask | self.space.untried.get(variable, 0) if is_search else mask
         left, op, right = atom.left, str(atom.op), atom.right
         if isinstance(right, Name | Call):
             if isinstance(left, Name | Call):
@@ -301,6 +317,16 @@ def _constants(plans: Sequence[Plan]) -> tuple[dict[str, list[Value]], Iterator[
             else:
                 others += constants_in(atom)
     return found, (as_float(value) for value in others if not isinstance(value, str))
+
+
+def _searches(plans: Sequence[Plan]) -> dict[str, list[Matches]]:
+    found = defaultdict(list)
+    steps = (step for plan in plans if plan.compared_texts for step in plan.steps.values())
+    for branch in (b for step in steps if not isinstance(step, Computed) for b in step.branches):
+        for atom in atoms(branch.when):
+            if isinstance(atom, Matches):
+                found[atom.name].append(atom)
+    return found
 
 
 def _sort_key(boxes: list[Box]) -> tuple[int, list[list[tuple[int, int]]]]:

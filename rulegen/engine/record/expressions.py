@@ -16,6 +16,7 @@ from rulegen.plan.steps import (
     Bound,
     HasNeeds,
     IsMissing,
+    Matches,
     Plan,
     Predicate,
     Relation,
@@ -74,6 +75,8 @@ class Expressions:
                 return f"{self.variables[name]} {op} {self.value(limit)}"
             case Among():
                 return self._among(held)
+            case Matches():
+                return self._matches(held)
             case IsMissing(name, negated):
                 if self._plan.columns[name].is_numeric:
                     return f"{'not ' * negated}math.isnan({self.variables[name]})"
@@ -136,6 +139,17 @@ class Expressions:
         if isinstance(atom.left, Name) and not self._plan.columns[atom.left.name].is_numeric:
             return f"{left} {op} {right} and None not in ({left}, {right})"
         return f"abs({left} - {right}) > 0" if op == "!=" else f"{left} {op} {right}"
+
+    def _matches(self, atom: Matches) -> str:
+        variable = self.variables[atom.name]
+        value = f"{variable}.casefold()" if atom.ignores_case else variable
+        text = repr(atom.text.casefold() if atom.ignores_case else atom.text)
+        tests = {
+            "STARTS WITH": f"{value}.startswith({text})",
+            "ENDS WITH": f"{value}.endswith({text})",
+            "CONTAINS": f"{text} in {value}",
+        }
+        return f"{variable} is not None and {'not ' * atom.negated}{tests[atom.op]}"
 
     def _among(self, atom: Among) -> str:
         variable, literals = self.variables[atom.name], ", ".join(map(self.value, atom.values))

@@ -25,6 +25,7 @@ from rulegen.plan.steps import (
     FirstMatch,
     HasNeeds,
     IsMissing,
+    Matches,
     Plan,
     Predicate,
     Relation,
@@ -115,6 +116,8 @@ class Working:
             case Among(name, values, negated):
                 value = self.values[name]
                 return (value in values) != negated and is_known(value, self._plan.columns[name])
+            case Matches(name):
+                return self.values[name] is not None and held.passes(self.values[name])
             case IsMissing(name, negated):
                 return (self.values[name] is None) != negated
             case Relation(left, op, right, or_unknown):

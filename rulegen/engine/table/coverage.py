@@ -1,11 +1,13 @@
 """The rows of a table on which a predicate holds."""
 
 import math
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, assert_never
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
 from rulegen.data.columns.distinct import code_type, each_column
@@ -25,6 +27,7 @@ from rulegen.plan.steps import (
     Bound,
     HasNeeds,
     IsMissing,
+    Matches,
     Predicate,
     Relation,
     atoms,
@@ -54,6 +57,7 @@ class Coverage:
         self._known: dict[str, Bits] = {}
         self._at_most: dict[tuple[str, float], Bits] = {}
         self._codes: dict[str, dict[Value, int]] = {}
+        self._spellings: dict[tuple[str, bool], pl.Series] = {}
         self._spare: list[Bits] = []
 
     def add_column(self, column: Column, values: NDArray[Any]) -> None:
@@ -137,6 +141,8 @@ class Coverage:
                 return self._among(name, values)
             case Among(name, values):
                 return self.known(name) ^ self.where(Among(name, values))
+            case Matches():
+                return self._matches(atom)
             case IsMissing(name, negated):
                 is_closed = self.table.columns[name].kind == "category"
                 cells = self.table.values[name]
@@ -174,6 +180,22 @@ class Coverage:
         if atom.op == "!=":  # which NumPy holds true of NaN
             return packed((left < right) | (left > right))
         return packed(_COMPARISONS[atom.op](left, right))
+
+    def _matches(self, atom: Matches) -> Bits:
+        """Each different text is searched once."""
+        codes, spellings = self.table.spelt_out(atom.name)
+        key, text = (atom.name, atom.ignores_case), atom.text
+        if key not in self._spellings:
+            texts = [t and t.casefold() for t in spellings] if atom.ignores_case else spellings
+            self._spellings[key] = pl.Series(texts, dtype=pl.String)
+        search = self._spellings[key].str
+        searches: dict[str, Callable[[str], pl.Series]] = {
+            "STARTS WITH": search.starts_with,
+            "ENDS WITH": search.ends_with,
+            "CONTAINS": partial(search.contains, literal=True),
+        }
+        found = searches[atom.op](text.casefold() if atom.ignores_case else text)
+        return packed((found != atom.negated).fill_null(False).to_numpy().take(codes))
 
     def _among(self, name: str, values: Collection[Value]) -> Bits:
         cells, column = self.table.values[name], self.table.columns[name]

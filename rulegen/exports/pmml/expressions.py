@@ -8,7 +8,7 @@ from datetime import date
 from typing import assert_never
 from xml.etree.ElementTree import Element, SubElement
 
-from rulegen.exports.common import ExportError, membership, unused_name
+from rulegen.exports.common import ExportError, lowered_forms, membership, unused_name
 from rulegen.exports.pmml.fields import Fields, apply, apply_if_known, apply_test, constant, field
 from rulegen.model import arithmetic
 from rulegen.model.conditions import Value
@@ -27,6 +27,7 @@ from rulegen.plan.steps import (
     FirstMatch,
     HasNeeds,
     IsMissing,
+    Matches,
     Plan,
     Predicate,
     Relation,
@@ -35,6 +36,7 @@ from rulegen.plan.steps import (
 )
 
 _MOST_NESTED_RULES = 200
+_SPECIAL_IN_PATTERNS, _ESCAPED = r"[\\.^$|?*+(){}[\]]", r"\\\g<0>"
 _EPOCH, _MARCH_0_TO_EPOCH = date(1970, 1, 1), 719_468
 OPERATORS = {
     "=": "equal", "!=": "notEqual", "<": "lessThan",
@@ -222,10 +224,22 @@ class Scope:
                 )
             case Relation(left, operator, right):
                 return apply_test(OPERATORS[operator], *map(self._expression, (left, right)))
+            case Matches():
+                return self._matches(predicate)
             case HasNeeds():
                 raise ExportError("PMML does not give needs")
             case _:
                 assert_never(predicate)
+
+    def _matches(self, test: Matches) -> Element:
+        value, texts = field(self.names[test.name]), [test.text]
+        if test.ignores_case:
+            value, texts = apply_if_known("lowercase", value), lowered_forms(test.text)
+        # The brackets keep outer spaces, which a Constant would lose.
+        pattern = f"({'|'.join(re.sub(_SPECIAL_IN_PATTERNS, _ESCAPED, text) for text in texts)})"
+        pattern = "^" * (test.op == "STARTS WITH") + pattern + "$" * (test.op == "ENDS WITH")
+        found = apply_if_known("matches", value, constant(pattern))
+        return apply_test("equal", found, constant(str(not test.negated).lower(), "boolean"))
 
     def _shorten(self, expression: Element) -> Element:
         """The number in a form that is short enough to repeat."""
@@ -325,7 +339,7 @@ def add_predicate(parent: Element, predicate: Predicate, scope: Scope) -> None:
         case IsMissing(name, negated):
             operator = "isNotMissing" if negated else "isMissing"
             SubElement(parent, "SimplePredicate", field=scope.names[name], operator=operator)
-        case Relation() | HasNeeds():
+        case Matches() | Relation() | HasNeeds():
             compare(parent, scope.derive(scope.test(predicate), "boolean"), "=", "true")
         case _:
             assert_never(predicate)

@@ -8,7 +8,7 @@ from rulegen.exports.common import ExportError, Result, unused_name
 from rulegen.exports.sql.dialects import Dialect
 from rulegen.exports.sql.syntax import indented, name_key, needs_quotes, nested, quoted
 from rulegen.exports.sql.translation import Translation
-from rulegen.plan.steps import FirstMatch, Plan
+from rulegen.plan.steps import FirstMatch, Plan, copied_by
 from rulegen.support.display import printable
 
 _LINE_BREAK = "\0"  # stands for one in a name, so that indenting the query leaves the name alone
@@ -42,6 +42,7 @@ class Query:
         chosen = translation.taken(goal) if isinstance(goal, FirstMatch) else None
         self._stages = _titled(translation, chosen)
         is_lookup = len(plan.results) == 1 and not plan.columns[plan.results[0]].is_numeric
+        is_lookup &= goal is not None and not copied_by(goal)
         self._key = chosen if is_lookup else None  # the one column that every result follows from
         if len(self._stages) > dialect.most_stages:
             raise ExportError(

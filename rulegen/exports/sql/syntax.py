@@ -134,6 +134,20 @@ def among(value: str, literals: Sequence[str], negated: bool = False) -> str:
     return f"{value} {'NOT ' * negated}IN ({', '.join(literals)})"
 
 
+def like(value: str, text: str, any_before: bool, any_after: bool, dialect: Dialect) -> str:
+    """The test that the value is this text, in this letter case, with anything on those sides."""
+    word, anything, escape = "LIKE", "%", ""
+    if dialect.name == "sqlite":  # whose LIKE ignores case
+        word, anything, text = "GLOB", "*", re.sub(r"[*?[]", r"[\g<0>]", text)
+    elif dialect.name == "bigquery":  # which has no ESCAPE
+        text = re.sub(r"[%_\\]", r"\\\g<0>", text)
+    elif re.search(r"[%_\\[]", text):
+        special = "[%_![]" if dialect.name == "tsql" else "[%_!]"
+        text, escape = re.sub(special, r"!\g<0>", text), " ESCAPE '!'"
+    pattern = anything * any_before + text + anything * any_after
+    return f"{value} {word} {literal(pattern, dialect)}{escape}"
+
+
 def joined(parts: Sequence[str], connective: str) -> str:
     if len(parts) <= _LONGEST_CHAIN:
         return connective.join(parts)

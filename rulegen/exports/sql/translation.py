@@ -6,12 +6,12 @@ from collections.abc import Mapping, Sequence
 from datetime import time
 from typing import assert_never
 
-from rulegen.exports.common import Result, membership, tells_case_apart
+from rulegen.exports.common import Result, lowered_forms, membership, tells_case_apart
 from rulegen.exports.sql.dialects import Dialect
 from rulegen.exports.sql.formulas import ANY_SIZE, Formulas, Term, can_overflow
 from rulegen.exports.sql.inputs import Cell
 from rulegen.exports.sql.stages import Stages
-from rulegen.exports.sql.syntax import among, case, concatenated, joined, literal
+from rulegen.exports.sql.syntax import among, case, concatenated, joined, like, literal
 from rulegen.model.columns import TRUE, Column
 from rulegen.model.conditions import Value
 from rulegen.model.formulas import NO_VALUE, Name
@@ -27,6 +27,7 @@ from rulegen.plan.steps import (
     FirstMatch,
     HasNeeds,
     IsMissing,
+    Matches,
     Plan,
     Predicate,
     Relation,
@@ -233,6 +234,8 @@ class Translation:
             case Among(name):
                 values, negated = membership(predicate, self.plan)
                 return among(self.values[name], [self._literal(name, v) for v in values], negated)
+            case Matches():
+                return self._matches(predicate)
             case IsMissing(name, negated):
                 return f"{self.values[name]} IS {'NOT ' * negated}NULL"
             case Relation(left, op, right, or_unknown):
@@ -242,6 +245,14 @@ class Translation:
                 return self.has_needs[name]
             case _:
                 assert_never(predicate)
+
+    def _matches(self, test: Matches) -> str:
+        value, texts = self.values[test.name], [test.text]
+        if test.ignores_case:
+            value, texts = f"LOWER({value})", lowered_forms(test.text)
+        anything = test.op != "STARTS WITH", test.op != "ENDS WITH"
+        found = " OR ".join(like(value, text, *anything, self.dialect) for text in texts)
+        return f"NOT ({found})" if test.negated else f"({found})" if texts[1:] else found
 
     def _literal(self, name: str, value: Value) -> str:
         """In the plain form, booleans and times are compared as they are stored."""

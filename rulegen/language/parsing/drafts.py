@@ -25,7 +25,7 @@ FormulaDraft: TypeAlias = Token | CallDraft
 class TestDraft(NamedTuple):
     sides: tuple[Any, ...]  # formulas; or, by mistake, conditions
     signs: tuple[Token, ...]  # the operators or keywords, in the order written
-    listed: tuple[Token, ...]  # the values after IN
+    listed: tuple[Token, ...]  # the values after IN, or the text of a text test
     first: Token
     last: Token
 
@@ -210,6 +210,10 @@ class Drafter(Transformer[Any, Any]):
         signs = tuple(parts[1 : 3 if parts[1].type == "NOT" else 2])
         listed = tuple(parts[len(signs) + 2 : -1])
         return TestDraft((parts[0],), signs, listed, first_of(parts[0]), parts[-1])
+
+    def text_test(self, parts: list[Any]) -> TestDraft:
+        name, sign, text = parts
+        return TestDraft((name,), (sign,), (text,), first_of(name), text)
 
     def missing(self, parts: list[Any]) -> TestDraft:
         return TestDraft((parts[0],), tuple(parts[1:]), (), first_of(parts[0]), parts[-1])

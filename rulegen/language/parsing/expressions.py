@@ -31,6 +31,8 @@ from rulegen.model.conditions import (
     Missing,
     Not,
     Test,
+    TextOperator,
+    TextTest,
     Value,
     all_of,
     any_of,
@@ -44,6 +46,7 @@ CONSTANTS = ("NUMBER", "DATE", "TIME")
 _MATCHING = ("EQUALS", "DIFFERS", "IN", "NOT")
 _UPWARD = ("LESS", "AT_MOST")
 _RANGE = "a range runs upward, as in 1200 < income <= 4200"
+_TEXT_OPERATORS = {"s": "STARTS WITH", "e": "ENDS WITH", "c": "CONTAINS"}  # by first letter
 _BOOLEANS = {"true": TRUE, "false": FALSE}
 
 
@@ -243,6 +246,9 @@ class Expressions:
         if not signs:
             return Compare(name, "=", self._true(name), span, alone=True)
         sign = signs[0]
+        if sign.type == "TEXT_TEST":
+            op = cast(TextOperator, _TEXT_OPERATORS[sign.value.casefold()[0]])
+            return TextTest(name, op, self._literals.text(literals[0]), span)
         values: list[Value]
         if name in self.numeric:
             values = [

@@ -20,6 +20,9 @@ _CONCLUSION = "a conclusion is a name and its value, as in risk = good"
 _SEVERAL = "conclusions are joined by commas, as in THEN risk = bad, fee = 0"
 _ONLY_SUMS = "a rule can add to a name with += or -=; other arithmetic goes in a LET"
 _PLAIN_QUOTES = 'use plain double quotes, not typographic ones, as in "with parents"'
+_TEXT_TESTS = (
+    'write x STARTS WITH "E1", x ENDS WITH "9" or x CONTAINS "abc", with any NOT before the name'
+)
 NO_VALUE = "to test for no value write `x IS MISSING`, and for any value `x IS KNOWN`"
 
 # Habits from other languages and programs: what stands before the fault, the text from the
@@ -38,7 +41,7 @@ _HABITS = (
     ("not", "=", "write != for 'is not'"),
     ("and|or", "[<>=]", "each test names its column; a range is 1200 < income <= 4200"),
     ("[0-9]{4}-.*", "[0-9]+:", "a date has no time of day"),
-    ("", r"(like|contains|matches)\b", "there is no pattern matching; list the values with IN"),
+    ("", r"(like|contains|matches|starts|ends|begins|startswith|endswith)\b", _TEXT_TESTS),
     ("[<>]", "=", "write <= or >= with no space inside"),
     ("=", ">", "a conclusion follows THEN; and >= has the = last"),
     ("", "[-=]>|→", "a conclusion follows THEN"),

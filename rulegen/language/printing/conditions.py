@@ -21,6 +21,7 @@ from rulegen.model.conditions import (
     Missing,
     Not,
     Or,
+    TextTest,
     Value,
 )
 from rulegen.model.formulas import NO_VALUE, Call, Formula, Name
@@ -81,6 +82,8 @@ class ConditionWriter:
                 return f"{format_name(name)} {'NOT IN' if negated else 'IN'} ({listed})"
             case Missing(name, negated):
                 return f"{format_name(name)} IS {'KNOWN' if negated else 'MISSING'}"
+            case TextTest(name, where, text):
+                return f"{format_name(name)} {where} {format_string(text)}"
             case FormulaTest():
                 return self._formula_test(condition)
             case Not(part):
