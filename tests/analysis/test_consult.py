@@ -344,3 +344,12 @@ def test_after_an_unknown_voltage_a_car_that_clicks_is_not_asked_about_fuel():
     while question := consultation.question:
         consultation.answer(answers[question.name])
     assert consultation.conclusion.decision.needs == ("battery_volts", "headlights")
+
+
+def test_a_text_outside_the_usual_values_is_asked_back():
+    rules = rulegen.parse("INPUT grade: text READ usual (A, B)  IF grade = A THEN y = approve")
+    consultation = rulegen.consult(rules)
+    with pytest.raises(AskBack, match="not one of the usual values"):
+        consultation.answer("3")
+    consultation.answer("b")
+    assert consultation.conclusion.decision.needs == ()

@@ -84,12 +84,17 @@ def read_answer(
         _refuse(column, reply, example)
     if not (value is None or is_known(value, column)):
         _refuse(column, reply, example)
-    if text is not None and not confirmed and (why := _why_unlikely(value, usual)):
+    if text is not None and not confirmed and (why := _why_unlikely(column, value, usual)):
         raise AskBack(f"{why}. Do you mean it?", ((f"{text}, just as typed", text),))
     return value
 
 
-def _why_unlikely(value: Value | None, usual: tuple[float, float] | None) -> str | None:
+def _why_unlikely(
+    column: Column, value: Value | None, usual: tuple[float, float] | None
+) -> str | None:
+    listed = column.reading.usual
+    if isinstance(value, str) and listed and value not in (*listed, *column.categories):
+        return f"{value[:_LONGEST_SHOWN]!r} is not one of the usual values"
     if isinstance(value, date) and value.year not in _USUAL_YEARS:
         return f"That is in the year {value.year}"
     if isinstance(value, float) and usual:
