@@ -105,12 +105,14 @@ class _File:
             if not isinstance(step, Computed)
         }
         self._every_rule = [rule for rules in self._rules.values() for rule in rules]
+        # A card that has no line still has a score, which is then a constant.
+        thresholded = {self._score, *(n for n, step in self.plan.steps.items() if not step.uses)}
         # Limits of size are on the rules that the learner shapes, not on those that feed them.
         self._sized = [
             rule
             for name in dict.fromkeys([self._score or self._goal, self._goal])
             for rule in self._rules.get(name, ())
-            if name == self._score or self._score not in names_of(rule.when)
+            if name == self._score or thresholded.isdisjoint(names_of(rule.when))
         ]
 
     def inputs(self) -> Iterator[BrokenLimit]:
@@ -216,8 +218,8 @@ class _File:
             rises = self._card.rises == (self._card.positive == positive)
             results.insert(0, (lowered(self._base, [self._card.score]), None, 1 if rises else -1))
         for written, way in self._options.monotone.items():
+            wanted = 1 if way == "up" else -1
             for name in self._spell([written]):
-                wanted = 1 if way == "up" else -1
                 for result, label, sign in results:
                     codes = self._options.special.get(written, ())
                     if found := find_reversal(
@@ -225,8 +227,8 @@ class _File:
                     ):
                         yield _on_reversal(found, name, str(result.goal), label, wanted * sign)
                         break
-                if name in plan.steps:
-                    yield from self._bypasses(name, wanted, positive, never_negative)
+            if written in self._base.lists:
+                yield from self._bypasses(written, wanted, positive, never_negative)
 
     def _bypasses(
         self, name: str, wanted: int, positive: str | None, never_negative: set[str]

@@ -100,6 +100,8 @@ def test_limits_about_rows_are_checked_with_data():
         broken("min_recall {bad: 0.5}", rule) == broken("max_rate {bad: 0.25}", rule, table) == []
     )
     assert "these rows give 33.3%" in broken("min_recall {bad: 0.5}", rule, table)[0]
+    assert broken("min_recall {bad: 0.5}, weight w", rule, table) == []
+    assert "give 75.0%" in broken("max_rate {bad: 0.25}, weight w", rule, table)[0]
     assert "fewer than 2 rows" in broken("min_matched 2, rows 4", rule, table)[0]
     assert broken("min_matched 2, rows 400", rule, table) == []
 

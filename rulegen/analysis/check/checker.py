@@ -108,7 +108,7 @@ def check(
         shown = {(_IMPLIED[f.code], f.span, f.rule) for f in findings if f.code in _IMPLIED}
         further = [*drift_findings(recount), *value_findings(base, table, dataset, source)]
         findings += [f for f in further if (f.code, f.span, f.rule) not in shown]
-    findings += [*_limit_findings(base, table), *calibration_findings(base, table)]
+    findings += [*_limit_findings(base, table, dataset), *calibration_findings(base, table)]
     # A rule with several conclusions may get the same finding from each of their lists.
     findings = list({(f.code, f.span, f.message): f for f in reversed(findings)}.values())[::-1]
     kept = [f for f in findings if not silencer.silences(f)]
@@ -124,7 +124,11 @@ _IMPLIED = {
 }
 
 
-def _limit_findings(base: RuleBase, table: "EncodedTable | None") -> Iterator[Finding]:
+def _limit_findings(
+    base: RuleBase, table: "EncodedTable | None", dataset: "Dataset | None"
+) -> Iterator[Finding]:
+    if table and dataset and (weights := dataset.weights_for(base)) is not None:
+        table = replace(table, values={**table.values, str(base.learned["weight"]): weights})
     record = next((s.span for s in base.statements if isinstance(s, Learned)), None)
     try:
         broken = find_broken_limits(base, table)

@@ -380,6 +380,8 @@ class Dataset(Protocol):
 
     def commonest(self, name: str, at_most: int) -> list[str]: ...
 
+    def weights_for(self, base: RuleBase) -> Any: ...
+
 
 def value_findings(
     base: RuleBase, table: EncodedTable, dataset: Dataset | None, source: SourceText

@@ -18,7 +18,7 @@ from rulegen.learner.select.selection_rows import (
     sample_selection_rows,
 )
 from rulegen.learner.select.significance import has_evidence
-from rulegen.learner.steering.constraints import constraints_of
+from rulegen.learner.steering.constraints import constraints_of, drop_stand_ins
 from rulegen.learner.task import Task
 from rulegen.learner.tree.binning import Bins
 from rulegen.learner.tree.candidates import Candidates, join_candidates
@@ -97,6 +97,8 @@ class Selector:
 
     def rank(self, rules: Candidates) -> Ranked:
         rules = constraints_of(self.task, self.rows.bins).for_list(rules, self.task)
+        if self.task.options.missing_tests == "never":
+            rules = drop_stand_ins(rules, self.rows.bins, self.rows.cells, self.rows.real_words)
         return self.rows.rank(rules, self.task.options.min_matched, self.each)
 
     def select_afresh(self, rules: Candidates, defaults: list[int]) -> Solution:

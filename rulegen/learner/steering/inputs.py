@@ -1,6 +1,6 @@
 """The columns that rules may use, and a check of the options that name columns."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -84,8 +84,8 @@ def find_evasions(base: RuleBase, options: LearnOptions) -> dict[str, str]:
                 evasions[name] = f"which would cut {source!r} elsewhere; give it cuts to use it"
             elif source in options.monotone and name not in options.monotone:
                 evasions[name] = _UNDOING.format(source)
-    for formula in options.monotone.keys() & behind.keys() - evasions.keys():
-        for name in base.columns.keys() - options.monotone.keys():
+    for formula in options.monotone.keys() & behind.keys():
+        for name in base.columns.keys() - options.monotone.keys() - evasions.keys():
             if behind[formula] & {name, *behind.get(name, ())}:
                 evasions[name] = _UNDOING.format(formula)
     return evasions
@@ -133,16 +133,22 @@ def _add_derived(task: Task, start: Start) -> Task:
                 f"in {counted(strays, 'row')}, {name!r} has a category that the starting rules "
                 "do not declare; add it there, or give it as --missing"
             )
-    if not start.derived:
+    return add_steps(task, start.base, list(start.derived), as_inputs=start.derived)
+
+
+def add_steps(task: Task, base: RuleBase, names: list[str], as_inputs: Container[str]) -> Task:
+    """With a column for each of these names that the file works out, and some of them as inputs."""
+    if not names:
         return task
-    values = step_values(lowered(start.base, list(start.derived)), task.table)
+    values = step_values(lowered(base, names), task.table)
     table = replace(
         task.table,
-        columns={**task.table.columns, **start.derived},
-        values={**task.table.values, **{name: values[name] for name in start.derived}},
+        columns={**task.table.columns, **{name: base.columns[name] for name in names}},
+        values={**task.table.values, **{name: values[name] for name in names}},
     )
-    given = (column for column in task.inputs if column.name not in start.derived)
-    return replace(task, table=table, inputs=by_name([*given, *start.derived.values()]))
+    inputs = [column for column in task.inputs if column.name not in names]
+    inputs += [base.columns[name] for name in names if name in as_inputs]
+    return replace(task, table=table, inputs=by_name(inputs))
 
 
 def _check_kinds(task: Task) -> None:
