@@ -84,6 +84,6 @@ def test_an_export_names_what_it_cannot_say(to, text, message):
 
 def test_learning_starts_from_a_pinned_text_test():
     start = rulegen.parse('INPUT x: text PINNED IF x STARTS WITH "E" THEN y = a')
-    table = {"x": ["E1", "E2", "J1", "J2"] * 30, "y": ["a", "a", "b", "a"] * 29 + ["b"] * 4}
+    table = {"x": ["E1", "E2", "J1", "J2"] * 30, "y": ["a", "a", "b", "a"] * 20 + ["b"] * 40}
     learned = rulegen.learn(table, "y", start=start)
     assert learned.base.rules[0].measures.matched == 60

@@ -1,5 +1,6 @@
 """Drafts to statements, with their clauses: READ, the brackets and LEARNED."""
 
+import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, assert_never, cast
@@ -258,6 +259,8 @@ def _build_input_measures(clause: Clause | None, literals: Literals) -> dict[str
 
 
 def _build_measures(clause: Clause, literals: Literals) -> Measures:
+    if clause.opening.type == "COUNTED":
+        return _read_counted(clause.opening.value)
     known = (*SHARES, *COUNTS, "classes", "stamp")
     fields: dict[str, Any] = {}
     for word, entry in _by_word(clause.entries, known, "measure", literals).items():
@@ -280,6 +283,19 @@ def _build_measures(clause: Clause, literals: Literals) -> Measures:
             )
             literals.fault("bad-measure", message, _place(entry), hint)
     return Measures(**fields)
+
+
+def _read_counted(bracket: str) -> Measures:
+    """A bracket that the grammar has found to be just as rulegen writes it."""
+    rest, _, stamp = bracket.rpartition("stamp ")
+    figures, _, classes = rest.partition("{")
+    fields: dict[str, Any] = {
+        word: float(figure) if word in SHARES else int(figure)
+        for word, figure in re.findall(r"([a-z]+) ([0-9.]+)", figures)
+    }
+    counts = re.findall(r'(?:"([^"]*)"|(\w+)): ([0-9]+)', classes)
+    fields["classes"] = tuple((quoted or word, int(count)) for quoted, word, count in counts)
+    return Measures(stamp=stamp[1:-2], **fields)
 
 
 def _build_settings(entries: Iterable[Entry], literals: Literals) -> dict[str, Setting]:

@@ -1,12 +1,12 @@
 """Running the grammar: rule text to tokens, and tokens to drafts."""
 
 import pkgutil
+import re
 from collections.abc import Iterator
 from functools import cache
-from typing import Any, Literal, cast
+from typing import Any, Literal
 
 from lark import Lark, UnexpectedToken
-from lark.lark import PostLex
 
 from rulegen.language.limits import MAX_DEPTH, too_deep
 from rulegen.language.parsing.drafts import Drafter
@@ -23,33 +23,53 @@ def grammar_text() -> str:
     return (pkgutil.get_data("rulegen.grammars", "rules.lark") or b"").decode()
 
 
-class _WholeWords(PostLex):
-    """Ignoring case, a pattern takes the Turkish `İs` for IS. This makes it a word again."""
-
-    always_accept = (STRAY, "COMMENT")
-
-    def process(self, stream: Iterator[Any]) -> Iterator[Any]:
-        for token in stream:
-            if not token.upper().isascii() and token.type.lstrip("_") in KEYWORDS:
-                token.type = "WORD"
-            yield token
-
-
 @cache
 def _lark() -> Lark:
     return Lark(
-        grammar_text().replace("%ignore COMMENT", ""),  # the printer keeps them
+        f"{grammar_text()}%ignore {STRAY}",  # or Lark would drop it, as no rule takes it
         parser="lalr",
         lexer="basic",
         start=["file", "condition"],
-        postlex=_WholeWords(),
         transformer=Drafter(),
     )
 
 
+@cache
+def _lexicon() -> tuple[re.Pattern[str], dict[str, str]]:
+    """One pattern for any space and the token after it, and the terminal of each keyword.
+
+    The terminals are the grammar's, in the order in which Lark's own lexer tries them. That lexer
+    takes three times as long, since it stops at each space and counts lines.
+    """
+    patterns, words = {}, {}
+    for terminal in sorted(
+        _lark().terminals, key=lambda t: (-t.priority, -t.pattern.max_width, -len(t.pattern.value))
+    ):
+        if terminal.name.lstrip("_") in KEYWORDS:
+            words[terminal.name.lstrip("_")] = terminal.name
+        else:
+            patterns[terminal.name] = terminal.pattern.to_regexp()
+    space = patterns.pop("SPACE")
+    choices = "|".join(f"(?P<{name}>{pattern})" for name, pattern in patterns.items())
+    return re.compile(rf"(?:{space})?+(?:{choices}|\Z)"), words
+
+
 def tokens(text: str) -> Iterator[Token]:
     """With comments, and whether or not the text parses."""
-    return cast(Iterator[Token], _lark().lex(text))
+    pattern, words = _lexicon()
+    for found in pattern.finditer(text):
+        if kind := found.lastgroup:
+            value = found[kind]
+            is_word = (
+                kind == "WORD" and value.isascii()
+            )  # in capitals, a Turkish word can look like a keyword
+            end = found.end()
+            yield Token(
+                words.get(value.upper(), kind) if is_word else kind,
+                value,
+                end - len(value),
+                end_pos=end,
+            )
 
 
 def keywords() -> tuple[str, ...]:
@@ -59,7 +79,7 @@ def keywords() -> tuple[str, ...]:
 def parsed(source: Source, start: Literal["file", "condition"]) -> tuple[Any, list[Token]]:
     """The drafts of the statements, or of a condition; and the comments."""
     parser: Any = _lark().parse_interactive(start=start)
-    comments = []
+    comments, state = [], parser.parser_state
     token = previous = token_at(0, END, "")
     try:
         for token in tokens(source.text):
@@ -67,7 +87,7 @@ def parsed(source: Source, start: Literal["file", "condition"]) -> tuple[Any, li
                 comments.append(token)
                 continue
             parser.feed_token(token)
-            if len(parser.parser_state.state_stack) > _MAX_STACK:
+            if len(state.state_stack) > _MAX_STACK:
                 raise source.error(too_deep(source.span(token)))
             previous = token
         token = token_at(previous.end_pos, END, "")

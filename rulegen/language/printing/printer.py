@@ -112,8 +112,9 @@ def format_preconditions(condition: Condition, vocabulary: Vocabulary = _NONE) -
 def format_conclusion(
     name: str, outcome: Outcome, sign: Sign = "=", vocabulary: Vocabulary = _NONE
 ) -> str:
-    if isinstance(outcome, Name) and sign == "=" and name not in vocabulary.numeric:
-        text = format_quoted_name(outcome.name)  # bare, it might be read as a word
+    if isinstance(outcome, Name) and sign == "=":
+        is_number = name in vocabulary.numeric or outcome.name in vocabulary.numeric
+        text = (format_name if is_number else format_quoted_name)(outcome.name)  # else a word
     elif not isinstance(outcome, str):
         text = format_formula(outcome)
     elif sign == "=" and (name, outcome) not in vocabulary.lookalikes:

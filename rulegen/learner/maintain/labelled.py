@@ -14,7 +14,7 @@ from rulegen.data.infer.training import training_table
 from rulegen.data.options import ReadOptions, Source
 from rulegen.data.tables import open_table
 from rulegen.engine.metrics.counts import labelled
-from rulegen.engine.metrics.evaluation import bind_labelled
+from rulegen.engine.metrics.evaluation import bind_labelled, require_measurable
 from rulegen.engine.table.unseen import Unseen, listed
 from rulegen.learner.maintain.goal import goal_statements, is_fixed, is_users_own
 from rulegen.learner.task import Task, by_name, check_times, widen_column, without_weightless
@@ -108,6 +108,7 @@ def task_to_revise(
     ignored = set(find_columns(options.ignore, frame.columns, frame.origin).values())
     settled = [header for header, column in typed.items() if column.kind != "text"]
     ignore = [*ignored, *settled]
+    require_measurable(base)
     is_quantity = base.columns[base.goal].is_numeric
     read = training_table(
         frame,
