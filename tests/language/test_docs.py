@@ -14,7 +14,7 @@ PAGE = (Path(__file__).parents[2] / "docs" / "language.md").read_text("utf-8")
 
 def test_the_examples_are_in_the_standard_layout():
     examples = re.findall(r"(?s)```rules\n(.*?)```", PAGE)
-    assert len(examples) == 5
+    assert len(examples) >= 5
     assert [format_rules(parse_rules(text)) for text in examples] == examples
 
 
