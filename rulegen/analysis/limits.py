@@ -4,6 +4,7 @@ Nothing here relies on how the rules were found. Every command that writes rules
 `find_broken_limits`, and so does `check`.
 """
 
+import re
 from collections import Counter
 from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -301,10 +302,10 @@ class _File:
             if round(share - point.bound, 9) * (1 if point.is_recall else -1) < 0:
                 [option] = point.as_options()
                 problem = f"it asks for {point}, and these rows give {percent(share)}"
-                pinned = tuple(r for r in self._rules[self._goal] if _is_pinned(r))
-                if pinned:
-                    problem += f" with the pinned {rules_text([r.label for r in pinned])}"
-                yield BrokenLimit(option, problem, pinned, is_about_rows=True)
+                own = tuple(filter(_is_by_hand, self._rules[self._goal]))
+                if own:
+                    problem += f" with your {rules_text([rule.label for rule in own])}"
+                yield BrokenLimit(option, problem, own, is_about_rows=True)
 
     def _spell(self, names: Iterable[str]) -> list[str]:
         """Those of the names that the goal depends on, as the file spells them."""
@@ -369,8 +370,9 @@ def _names_in(rule: Branch) -> list[str]:
     return [*names_of(rule.when), *names_used(rule.value)]
 
 
-def _is_pinned(rule: Branch) -> bool:
-    return isinstance(rule.source, Rule) and rule.source.pinned
+def _is_by_hand(rule: Branch) -> bool:
+    is_marked = isinstance(rule.source, Rule) and (rule.source.pinned or rule.source.comments)
+    return bool(is_marked or not re.fullmatch(r"r[0-9]+|high", rule.label))
 
 
 def _tests_for_a_blank(rule: Branch) -> bool:

@@ -172,8 +172,9 @@ def _records_to_try(
     choices: dict[str, list[Value | None]] = {}
     for other in (other for other in plan.inputs if other != name):
         values = _telling_values(plan, other, is_exact=False)
-        if has_formulas and other in never_negative:
-            values = [value for value in values if as_float(value) >= 0]
+        if other in never_negative:  # an example should be a likely record
+            likely = [value for value in values if as_float(value) >= 0]
+            values = likely if has_formulas else list(dict.fromkeys(likely + values))
         choices[other] = [None, *values]
     if math.prod(map(len, choices.values())) <= _RECORDS_TRIED:
         records = product(*choices.values())
