@@ -20,10 +20,13 @@ from rulegen.data.infer.screening import (
 )
 from rulegen.data.options import ReadOptions, flag
 from rulegen.model.columns import Column
+from rulegen.model.values import spelling
 from rulegen.support.display import counted
 
 MAX_CLASSES = 1000
 _MAX_NUMERIC_CLASSES = 100
+_FEW_ROWS = 5
+_WILD, _FEWEST_COMPARED = 10, 20
 
 # Whether a target of numbers is a quantity: only if it is `evident`, or wherever it can be.
 Quantities: TypeAlias = Literal["refused", "evident", "preferred"]
@@ -72,8 +75,11 @@ def typed_target(
             f"left out {counted(rows, 'row')} with no value for the target {name!r} "
             f"({'the first is ' if rows > 1 else ''}row {first})"
         )
+    if column.kind == "number" and len(wild := _find_wild(values)):
+        notices.append(_on_wild(labels, values, wild))
+        is_blank[wild] = True
     typed = Typed(column, values, None if told else objection)
-    return typed, np.flatnonzero(~is_blank) if rows else None
+    return typed, np.flatnonzero(~is_blank) if is_blank.any() else None
 
 
 def _classes(
@@ -99,16 +105,62 @@ def _classes(
 
 
 def _is_quantity(labels: Texts, options: ReadOptions, is_preferred: bool) -> bool:
-    """Many different numbers are one; if it `is_preferred`, any three are."""
+    """Many different numbers are one, and so are amounts and counts; if it `is_preferred`, any three are."""
     if len(labels.texts) <= (2 if is_preferred else 20):
         return False
     readings = readings_of(
         labels.texts.head(MAX_CATEGORIES), "number", options.reading(labels.name).missing
     )
-    numbers = np.unique(readings.under(".")[readings.is_readable])
+    read = readings.under(".")[readings.is_readable]
+    numbers, places = np.unique(read, return_inverse=True)
     if is_preferred and len(numbers) > 2 and not readings.is_stray.any():
         return True
-    is_measured = (
-        len(numbers) > 20 and 2 * len(numbers) > len(labels.index) and bool((numbers % 1).any())
+    if len(numbers) > max(_MAX_NUMERIC_CLASSES, len(labels.texts) // 2):
+        return True
+    if len(numbers) <= max(20, len(labels.texts) // 2) or len(labels.texts) > MAX_CATEGORIES:
+        return False
+
+    return _are_amounts(numbers, np.bincount(places, labels.counts[readings.is_readable]))
+
+
+def _are_amounts(numbers: NDArray[Any], rows: NDArray[Any]) -> bool:
+    """Whether some dozens of rising numbers, with so many rows each, are not codes of classes.
+
+    Measurements have fractions or hardly repeat. Counts thin out away from the commonest.
+    """
+    is_scattered = np.median(rows) <= 2 and np.ptp(numbers) > 3 * len(numbers)
+    if is_scattered or np.mean(numbers % 1 > 0) > 0.25:
+        return True
+    distances = np.abs(np.arange(len(rows)) - rows.argmax())
+    has_thin_tail = min(rows[0], rows[-1]) < _FEW_ROWS < rows.max()
+    return bool(has_thin_tail and np.corrcoef(distances, np.log(rows))[0, 1] < -0.7)
+
+
+def _find_wild(values: NDArray[Any]) -> NDArray[Any]:
+    """The places of a few values that lie ten times as far from the median as any other.
+
+    Five or more may be a pattern that a rule can explain, unless they are a code such as 9999.
+    """
+    known = np.flatnonzero(~np.isnan(values))
+    distances = np.abs(values[known] / 2 - np.median(values[known] / 2))  # so as not to overflow
+    if np.count_nonzero(distances) < _FEWEST_COMPARED:
+        return known[:0]
+    most = min(max(len(known) // 50, 1), np.count_nonzero(distances) // 5)
+    furthest = np.argpartition(-distances, most)[: most + 1]
+    furthest = furthest[np.argsort(-distances[furthest], kind="stable")]
+    for gap in np.flatnonzero(distances[furthest[:-1]] / _WILD > distances[furthest[1:]])[::-1]:
+        wild = np.sort(known[furthest[: gap + 1]])
+        digits = {digit for value in values[wild].tolist() for digit in spelling(abs(value))}
+        if len(wild) < _FEW_ROWS or digits <= {"9", "."}:
+            return wild
+    return known[:0]
+
+
+def _on_wild(labels: Texts, values: NDArray[Any], wild: NDArray[Any]) -> str:
+    others, first = np.delete(values, wild), spelling(float(values[wild[0]]))
+    low, high = (spelling(float(end(others))) for end in (np.nanmin, np.nanmax))
+    return (
+        f"left out {counted(len(wild), 'row')} where the target {labels.name!r} lies far from all "
+        f"its other values, which run from {low} to {high} ({'the first is ' * (len(wild) > 1)}"
+        f"{first} in row {labels.row_numbers[int(wild[0])]}); correct it if it is a mistake"
     )
-    return is_measured or len(numbers) > max(_MAX_NUMERIC_CLASSES, len(labels.texts) // 2)

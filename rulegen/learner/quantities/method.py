@@ -25,8 +25,9 @@ from rulegen.learner.sums import (
 from rulegen.learner.task import Task
 from rulegen.learner.tree.binning import Rounding, Scale, byte_bins
 from rulegen.learner.workers import workers
+from rulegen.model.formulas import split_factor
 from rulegen.model.rulebase import RuleBase
-from rulegen.model.statements import Declaration, Rule
+from rulegen.model.statements import Declaration, Default, Rule
 from rulegen.support.arrays import Array
 
 MOST_ROWS = 15_000  # to choose terms on; their amounts are fitted on all the rows
@@ -181,17 +182,24 @@ def _write_sum(
     """With round amounts, and the default that makes the sum right on average."""
     rows, deviation = problem.rows, problem.deviation
     weight = float(np.square(rows.roots, dtype=float).sum())
-    unit = deviation * math.sqrt(max(residuals @ residuals / weight, LEAST_NOISE)) / NOISE_PER_UNIT
+    error = deviation * math.sqrt(max(residuals @ residuals / weight, LEAST_NOISE))
+    unit, old_rules = error / NOISE_PER_UNIT, _old_rules(task)
     lines, start = [], problem.mean
     for term, coefficient in zip(terms[1:], coefficients[1:].tolist(), strict=True):
         width, (total, square) = rows.width(term), rows.moments(term)
+        spread = width * math.sqrt(max(square - total * total / weight, 0))
         amount = _round_to(coefficient * deviation / width, unit / width)
+        if term.old_rule is not None:  # its number stays if it is within a standard error
+            old = abs(split_factor(old_rules[term.old_rule].outcome)[0])
+            amount = old if abs(amount - old) * spread < error + unit * spread / width else amount
         if amount:
-            spread = abs(coefficient) * math.sqrt(max(square - total * total / weight, 0))
-            lines.append(Line(term, amount, spread))
+            lines.append(Line(term, amount, abs(amount) * spread))
             start -= amount * width * total / weight
-    rules = write_rules(task, lines, problem.scales)
-    return build_sum(task, sum_name(task), rules, _round_to(start, unit))
+    name, start = sum_name(task), _round_to(start, unit)
+    match task.start and old_rules and task.start.base.lists[name].default:
+        case Default(outcome=float(old)) if abs(start - old) < error / math.sqrt(weight) + unit:
+            start = old
+    return build_sum(task, name, write_rules(task, lines, problem.scales), start)
 
 
 def _round_to(amount: float, unit: float) -> float:

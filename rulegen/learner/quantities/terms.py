@@ -1,5 +1,6 @@
 """The terms of a sum, and their values on the rows."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -177,6 +178,8 @@ def span_of(values: Array, scale: Scale) -> Span | None:
     floor = max(low - 2 * reach, 0.0) if low >= 0 else low - 2 * reach
     low = shortest_between(floor, low - reach) if floor < low - reach else floor
     high = shortest_between(high + reach, high + 2 * reach)
+    if all(map(float.is_integer, known)):
+        low, high = float(math.floor(low)), float(math.ceil(high))
     below, above = known[len(known) * 2 // 5], known[len(known) * 3 // 5]
     median = shortest_between(below, above) if below < above else below
     quartiles = known[len(known) // 4], known[len(known) * 3 // 4]

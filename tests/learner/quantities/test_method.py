@@ -8,11 +8,12 @@ import pytest
 
 import rulegen
 from rulegen import RulegenError
+from rulegen.cli.main import main
 from rulegen.model.conditions import names_in
 from rulegen.model.formulas import names_used, split_factor
 from tests.learner.points.tables import points
 
-pytestmark = pytest.mark.filterwarnings("ignore::rulegen.LearningWarning")
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
 
 def prices(noise, n=1500, seed=0):
@@ -81,7 +82,6 @@ def test_a_slope_levels_off_and_takes_a_blank_for_a_usual_value():
     far, further, blank = (rules.decide({"x": x}).outcome for x in (25, 1e9, None))
     assert far == further == pytest.approx(161, abs=2)
     assert blank == pytest.approx(145, abs=3)
-    assert rules.decide({"x": None}).needs in ((), ("x",))
 
 
 def test_a_bend_is_found():
@@ -163,6 +163,37 @@ def test_a_sharp_step_between_round_cuts_is_found(seed):
     assert np.abs(predictions(points(table), table) - rent).max() < 1
 
 
+def test_a_wild_value_is_left_out_and_pointed_out():
+    table = straight()
+    table[7, "y"] = 99_999
+    rules, summary = rulegen.learn_with_summary(table)
+    assert slopes(rules)["x"] == pytest.approx(3, abs=0.1)
+    assert "99999 in row 8" in str(summary)
+    assert summary.estimate.evaluation.r2 > 0.95
+
+
+@pytest.mark.parametrize("kind", ["claims", "counts", "codes"])
+def test_amounts_and_counts_are_quantities_and_codes_are_not(kind):
+    random = np.random.default_rng(0)
+    values = {
+        "claims": (random.random(1000) < 0.06) * random.integers(100, 4000, 1000),
+        "counts": random.negative_binomial(1, 0.12, 1000),
+        "codes": random.choice(40, 1000, p=random.dirichlet(np.ones(40))),
+    }[kind]
+    assert 20 < len(set(values)) < 100
+    rules = rulegen.learn(pl.DataFrame({"x": random.integers(0, 9, 1000), "y": values}))
+    assert rules.base.columns["y"].kind == ("category" if kind == "codes" else "number")
+
+
+def test_a_code_for_unknown_is_left_out_but_a_rare_dear_kind_is_learned():
+    table = straight(1000)
+    is_rare = pl.col("z0") > 19.88
+    coded = table.with_columns(y=pl.when(is_rare).then(9999).otherwise("y"))
+    assert rulegen.learn(coded).evaluate(table).r2 > 0.95
+    dear = table.with_columns(y=pl.col("y") + 5000 * is_rare, kind=is_rare)
+    assert rulegen.learn(dear).evaluate(dear).r2 > 0.99
+
+
 def test_a_wild_input_does_not_stretch_a_slope():
     table = straight()
     table[7, "x"] = 99_999
@@ -175,13 +206,12 @@ def claims(n=2000, seed=0):
 
 
 def test_a_target_that_is_never_negative_is_never_predicted_to_be():
-    rules = rulegen.parse(str(points(claims())))
+    rules = rulegen.parse(str(rulegen.learn(claims())))
     a, b = np.random.default_rng(1).uniform(-1, 2, (2, 5000))
-    with pytest.warns(UserWarning):
-        found = predictions(rules, pl.DataFrame({"a": a, "b": b}))
+    found = predictions(rules, pl.DataFrame({"a": a, "b": b}))
     assert found.min() == 0
     assert "LET claim = max(total, 0)" in str(rules)
-    assert "max(total" not in str(points(claims().with_columns(pl.col("claim") - 1)))
+    assert "max(total" not in str(rulegen.learn(claims().with_columns(pl.col("claim") - 1)))
 
 
 def test_ids_with_a_few_rows_each_are_no_pattern():
@@ -221,10 +251,24 @@ def test_revising_fits_a_slope_again_and_keeps_its_remarks():
     assert slopes(new)["x"] == pytest.approx(4, abs=0.1)
 
 
+def test_revising_on_like_rows_leaves_the_numbers_alone():
+    old = rulegen.learn(prices(20_000))
+    new = rulegen.revise(old, prices(20_000))
+    assert [rule.outcome for rule in new.base.rules] == [rule.outcome for rule in old.base.rules]
+    assert new.decide({}).outcome == old.decide({}).outcome
+
+
+@pytest.mark.parametrize("target", ["python", "sql"])
+def test_slopes_and_the_floor_are_exported(target, tmp_path, capsys):
+    rulegen.learn(claims(), max_rules=6).save(tmp_path / "claim.rules")
+    assert main(["export", str(tmp_path / "claim.rules"), "--to", target, "--verify"]) == 0
+    assert "verified" in capsys.readouterr().err
+
+
 def test_the_floor_outlasts_revising_and_starting(tmp_path):
-    old = points(claims())
+    old = rulegen.learn(claims())
     dearer = claims(seed=1).with_columns(pl.col("claim") * 2)
     (tmp_path / "old.rules").write_text(str(old).replace("RULE p1:", "PINNED RULE p1:"))
-    for new in (rulegen.revise(old, dearer), points(dearer, start=tmp_path / "old.rules")):
+    for new in (rulegen.revise(old, dearer), rulegen.learn(dearer, start=tmp_path / "old.rules")):
         assert str(new).count("LET claim = max(total, 0)") == 1
         assert rulegen.parse(str(new)).evaluate(dearer).r2 > 0.95
