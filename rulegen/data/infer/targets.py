@@ -105,7 +105,7 @@ def _classes(
 
 
 def _is_quantity(labels: Texts, options: ReadOptions, is_preferred: bool) -> bool:
-    """Many different numbers are one, and so are amounts and counts; if it `is_preferred`, any three are."""
+    """Many numbers are one, as are amounts and counts. If it `is_preferred`, any three are."""
     if len(labels.texts) <= (2 if is_preferred else 20):
         return False
     readings = readings_of(
@@ -145,7 +145,7 @@ def _find_wild(values: NDArray[Any]) -> NDArray[Any]:
     distances = np.abs(values[known] / 2 - np.median(values[known] / 2))  # so as not to overflow
     if np.count_nonzero(distances) < _FEWEST_COMPARED:
         return known[:0]
-    most = min(max(len(known) // 50, 1), np.count_nonzero(distances) // 5)
+    most = min(max(len(known) // 50, 1), int(np.count_nonzero(distances)) // 5)
     furthest = np.argpartition(-distances, most)[: most + 1]
     furthest = furthest[np.argsort(-distances[furthest], kind="stable")]
     for gap in np.flatnonzero(distances[furthest[:-1]] / _WILD > distances[furthest[1:]])[::-1]:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rulegen.analysis.limits import find_broken_limits
 from rulegen.data.encoded import EncodedTable
 from rulegen.learner.holdout import groups_of
 from rulegen.learner.quantities.prices import Prices
@@ -26,6 +27,7 @@ from rulegen.learner.task import Task
 from rulegen.learner.tree.binning import Rounding, Scale, byte_bins
 from rulegen.learner.workers import workers
 from rulegen.model.formulas import split_factor
+from rulegen.model.options import LearnOptions
 from rulegen.model.rulebase import RuleBase
 from rulegen.model.statements import Declaration, Default, Rule
 from rulegen.support.arrays import Array
@@ -57,11 +59,24 @@ def learn_quantity(task: Task) -> RuleBase:
         errors = sum_totals(found, table) - table.values[task.target.name]
         return _mean_and_deviation(errors, effective_weights(task))[1]
 
+    if task.start and task.options.monotone:
+        old = tuple(rule for rule in task.start.revisable if _is_monotone(task, rule))
+        task = replace(task, start=replace(task.start, revisable=old))
     found = within_max_inputs(task, _learn_sum, error_on)
     n_pinned = len(task.start.pinned_points) if task.start else 0
     inputs = [*found.declarations.values()][1:]
     target = Declaration(task.target, "TARGET")
     return RuleBase((target, *inputs, *found.rules[n_pinned:], found.statements[-1]))
+
+
+def _alone(task: Task, rule: Rule) -> RuleBase:
+    return build_sum(replace(task, start=None), rule.concludes, [rule], 0.0)
+
+
+def _is_monotone(task: Task, rule: Rule) -> bool:
+    """By itself, so that the sum stays monotone however its number is fitted again."""
+    directions = LearnOptions(monotone=task.options.monotone)
+    return not find_broken_limits(_alone(task, rule), options=directions)
 
 
 def _learn_sum(task: Task) -> RuleBase:
@@ -90,16 +105,15 @@ def _set_up(task: Task, further_cuts: Mapping[str, Sequence[float]]) -> _Problem
         bins, scales = byte_bins(task, each, Rounding(n_bins, further_cuts))
     numbers = [table.values[scale.column.name] for scale in scales]
     spans = {n: span for n, scale in enumerate(scales) if (span := span_of(numbers[n], scale))}
-    old = []
-    for rule in _old_rules(task):
-        alone = build_sum(replace(task, start=None), rule.concludes, [unit_rule(rule)], 0.0)
-        old.append(sum_totals(alone, table))
+    old = [sum_totals(_alone(task, unit_rule(rule)), table) for rule in _old_rules(task)]
     targets = table.values[task.target.name] - pinned_totals(task)
     mean, deviation = _mean_and_deviation(targets, weights)
     roots = np.sqrt(weights).astype(np.float32)
     scaled = roots * (targets / deviation - mean / deviation)
     widths = [float(np.abs(values).max()) or 1.0 for values in old]
-    rows = Rows(bins, {column: numbers[column] for column in spans}, old, roots, scaled, widths)
+    rows = Rows(
+        bins, {column: numbers[column].copy() for column in spans}, old, roots, scaled, widths
+    )
     return _Problem(rows, scales, spans, mean, deviation)
 
 
@@ -145,9 +159,7 @@ def _fit_terms(task: Task, problem: _Problem) -> tuple[list[Term], Array]:
 def _count_matched(task: Task, problem: _Problem, term: Term) -> int:
     """As written: the search may have seen a sample, and other groups of rare categories."""
     [rule] = write_rules(task, [Line(term, 1.0, 0.0)], problem.scales)
-    marked = replace(rule, outcome=1.0, sign="+=")
-    alone = build_sum(replace(task, start=None), rule.concludes, [marked], 0.0)
-    return int(sum_totals(alone, task.table).sum())
+    return int(sum_totals(_alone(task, replace(rule, outcome=1.0, sign="+=")), task.table).sum())
 
 
 def _find_sharp_cuts(

@@ -27,7 +27,7 @@ VARIANTS = 30
 PARENTS = 24  # scanned in a round: the new ones, then those that gave the best offers before
 PER_PARENT = 4  # offers; more would mostly explain the same rows
 AGEING = 1.3  # of a parent's promise in each round that it waits, so that its turn comes
-LEAST_PROMISE = 0.3  # of its price: refitting the others may make an offer gain more than it seems
+LEAST_PROMISE = 0.6  # of its price: refitting the others may make an offer gain more than it seems
 
 
 class Fit(NamedTuple):
@@ -161,8 +161,8 @@ class Proposer:
             missing_price=fit.nat * MISSING_PRICE,
             category_price=fit.nat * LIST_PRICE,
         )
-        values = self._rows.fill(parent, self._parent_values)
-        scan(values, residuals, self._columns, request, self._finds)
+        self._rows.fill(parent, self._parent_values)
+        scan(self._parent_values, residuals, self._columns, request, self._finds)
 
     def _with_slope(self, parent: Term, column: int, ends: Array) -> Term:
         return self._centre(

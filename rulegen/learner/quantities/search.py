@@ -29,8 +29,8 @@ LEAST_OWN = 0.03
 # Prices rise as the unexplained share falls, by this power: a line that is no luck is still not
 # worth reading if it hardly moves a result.
 CLEAN_POWER = 0.25
-MOST_UNDONE = 0.7  # the negative correlation at which two lines on one input cancel
-FEWEST_BEHIND = 3.5  # rows, so that no line rests on two or three
+MOST_UNDONE = 0.65  # the negative correlation at which two lines on one input cancel
+LEAST_SUPPORT = 3.5  # rows, so that no line rests on two or three
 LEAST_NOISE = 1e-4  # a share unexplained that counts as none
 EVIDENCE = 2.0  # nats beyond luck, without which no rule is written
 
@@ -46,10 +46,8 @@ class Search:
         self._rows, self._prices, self._limits = rows, prices, limits
         self._sign, self._price = cache(prices.sign), cache(self._find_price)
         # Where blanks may not be tested, a term for them keeps their effect out of the others.
-        with_blanks = (
-            [] if limits.allows_missing else np.flatnonzero(~rows.bins.cells.all(axis=1)).tolist()
-        )
-        self._hidden = [Term((Test(column, 1),)) for column in with_blanks]
+        with_blanks = np.flatnonzero(~rows.bins.cells.all(axis=1)).tolist()
+        self._hidden = [Term((Test(c, 1),)) for c in with_blanks if not limits.allows_missing]
         self._barred: set[Term] = set()
         self._weight = float(np.square(rows.roots, dtype=float).sum())
         self._targets = rows.targets.astype(np.float32)
@@ -91,11 +89,8 @@ class Search:
         squares = float(self._rows.targets @ self._rows.targets)
         noise = 1.0
         for _ in range(4):  # the ridge depends on the noise that is left
-            kept, coefficients = select_terms(
-                self._pool(terms, products, targets, prices, noise),
-                np.arange(len(terms)),
-                len(terms),
-            )
+            pool = self._pool(terms, products, targets, prices, noise)
+            kept, coefficients = select_terms(pool, np.arange(len(terms)), len(terms))
             fitted = coefficients @ products[np.ix_(kept, kept)] @ coefficients
             error = max(squares - 2 * coefficients @ targets[kept] + fitted, 0.0)
             noise = error / self._freedom
@@ -143,16 +138,13 @@ class Search:
         kept = np.arange(len(terms) if as_start else size)
         while True:
             kept, coefficients = select_terms(pool, kept, most)
-            residuals = self._targets - _spread_over(kept, coefficients, len(terms)) @ values
+            of_each = np.zeros(len(terms), np.float32)
+            of_each[kept] = coefficients
+            residuals = self._targets - of_each @ values
             barred = self._find_cancelling(terms, kept, coefficients, products)
-            barred += [
-                place
-                for place, coefficient in zip(kept.tolist(), coefficients.tolist(), strict=True)
-                if place >= size
-                and not as_start
-                and _rows_behind(values[place], coefficient, residuals, self._rows.roots)
-                < FEWEST_BEHIND
-            ]
+            for new in [] if as_start else kept[kept >= size].tolist():
+                if self._count_support(values[new], of_each[new], residuals) < LEAST_SUPPORT:
+                    barred.append(new)
             if not barred:
                 break
             prices[barred] = np.inf
@@ -164,73 +156,61 @@ class Search:
         values, coefficients = values[: len(kept)], coefficients[np.searchsorted(kept, order)]
         nat = 2 * (float(residuals @ residuals) / self._freedom + LEAST_NOISE)
         chosen = [terms[place] for place in order.tolist()]
-        self._fit = Fit(
-            chosen, coefficients, values, products[np.ix_(order, order)], residuals, nat
-        )
+        products = products[np.ix_(order, order)]
+        self._fit = Fit(chosen, coefficients, values, products, residuals, nat)
 
     def _find_cancelling(
         self, terms: list[Term], kept: Array, coefficients: Array, products: Array
     ) -> list[int]:
         """Of each two terms that share an input and largely undo each other, the smaller."""
         shared = products[np.ix_(kept, kept)]
-        shared = (shared - np.outer(shared[0], shared[0]) / shared[0, 0]) * np.outer(
-            coefficients, coefficients
-        )
+        shared -= np.outer(shared[0], shared[0]) / shared[0, 0]
+        shared *= np.outer(coefficients, coefficients)  # the covariances of what they add
         spreads = np.sqrt(shared.diagonal().clip(0))
         is_undone = shared < -MOST_UNDONE * np.outer(spreads, spreads) - 1e-9
-        smaller = np.argsort(np.argsort(spreads, kind="stable"))
+        ranks = np.argsort(np.argsort(spreads, kind="stable"))
         found: list[int] = []
-        for one, other in kept[np.argwhere(is_undone & (smaller[:, None] < smaller))].tolist():
+        for one, other in kept[np.argwhere(is_undone & (ranks[:, None] < ranks))].tolist():
             shares_input = not set(terms[one].columns).isdisjoint(terms[other].columns)
             if shares_input and other not in found and self._price(terms[one]) > 0:
                 found.append(one)
         return found
 
+    def _count_support(self, values: Array, coefficient: float, residuals: Array) -> float:
+        """How many rows, agreeing equally, would support a term as well as its own rows do.
+
+        It is the square of White's robust t statistic (1980), so one wild row counts as 1.
+        """
+        roots = self._rows.roots
+        centred = values - float(values @ roots) / self._weight * roots
+        support = centred * (residuals + coefficient * centred)
+        return float(support.sum() ** 2 / (support @ support + 1e-30))
+
     def _fill_values(self, offers: list[Term], least_rows: float) -> list[Term]:
         """The chosen terms and the allowed offers, whose values are then in that order."""
         terms, chosen = self._fit.terms.copy(), set(self._fit.terms)
         if len(terms) + len(offers) > len(self._values):
-            self._values = np.empty(
-                (2 * (len(terms) + len(offers)) + 200, len(self._targets)), np.float32
-            )
+            room = 2 * (len(terms) + len(offers)) + 200
+            self._values = np.empty((room, len(self._targets)), np.float32)
             self._values[: len(terms)] = self._fit.values
         for term in dict.fromkeys(offers):
-            if term not in chosen and term not in self._barred and self._price(term) < math.inf:
-                values = self._rows.fill(term, self._values[len(terms)])
-                if np.count_nonzero(values != 0) >= least_rows:
-                    terms.append(term)
+            if term in chosen or term in self._barred or self._price(term) == math.inf:
+                continue
+            if self._rows.fill(term, self._values[len(terms)]) >= least_rows:
+                terms.append(term)
         return terms
 
     def _pool(
         self, terms: Sequence[Term], products: Array, targets: Array, prices: Array, noise: float
     ) -> Pool:
-        ridges = np.array(
-            [STEP_RIDGE if term.tests and not term.slope else SLOPE_RIDGE for term in terms]
-        )
+        ridges = np.where([t.tests != () and not t.slope for t in terms], STEP_RIDGE, SLOPE_RIDGE)
         ridges *= (noise + LEAST_NOISE / 10) * min(self._weight / FULL_RIDGE_ROWS, 1)
         ridges[0] = 0
         squares = products.diagonal()
-        least_own = (
-            LEAST_OWN * (squares - products[0] ** 2 / self._weight) + 1e-4 * squares + ridges
-        )
+        least_own = LEAST_OWN * (squares - products[0] ** 2 / self._weight) + ridges
+        least_own += 1e-4 * squares  # well above the error of single precision
         signs = np.array(list(map(self._sign, terms)))
         return Pool(products + np.diag(ridges), targets, prices, signs, least_own)
-
-
-def _spread_over(places: Array, coefficients: Array, n_terms: int) -> Array:
-    found = np.zeros(n_terms, np.float32)
-    found[places] = coefficients
-    return found
-
-
-def _rows_behind(values: Array, coefficient: float, residuals: Array, roots: Array) -> float:
-    """How many rows, agreeing equally, would support a term as well as its own rows do.
-
-    It is the square of White's robust t statistic (1980), so one wild row counts as 1.
-    """
-    centred = values - (values @ roots / (roots @ roots)) * roots
-    support = centred * (residuals + coefficient * centred)
-    return float(support.sum() ** 2 / (support @ support + 1e-30))
 
 
 def _normal_equations(rows: Rows, terms: Sequence[Term]) -> tuple[Array, Array]:

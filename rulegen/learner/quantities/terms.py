@@ -1,8 +1,10 @@
 """The terms of a sum, and their values on the rows."""
 
 import math
+import operator
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property, reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +12,7 @@ import numpy as np
 from rulegen.learner.tree.bin_conditions import shortest_between
 from rulegen.learner.tree.binning import Bins, Scale
 from rulegen.support.arrays import Array
+from rulegen.support.jit import kernel
 
 REACH = 0.04  # of an input's range: how far beyond the rows a slope goes on
 STRAY = 1.0  # of the range of the other values: one further out does not stretch a slope
@@ -68,7 +71,7 @@ class Rows:
     roots: Array  # float32, of the weights
     targets: Array
     old_widths: Sequence[float]  # the largest value of each old rule, on all the rows
-    _parts: dict[Test | Slope, Array] = field(default_factory=dict, init=False)
+    _passing_rows: dict[Test, Array] = field(default_factory=dict, init=False)
 
     def take(self, chosen: Array | slice) -> "Rows":
         return Rows(
@@ -80,19 +83,18 @@ class Rows:
             self.old_widths,
         )
 
-    def fill(self, term: Term, out: Array) -> Array:
-        """Write the term's values, with a slope scaled to span 1."""
-        amounts = self.roots if term.slope is None else self._slope_values(term.slope)
+    def fill(self, term: Term, out: Array) -> int:
+        """Write the term's values, with a slope scaled to span 1. Count those that are not 0."""
+        holds = reduce(operator.and_, map(self._holds, term.tests)) if term.tests else self._every
         if term.old_rule is not None:
-            np.multiply(amounts, self.old_rules[term.old_rule] / self.width(term), out=out)
-        elif term.tests:
-            holds = self._holds(term.tests[0])
-            for test in term.tests[1:]:
-                holds = holds & self._holds(test)
-            np.multiply(amounts, holds, out=out)
-        else:
-            out[:] = amounts
-        return out
+            values = self.old_rules[term.old_rule]
+            return _fill_slope(
+                values, -math.inf, math.inf, 0.0, self.width(term), holds, self.roots, out
+            )
+        if slope := term.slope:
+            values = self.numbers[slope.column]
+            return _fill_slope(values, *slope[1:], self.width(term), holds, self.roots, out)
+        return _fill_step(holds, self.roots, out)
 
     def width(self, term: Term) -> float:
         """What `fill` divides the term's values by."""
@@ -103,12 +105,13 @@ class Rows:
     def residuals(self, terms: Sequence[Term], coefficients: Array) -> Array:
         residuals, values = self.targets.copy(), np.empty_like(self.roots)
         for term, coefficient in zip(terms, coefficients.tolist(), strict=True):
-            residuals -= coefficient * self.fill(term, values)
+            self.fill(term, values)
+            residuals -= coefficient * values
         return residuals
 
     def moments(self, term: Term) -> tuple[float, float]:
         """The weighted sum of the term's values, and of their squares."""
-        values = self.fill(term, np.empty_like(self.roots))
+        [values] = self.values([term])
         return float(values @ self.roots), float(values @ values)
 
     def values(self, terms: Sequence[Term]) -> Array:
@@ -117,23 +120,46 @@ class Rows:
             self.fill(term, out)
         return found
 
+    @cached_property
+    def _every(self) -> Array:
+        return np.ones(len(self.roots), np.uint8)
+
     def _holds(self, test: Test) -> Array:
-        if (holds := self._parts.get(test)) is None:
+        if (holds := self._passing_rows.get(test)) is None:
             octets = np.frombuffer(test.passing.to_bytes(32, "little"), np.uint8)
             passing = np.unpackbits(octets, bitorder="little").tobytes()
-            cells = self.bins.cells[test.column].tobytes()
-            holds = self._parts[test] = np.frombuffer(cells.translate(passing), np.bool_)
+            cells = bytearray(self.bins.cells[test.column])
+            holds = self._passing_rows[test] = np.frombuffer(cells.translate(passing), np.uint8)
         return holds
 
-    def _slope_values(self, slope: Slope) -> Array:
-        if (values := self._parts.get(slope)) is None:
-            column, low, high, origin = slope
-            values = ((self.numbers[column].clip(low, high) - origin) / (high - low)).astype(
-                np.float32
-            )
-            values[np.isnan(values)] = 0
-            values = self._parts[slope] = values * self.roots
-        return values
+
+@kernel
+def _fill_step(holds: Array, roots: Array, out: Array) -> int:
+    count = 0
+    for row in range(len(out)):
+        out[row] = roots[row] * np.float32(holds[row])
+        count += holds[row]
+    return count
+
+
+@kernel
+def _fill_slope(
+    values: Array,
+    low: float,
+    high: float,
+    origin: float,
+    width: float,
+    holds: Array,
+    roots: Array,
+    out: Array,
+) -> int:
+    count, factor = 0, 1 / width
+    for row in range(len(out)):
+        value = values[row] if values[row] == values[row] else origin
+        value = low if value < low else high if value > high else value
+        out[row] = np.float32((value - origin) * factor) * roots[row] * np.float32(holds[row])
+        count += out[row] != 0
+    return count
 
 
 @dataclass(frozen=True)

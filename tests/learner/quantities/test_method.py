@@ -189,9 +189,10 @@ def test_a_code_for_unknown_is_left_out_but_a_rare_dear_kind_is_learned():
     table = straight(1000)
     is_rare = pl.col("z0") > 19.88
     coded = table.with_columns(y=pl.when(is_rare).then(9999).otherwise("y"))
-    assert rulegen.learn(coded).evaluate(table).r2 > 0.95
+    with pytest.warns(Warning, match="left out 11 rows"):
+        assert rulegen.learn(coded).evaluate(table).r2 > 0.95
     dear = table.with_columns(y=pl.col("y") + 5000 * is_rare, kind=is_rare)
-    assert rulegen.learn(dear).evaluate(dear).r2 > 0.99
+    assert rulegen.learn(dear, "y").evaluate(dear).r2 > 0.99
 
 
 def test_a_wild_input_does_not_stretch_a_slope():
@@ -251,11 +252,17 @@ def test_revising_fits_a_slope_again_and_keeps_its_remarks():
     assert slopes(new)["x"] == pytest.approx(4, abs=0.1)
 
 
+def test_revising_drops_a_slope_that_goes_against_a_new_direction():
+    new = rulegen.revise(rulegen.learn(straight()), straight(seed=1), monotone={"x": "down"})
+    assert "x" not in new.base.inputs
+
+
 def test_revising_on_like_rows_leaves_the_numbers_alone():
     old = rulegen.learn(prices(20_000))
-    new = rulegen.revise(old, prices(20_000))
+    with pytest.warns(Warning, match="learned from these rows"):
+        new = rulegen.revise(old, prices(20_000))
     assert [rule.outcome for rule in new.base.rules] == [rule.outcome for rule in old.base.rules]
-    assert new.decide({}).outcome == old.decide({}).outcome
+    assert new.base.statements[-1].outcome == old.base.statements[-1].outcome
 
 
 @pytest.mark.parametrize("target", ["python", "sql"])
