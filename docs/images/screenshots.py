@@ -34,6 +34,7 @@ def a_learned_score(page: Page) -> None:
     edit(page, "loans.rules", "loans.csv")
     page.get_by_label("The share to find, in percent").fill("70")
     page.get_by_role("radio", name="A score").check()
+    page.get_by_label("Scale").fill("600 50 20")
     press(page, "Learn the rules")
     page.wait_for_selector("#slider", timeout=300_000)
     settle(page)

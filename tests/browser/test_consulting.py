@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 import rulegen
@@ -173,3 +175,14 @@ def test_typing_ahead_of_a_slow_server_loses_no_key(begin, page, expect, first, 
     expect(page.locator(".answers b")).to_have_text(answers)
     expect(page.locator("#unused")).to_have_text(f"Typed ahead, and not used: {unused}")
     expect(page.locator("#unused")).to_be_visible(visible=bool(unused))
+
+
+def test_an_unknown_that_cannot_tip_a_score_leaves_it_settled(begin, page, expect):
+    begin(
+        "IF a > 1 THEN score += 1\nIF b > 1 THEN score += 5\n"
+        "IF score >= 1 THEN risk = high\nDEFAULT risk = low"
+    )
+    page.keyboard.type("don't know\n9\n")
+    expect(page.locator("#outcome")).to_have_text("high")
+    expect(page.locator("#doubt")).to_have_count(0)
+    expect(page.locator("#dialogue")).to_contain_text(re.compile("between [15] and 6"))

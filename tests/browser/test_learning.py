@@ -197,7 +197,9 @@ def test_a_sheet_is_chosen_and_its_columns_put_right(edit, files, page, expect):
     expect(page.locator("#refusal")).to_contain_text("“Most rules” must be a whole number")
     page.get_by_label("Most rules").fill("3")
     press(page, "Learn the rules")
-    expect(page.locator("#error")).to_be_visible(timeout=180_000)
+    outcome = page.locator("#error, #refusal:visible")
+    expect(outcome).to_be_visible(timeout=180_000)
+    expect(outcome).to_have_id("error")
     options = {"missing": {"age": -999}, "monotone": {"age": "up"}, "max_rules": 3}
     types = {"ward": "category", "days": "number"}
     assert text_of(page) == str(rulegen.learn("book.xlsx", sheet="Stays", types=types, **options))
