@@ -264,7 +264,7 @@ def test_the_main_path_in_firefox(launch, spreadsheet, tmp_path):
         assert rules.read_text().startswith("# Checked\n")
         assert rulegen.load(rules) != rulegen.parse(learned)
 
-        tab.click("[popovertarget]")
+        tab.click("[popovertarget=downloads]")
         tab.click("[value=report]")
         report = tmp_path / "downloads" / "new-report.html"
         until(lambda: report.exists() and report.read_text("utf-8").endswith("</html>"))
