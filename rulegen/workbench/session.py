@@ -12,6 +12,7 @@ from rulegen.api.maintaining import refresh_with_summary
 from rulegen.api.ruleset import RuleSet, with_goal
 from rulegen.data.encoded import EncodedTable
 from rulegen.data.fingerprint import table_hash
+from rulegen.engine.metrics.brackets import measured
 from rulegen.language.parsing.syntax import tokens
 from rulegen.language.parsing.tokens import Source
 from rulegen.language.reparsing import reparse_rules
@@ -107,8 +108,9 @@ class Draft:
         base = rules.base
         if all(state in ("fresh", "unstamped") for own in base.chain for state in freshness(own)):
             return rules
-        if self.has_labels:
-            return self.recount()
+        if self._table is not None and self.has_labels:
+            # Not by `refresh`, which refuses rules that an edit has made miss their aim.
+            return RuleSet(measured(base, self._table, self._weights))
         bare = (
             replace(s, measures=None) if isinstance(s, Rule | Default) else s
             for s in base.statements

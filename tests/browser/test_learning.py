@@ -32,7 +32,6 @@ def downloaded(page, name):
     return download.value.path()
 
 
-@pytest.mark.filterwarnings("ignore:the aim is missed")
 def test_the_whole_job(edit, spreadsheet, page, expect):
     rules, table = spreadsheet
     edit(rules, table)
@@ -62,8 +61,11 @@ def test_the_whole_job(edit, spreadsheet, page, expect):
     assert f"{recall:.1%}" in Html(downloaded(page, "Report as HTML").read_text("utf-8")).text
     predictions = pl.read_excel(downloaded(page, "Predictions as Excel").read_bytes())
     assert predictions["prediction"].to_list() == strict.predict(table)["prediction"].to_list()
-    recounted = rulegen.refresh(strict, table).predict(table)["confidence"]
-    assert predictions["confidence"].to_list() == pytest.approx(recounted.to_list())
+    for _, rows in predictions.group_by("prediction"):
+        right = (rows["prediction"] == rows["risk"]).sum()
+        assert rows["confidence"].to_list() == pytest.approx(
+            [(right + 1) / (len(rows) + 2)] * len(rows), abs=1e-3
+        )
     page.get_by_label("Table", exact=True).fill("applicants")
     with page.expect_download() as query:
         page.keyboard.press("Enter")
