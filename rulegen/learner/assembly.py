@@ -1,17 +1,19 @@
 """From conditions and outcomes to a finished rule base: declared, named, measured and ordered."""
 
-from collections.abc import Container, Iterable
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import replace
 from itertools import groupby
+from typing import Any
 
 from rulegen.data.encoded import EncodedTable
 from rulegen.engine.metrics.brackets import measured
 from rulegen.learner.objective import Examples, examples_of, is_weighted
+from rulegen.learner.start import defined_by
 from rulegen.learner.task import Task
 from rulegen.model.columns import Column
 from rulegen.model.conditions import Compare, Condition, Member, each_test, names_in
 from rulegen.model.rulebase import RuleBase
-from rulegen.model.statements import Declaration, Default, Rule, Statement, conclusions
+from rulegen.model.statements import Declaration, Default, Rule, Statement
 from rulegen.plan.scorecard import scorecard
 
 _MOST_DECLARED = 100  # categories
@@ -97,31 +99,50 @@ def _with_accuracy_of(statement: Statement, other: Statement) -> Statement:
     )
 
 
-def order_by_accuracy(base: RuleBase, same_outcome: bool = False) -> RuleBase:
-    """The goal's rules sorted by the figure in their brackets, between those that are fixed.
-
-    With `same_outcome`, a rule passes only neighbours that conclude the same, which changes no
-    decision. Equal rules keep their order, and unmeasured ones go last.
-    """
-
-    def stretch(rule: Rule) -> tuple[bool, object]:
-        return rule.pinned or bool(rule.also), same_outcome and rule.outcome
-
-    def rank(rule: Rule) -> float:
-        merit = rule.measures.merit if rule.measures else None
-        return 1.0 if merit is None else -merit
-
+def order_by_accuracy(
+    base: RuleBase, same_outcome: bool = False, ranks: Sequence[Any] | None = None
+) -> RuleBase:
+    """The goal's rules put in their `accuracy_order`, between those that are fixed."""
     statements = list(base.statements)
-    rules = {
-        place: statement
+    lines = [
+        (place, statement)
         for place, statement in enumerate(statements)
-        if isinstance(statement, Rule)
-        and any(given.concludes == base.goal for given in conclusions(statement))
-    }
-    in_order: list[Rule] = []
-    for (are_fixed, _), neighbours in groupby(rules.values(), stretch):
-        found = list(neighbours)
-        in_order += found if are_fixed else sorted(found, key=rank)
-    for place, rule in zip(rules, in_order, strict=True):
-        statements[place] = rule
+        if isinstance(statement, Rule) and base.goal in defined_by(statement)
+    ]
+    rules = [rule for _, rule in lines]
+    order = accuracy_order(rules, list(map(is_fixed, rules)), same_outcome, ranks)
+    for (place, _), taken in zip(lines, order, strict=True):
+        statements[place] = rules[taken]
     return base.with_statements(statements)
+
+
+def accuracy_order(
+    rules: Sequence[Rule],
+    stays: Sequence[bool],
+    same_outcome: bool = False,
+    ranks: Sequence[Any] | None = None,
+) -> list[int]:
+    """The rules' places, sorted by the figure in their brackets, or else by rising `ranks`.
+
+    No rule passes one that `stays`. With `same_outcome` it passes only those that conclude the
+    same, which changes no decision. Equal rules keep their order, and unmeasured ones go last.
+    """
+    if ranks is None:
+        merits = (rule.measures.merit if rule.measures else None for rule in rules)
+        ranks = [1.0 if merit is None else -merit for merit in merits]
+
+    def stretch(place: int) -> tuple[bool, object]:
+        return stays[place], rules[place].outcome if same_outcome else None
+
+    order: list[int] = []
+    for (are_staying, _), places in groupby(range(len(rules)), stretch):
+        order += sorted(places, key=None if are_staying else ranks.__getitem__)
+    return order
+
+
+def is_fixed(rule: Rule) -> bool:
+    """Whether it must keep its text, its place and its rows.
+
+    The labels judge only the goal, and say nothing of a further conclusion that goes with it.
+    """
+    return rule.pinned or bool(rule.also)

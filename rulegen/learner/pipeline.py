@@ -19,7 +19,7 @@ from rulegen.engine.metrics.quantities import QuantityEvaluation
 from rulegen.learner import tuning
 from rulegen.learner.aims.one_class import learn_by_weighting, learn_one_class
 from rulegen.learner.aims.operating_point import operating_point
-from rulegen.learner.assembly import measure_rules, open_categories, table_of
+from rulegen.learner.assembly import measure_rules, open_categories, order_by_accuracy, table_of
 from rulegen.learner.codes import learn_with_codes_apart
 from rulegen.learner.holdout import held_out_parts
 from rulegen.learner.objective import examples_of, is_weighted
@@ -30,6 +30,7 @@ from rulegen.learner.steering.wrapping import left_by_pinned, within_max_inputs
 from rulegen.learner.task import Task
 from rulegen.model.options import options_naming
 from rulegen.model.rulebase import RuleBase
+from rulegen.model.statements import Rule
 from rulegen.support.display import counted
 
 Listener = Callable[[str], None] | None
@@ -48,14 +49,29 @@ def learn_rules(task: Task, trace: Listener = None, note: Listener = None) -> Ru
             left, partial(learn_with_codes_apart, learn=learn), partial(_loss, left)
         )
         if start is None:
-            return base
+            return _sort_alike(base, task)
     task.progress("measuring the rules")
     base = base if start is None else start.join(base, task.table.columns)
     if task.is_quantity:
         base = keep_above_zero(base, task)
     if is_points:
         return measured(base, task.table, task.row_weights)
-    return measure_rules(base, task)
+    return _sort_alike(measure_rules(base, task), task)
+
+
+def _sort_alike(base: RuleBase, task: Task) -> RuleBase:
+    """Sort neighbours that conclude the same by their brackets. Names stay in their places.
+
+    Under a bound, or below pinned rules, they were ordered on other rows or weights than these.
+    """
+    ordered = order_by_accuracy(base, same_outcome=True)
+    if ordered.rules == base.rules:
+        return base
+    names = (rule.name for rule in base.rules)
+    renamed = (
+        replace(s, name=next(names)) if isinstance(s, Rule) else s for s in ordered.statements
+    )
+    return measure_rules(base.with_statements(renamed), task)
 
 
 def learn_sum(task: Task) -> RuleBase:

@@ -12,7 +12,7 @@ import numpy as np
 from rulegen.data.encoded import OTHER, EncodedTable
 from rulegen.engine.metrics.brackets import measured
 from rulegen.engine.table.running import branches_taken, outcome_codes, runs
-from rulegen.learner.assembly import measure_rules
+from rulegen.learner.assembly import is_fixed, measure_rules
 from rulegen.learner.start import defined_by
 from rulegen.learner.task import Task
 from rulegen.model.columns import Column
@@ -47,14 +47,6 @@ def class_code(decider: Rule | Default, task: Task) -> int:
     return task.target.categories.index(outcome) if outcome in task.target.categories else OTHER
 
 
-def is_fixed(rule: Rule) -> bool:
-    """Whether it must keep its text, its place and its rows.
-
-    The labels judge only the goal, and say nothing of a further conclusion that goes with it.
-    """
-    return rule.pinned or bool(rule.also)
-
-
 def is_users_own(rule: Rule, base: RuleBase) -> bool:
     """Whether a person wrote or edited the rule, which is then never removed."""
     return not (_looks_learned(rule) and trusted_measures(rule, base.lets))
@@ -66,12 +58,14 @@ def _looks_learned(rule: Rule) -> bool:
     return bool(rule.measures and LEARNED_NAME.fullmatch(rule.name or "") and not is_annotated)
 
 
-def recount(base: RuleBase, task: Task) -> RuleBase:
+def recount(base: RuleBase, task: Task, keep_validation: bool = True) -> RuleBase:
     """With new brackets."""
     if task.is_quantity or base.learned.get("method") == "points":  # the aim only sets a threshold
         new = measured(base, task.table, task.row_weights)
     else:
         new = measure_rules(base, task)
+    if not keep_validation:
+        return new
     pairs = zip(new.statements, base.statements, strict=True)
     return new.with_statements(_keep_validation(counted, old, base) for counted, old in pairs)
 
@@ -81,7 +75,7 @@ def _keep_validation(new: Statement, old: Statement, base: RuleBase) -> Statemen
     if isinstance(new, Rule | Default) and isinstance(old, Rule | Default):
         was = trusted_measures(old, base.lets)
         if was and was.validation is not None and new.measures:
-            return replace(new, measures=replace(new.measures, validation=was.validation))
+            return replace(new, measures=new.measures.with_merit("validation", was.validation))
     return new
 
 

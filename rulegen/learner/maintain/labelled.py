@@ -16,7 +16,8 @@ from rulegen.data.tables import open_table
 from rulegen.engine.metrics.counts import labelled
 from rulegen.engine.metrics.evaluation import bind_labelled, require_measurable
 from rulegen.engine.table.unseen import Unseen, listed
-from rulegen.learner.maintain.goal import goal_statements, is_fixed, is_users_own
+from rulegen.learner.assembly import is_fixed
+from rulegen.learner.maintain.goal import goal_statements, is_users_own
 from rulegen.learner.task import Task, by_name, check_times, widen_column, without_weightless
 from rulegen.model.columns import Column
 from rulegen.model.options import LearnOptions

@@ -2,8 +2,6 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from itertools import groupby
-from typing import Any
 
 import numpy as np
 
@@ -12,7 +10,7 @@ from rulegen.engine.table.bitsets import unpacked
 from rulegen.engine.table.coverage import Coverage
 from rulegen.language.printing.printer import format_conclusion
 from rulegen.learner.aims.operating_point import operating_point
-from rulegen.learner.assembly import order_by_accuracy
+from rulegen.learner.assembly import is_fixed, order_by_accuracy
 from rulegen.learner.maintain.goal import (
     Decisions,
     Line,
@@ -21,7 +19,6 @@ from rulegen.learner.maintain.goal import (
     decide_rows,
     goal_lines,
     goal_statements,
-    is_fixed,
     keep_names_known,
     recount,
     splice_rules,
@@ -56,22 +53,21 @@ def refresh_rules(
         base, notice = calibrate_card(base, task)
     elif misfit := find_misfit(base, task.table):
         notice = f"{misfit}; --calibrate fits it again"
-    new, summary = _count_and_order(base, base, task, order, ranks=None)
+    new, summary = _count_and_order(base, base, task, order)
     return new, replace(summary, notices=(*summary.notices, notice)) if notice else summary
 
 
 def _count_and_order(
-    old: RuleBase, base: RuleBase, task: Task, order: bool, ranks: Sequence[Any] | None
+    old: RuleBase, base: RuleBase, task: Task, order: bool, scores: Sequence[Score | None] = ()
 ) -> tuple[RuleBase, Maintenance]:
-    """The goal's rules are ordered by their `ranks`, or else as `learn` orders them."""
+    """The goal's rules are ordered by their `scores`, or else as `learn` orders them."""
     task.progress("counting")
-    new, moved, notices = recount(base, task), None, []
+    new, moved, notices = recount(base, task, keep_validation=not order), None, []
     if order:
         require_classes(task, "--order")
-        lines = goal_lines(new)
-        ordered = (
-            splice_rules(new, lines, _sort_lines(lines, ranks)) if ranks else order_by_accuracy(new)
-        )
+        if any(score and not score.smoothed for score in scores):
+            new = _show_scores(new, scores)
+        ordered = order_by_accuracy(new, ranks=[score and score.rank for score in scores] or None)
         moved = sum(now != then for now, then in zip(ordered.rules, new.rules, strict=True))
         if moved and _loses_the_aim(task, new, ordered):
             notices.append("the rules keep their order: sorted, they would miss their aim")
@@ -89,12 +85,16 @@ def _count_and_order(
     return new, Maintenance(*head, shortened=None, moved=moved, is_worse=is_worse)
 
 
-def _sort_lines(lines: list[Line], ranks: Sequence[Any]) -> list[Line]:
-    """Sorted between the rules that are fixed. Equal rules keep their order."""
-    order: list[int] = []
-    for are_fixed, run in groupby(range(len(lines)), lambda n: is_fixed(lines[n].rule)):
-        order += sorted(run, key=None if are_fixed else ranks.__getitem__)
-    return [lines[n] for n in order]
+def _show_scores(base: RuleBase, scores: Sequence[Score | None]) -> RuleBase:
+    """With each scored rule's validation accuracy in its bracket, since that orders them."""
+    lines = goal_lines(base)
+    shown = [
+        Line(replace(rule, measures=rule.measures.with_merit("validation", score.accuracy)), place)
+        if score and rule.measures
+        else Line(rule, place)
+        for (rule, place), score in zip(lines, scores, strict=True)
+    ]
+    return splice_rules(base, lines, shown)
 
 
 def _is_worse(task: Task, old: RuleBase, new: RuleBase) -> bool:
@@ -154,8 +154,8 @@ def prune_rules(
         scores[label] = score
     new_lines = [line._replace(rule=shorter.get(n, line.rule)) for n, line in enumerate(lines)]
     new = keep_names_known(splice_rules(base, lines, new_lines), base)
-    ranks = [scores[label].rank if label in scores else None for label in goal.rule_labels]
-    new, summary = _count_and_order(base, new if shorter else base, task, order, ranks)
+    in_order = [scores.get(label) for label in goal.rule_labels]
+    new, summary = _count_and_order(base, new if shorter else base, task, order, in_order)
     if trace and order:
         trace(_order_text(base, scores))
     notices += [*(_note_repeats(new) if shortened else ()), *summary.notices]

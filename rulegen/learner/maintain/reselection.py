@@ -15,6 +15,7 @@ from rulegen.engine.table.bitsets import first_holding
 from rulegen.engine.table.coverage import Coverage
 from rulegen.learner import tuning
 from rulegen.learner.aims.operating_point import operating_point, search_weights, tradeoff_of
+from rulegen.learner.assembly import is_fixed
 from rulegen.learner.maintain.candidates import (
     Candidate,
     NewRules,
@@ -22,7 +23,7 @@ from rulegen.learner.maintain.candidates import (
     learn_candidates,
     size_of,
 )
-from rulegen.learner.maintain.goal import Line, class_code, is_fixed
+from rulegen.learner.maintain.goal import Line, class_code
 from rulegen.learner.maintain.summary import accuracy_of, confusion_of, lost_classes
 from rulegen.learner.pipeline import learn_rules
 from rulegen.learner.select.search import NO_LIMIT, Pool, Selection, select
@@ -142,7 +143,7 @@ class Reselection:
         # The price follows the noise, which grows with the spread of the weights.
         price = self._new.price * np.average(factors**2, weights=self._totals) ** 0.5
         words = words._replace(weights=words.weights * factors)
-        offered, sizes = self._offers(words)
+        offered, sizes = self._offers(words, bool(emphasised))
         covers = self._covers._replace(spans=self._covers.spans[offered])
         pool = Pool(covers, self._labels[offered], sizes * price)
 
@@ -212,11 +213,12 @@ class Reselection:
         prices += tuning.NEW_DEFAULT_PRICE * (proposal.default != self._old.default)
         return float(prices * self._new.price / self._totals.sum())
 
-    def _offers(self, words: Words) -> tuple[Array, Array]:
+    def _offers(self, words: Words, is_bounded: bool) -> tuple[Array, Array]:
         """Places in `_lines`, in the order in which they would stand, and their sizes.
 
-        A new rule is offered below the last fixed one: where its accuracy puts it, and on top.
-        With its guard it is offered above the first old rule that is not fixed.
+        A new rule is offered below the last fixed one: where its accuracy puts it and, to overrule
+        the user's own rules or to meet a bound, on top. With its guard it is offered above the
+        first old rule that is not fixed.
         """
         weighed = np.empty((len(self._lines), 3))
         weigh_covers(self._covers, self._labels, words, len(words.used), weighed)
@@ -227,7 +229,8 @@ class Reselection:
         )
         lowest_yet = np.minimum.accumulate(accuracies[top:n_old])
         slots = top + np.searchsorted(-lowest_yet, -accuracies[new], side="right")
-        promoted = new[slots > top]
+        has_own = any(place in self._old.staying for _, place in self._old.lines[top:])
+        promoted = new[(slots > top) & (has_own or is_bounded)]
         offered = np.concatenate([old, new, promoted, above])
         places = [
             old + 0.5,

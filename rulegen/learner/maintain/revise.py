@@ -4,6 +4,7 @@ Lists and points take one path. The rules that break a limit are set aside, the 
 lines to take the place of the old ones, and those are spliced into the file.
 """
 
+import operator
 from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import replace
@@ -20,7 +21,8 @@ from rulegen.engine.table.coverage import Coverage
 from rulegen.engine.table.running import step_values
 from rulegen.language.printing.printer import format_condition
 from rulegen.learner import tuning
-from rulegen.learner.assembly import open_categories
+from rulegen.learner.aims.operating_point import operating_point
+from rulegen.learner.assembly import accuracy_order, is_fixed, open_categories
 from rulegen.learner.holdout import held_out_parts
 from rulegen.learner.maintain.goal import (
     Line,
@@ -30,7 +32,6 @@ from rulegen.learner.maintain.goal import (
     free_names,
     goal_lines,
     goal_statements,
-    is_fixed,
     is_users_own,
     recount,
     splice_rules,
@@ -95,9 +96,11 @@ class Reviser:
             notices.append(f"new rules conclude only {base.goal!r}, and not {names}")
         if base.learned.get("hash") == table_hash(base, task.table):
             notices.append("the old rules were learned from these rows, which flatter them")
+        kept_then, kept_now = [k for k in rules if k in now], [k for k in now if k in rules]
         summary = Revision(
             *(task.table.height, (), is_weighted(task, {}), tuple(notices)),
-            kept=len(rules.keys() & now.keys()),
+            kept=len(kept_then),
+            moved=sum(map(operator.ne, kept_then, kept_now)) if is_list else 0,
             added=tuple(added),
             removed=tuple(label for key, label in rules.items() if key not in now),
             new_default=str(default.outcome) if is_list and changed and default else None,
@@ -203,6 +206,9 @@ class Reviser:
         }
         default = next(iter(goal_statements(base, Default)), None)
         fixed = [n for n, line in enumerate(lines) if is_fixed(line.rule)]
+        # A new order could lose a bound, and brackets also count the rows of fixed rules.
+        order_matters = bool(fixed or operating_point(task))
+        usable = _sort_lines(base, Proposal(usable, default), staying, task, order_matters).lines
         best, notices = reselect_rules(
             OldList(usable, default, staying, keeps_default, tests),
             task,
@@ -212,6 +218,7 @@ class Reviser:
         )
         # Selection may have seen only a sample.
         best = best._replace(lines=[x for x in best.lines if x.place in staying or is_common(x)])
+        best = _sort_lines(base, best, staying, task, order_matters or bool(notices))
         return _splice_list(base, _simplify(base, best, staying, task), task), notices
 
     def _revise_points(self, task: Task) -> RuleBase:
@@ -346,6 +353,18 @@ def _splice_list(base: RuleBase, proposal: Proposal, task: Task) -> RuleBase:
     }
     new = splice_rules(base, goal_lines(base), proposal.lines, defaults)
     return declare_inputs(new, base, task)
+
+
+def _sort_lines(
+    base: RuleBase, proposal: Proposal, staying: set[int | None], task: Task, same_outcome: bool
+) -> Proposal:
+    """With the learned rules in order of the accuracy that their new brackets will show."""
+    stays = [place in staying for _, place in proposal.lines]
+    if stays.count(False) < 2:
+        return proposal
+    rules = goal_statements(recount(_splice_list(base, proposal, task), task), Rule)
+    order = accuracy_order(rules, stays, same_outcome)
+    return proposal._replace(lines=[proposal.lines[place] for place in order])
 
 
 def _simplify(base: RuleBase, proposal: Proposal, staying: set[int | None], task: Task) -> Proposal:

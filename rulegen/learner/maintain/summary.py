@@ -137,11 +137,12 @@ class Revision(Summary):
     new_inputs: tuple[str, ...]
     dropped_inputs: tuple[str, ...]
     changed: tuple[str, ...]  # in a points file: rules with other points or another threshold
+    moved: int  # in a list: how many of the kept rules now stand elsewhere among those
     basis: str  # the rows that `figures` are of, in words
 
     @property
     def is_changed(self) -> bool:
-        return bool(self.added or self.removed or self.changed or self.new_default)
+        return bool(self.added or self.removed or self.changed or self.new_default or self.moved)
 
     def __str__(self) -> str:
         names = {"Added": self.added, "Removed": self.removed, "Changed": self.changed}
@@ -149,6 +150,9 @@ class Revision(Summary):
         figures = [Figure("Revised on", counted(self.rows, "row"))]
         figures.append(Figure("Kept", counted(self.kept, "rule")))
         figures += [Figure(verb, ", ".join(found)) for verb, found in names.items() if found]
+        if self.moved:
+            moved = counted(self.moved, "old rule")
+            figures.append(Figure("Ordered", f"by accuracy, with {moved} in a new place"))
         if self.new_default is not None:
             figures.append(Figure("New default", self.new_default))
         if self.is_changed:

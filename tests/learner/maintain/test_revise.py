@@ -1,6 +1,7 @@
 """`revise`, on learned and on hand-written files."""
 
 import json
+import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -77,7 +78,10 @@ def revised(old, table, **options):
     loaded = rulegen.parse(str(new))
     assert (loaded, loaded.goal) == (new, old.goal)
     kept = [rule for rule in meanings(old) if rule in meanings(loaded)]
-    assert kept == [rule for rule in meanings(loaded) if rule in kept]
+    now = [rule for rule in meanings(loaded) if rule in kept]
+    moved = [rule for rule, other in zip(kept, now, strict=True) if rule != other]
+    assert len(moved) == summary.moved
+    assert all(re.fullmatch(r"r\d+", name) and not pinned for name, *_, pinned in moved)
     assert len(meanings(old)) - len(kept) == len(summary.removed)
     assert [rule[0] for rule in meanings(loaded) if rule not in kept] == list(summary.added)
     if not options:
@@ -86,10 +90,10 @@ def revised(old, table, **options):
     return loaded, summary
 
 
-def test_the_same_population_changes_nothing():
+def test_the_same_population_changes_no_rule():
     old = rulegen.learn(FIRST)
     new, summary = revised(old, SECOND)
-    assert (meanings(new), summary.kept) == (meanings(old), len(old.base.rules))
+    assert (set(meanings(new)), summary.kept) == (set(meanings(old)), len(old.base.rules))
     assert_counted(new, SECOND)
     assert str(rulegen.revise(new, SECOND, threads=1)) == str(new)
 
@@ -287,3 +291,38 @@ def test_a_rule_above_a_pinned_one_is_corrected_as_well_as_one_below(policy):
     assert accuracy(new, test.filter(is_free)) > 0.98 and not summary.removed
     was_pinned = old.predict(NEW)["rule"] == "policy"
     assert (new.predict(NEW)["rule"] == "policy").filter(was_pinned).all()
+
+
+def three_classes(seed):
+    a, b, c, luck = np.random.default_rng(seed).random((4, 900))
+    y = np.where(luck < 0.2, luck * 15, (a > 0.3 + seed / 10) * 1 + (b * c > 0.3)).astype(int)
+    return pl.DataFrame({"a": a, "b": b, "c": c, "y": np.array(["p", "q", "r"])[y]})
+
+
+def shown_figures(rules):
+    """The word and the figure that begin each rule's bracket."""
+    found = re.findall(r"THEN y = \w+\n  \[(\w+) ([\d.]+), matched", str(rules))
+    assert len(found) == len(rules) > 1
+    return {word for word, _ in found}, [float(figure) for _, figure in found]
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("aim, word", [({}, "smoothed"), ({"balance": True}, "weighted")])
+def test_the_figure_in_the_brackets_falls_down_the_file(aim, word, seed):
+    old, new = rulegen.learn(three_classes(seed), size=2, **aim), three_classes(seed + 2)
+    refreshed, pruned = rulegen.refresh(old, new, order=True), rulegen.prune(old, new, order=True)
+    again = rulegen.refresh(pruned, three_classes(seed), order=True)
+    for rules in (old, rulegen.revise(old, new), refreshed, pruned, again):
+        words, figures = shown_figures(rules)
+        assert words == {"validation" if rules is pruned else word}
+        assert figures == sorted(figures, reverse=True)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_under_a_bound_it_falls_among_the_rules_that_flag(seed):
+    table = loans(1500, seed, noise=0.15).rename({"risk": "y"})
+    old = rulegen.learn(table, min_recall={"bad": 0.7}, cost={"bad": {"good": 2}})
+    new = rulegen.revise(old, loans(1500, seed + 5, noise=0.15).rename({"risk": "y"}))
+    for rules in (old, new):
+        figures = shown_figures(rules)[1]
+        assert figures == sorted(figures, reverse=True)
