@@ -73,7 +73,7 @@ class Dataset:
         parts = [self._typed(column) for column in base.inputs.values()]
         compared = lowered(base).compared_texts
         texts = tuple(column for name, column in base.inputs.items() if name in compared)
-        if (header := self.label_header(base)) is not None:
+        if (header := self.label_header(base)) is not None and lowered(base).is_measurable:
             parts += self._labels(
                 replace(classes or base.columns[base.goal], name=base.goal), header
             )

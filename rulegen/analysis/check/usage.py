@@ -158,6 +158,8 @@ class Recount:
         self.lists = {found.name: self._list(found, counts[found.name]) for found in lists}
 
     def _has_classes(self, name: str) -> bool:
+        if self.base.lists[name].formulas:  # of a copy, no rule says what class it gives
+            return False
         is_class = name == self.base.sole_goal and self.base.columns[name].kind == "category"
         return is_class and self._labels is not None
 
