@@ -119,6 +119,10 @@ class TypeChecker:
         """The faults of a formula that gives this column its value."""
         if column.kind == "list":
             yield from self._top_faults(formula, span, column)
+        elif not column.is_numeric:
+            message = f"{column.name!r} is {_a(column.kind)}, but a LET gives a number or a date"
+            hint = f"to copy a value, write DEFAULT {format_name(column.name)} = `name`"
+            yield Diagnostic("wrong-type", message, span, hint)
         elif found := self._formula_fault(formula, span, column.kind):
             yield found
         elif column.whole and not is_whole(formula, self._columns):

@@ -257,6 +257,7 @@ class RuleBase:
         texts = {name for name, column in declared.items() if column.kind == "text"}
         free = [c for c in every if c.concludes in texts or c.concludes not in declared]
         copies = {c.concludes for c in free if isinstance(c.outcome, Name)}
+        copies |= {c.outcome.name for c in every if isinstance(c.outcome, Name)}  # and sources
         names = {*declared, *self._names_in_use()} if free else ()
         lookalikes = {
             (name, word)

@@ -1,6 +1,7 @@
 """What people who write policies mean by them."""
 
 import json
+import warnings
 from datetime import date
 
 import pytest
@@ -70,6 +71,7 @@ def test_backticks_copy_a_value():
     assert outcome(text, shipping=None, billing=" 1 High St") == "1 High St"
     assert outcome(f"{text} IF ship_to = Oslo THEN y = far", shipping="OSLO", billing="") == "far"
     assert outcome("INPUT ok: boolean DEFAULT y = `ok`", ok="no") is False
+    assert outcome('IF x > 1 THEN code = "1" DEFAULT y = `code`', x=2) == "1"
 
 
 @pytest.mark.parametrize(
@@ -113,12 +115,25 @@ def test_a_conclusion_that_is_meant_to_be_empty_is_no_gap():
         ("LET y = years(born)", r"years\(born, today\)"),
         ("IF a THEN s += MISSING", "is a sum"),
         ("TARGET y: {a} INPUT t: text DEFAULT y = `t`", "t can have values that 'y' cannot"),
+        ("OUTPUT c: text LET c = t", "a LET gives a number or a date"),
         ("DEFAULT c = `t` IF c = `u` THEN y = a", "'c' is a copy of text"),
     ],
 )
 def test_what_has_no_meaning_is_refused(text, message):
     with pytest.raises(rulegen.RuleFileError, match=message):
         rulegen.parse(text)
+
+
+def test_a_learned_cut_on_a_formula_splits_the_rows_as_they_were_counted():
+    pairs = [(7 * share * k / 100, 7.0 * k) for share in range(20, 36) for k in range(1, 30)]
+    table = {"debt": [round(d, 2) for d, _ in pairs], "income": [income for _, income in pairs]}
+    table["y"] = ["bad" if share >= 28 else "good" for share in range(20, 36) for _ in range(29)]
+    start = rulegen.parse("LET dti = debt / income * 100")
+    with warnings.catch_warnings(action="ignore"):  # that dti gives the target away
+        rules = rulegen.learn(table, "y", start=start, cuts={"dti": [28]})
+    assert "dti" in str(rules.base.rules[0].condition)
+    assert rules.predict(table)["prediction"].to_list() == table["y"]
+    assert {rule.measures.matched for rule in rules.base.rules} == {8 * 29}
 
 
 def test_a_case_may_nest_what_it_expects():
