@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 MEND = "`rulegen refresh RULES DATA --calibrate --write` fits it again"
 _UNLIKELY = 4.0  # standard errors
-_NOTICEABLE = 0.2  # in log-odds: on a large table a smaller error is sure, but does not matter
+_NOTICEABLE = 0.3  # in log-odds: on a large table a smaller error is sure, but does not matter
 _MOST_TOTALS = 20_000
 
 

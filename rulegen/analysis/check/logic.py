@@ -25,7 +25,7 @@ from rulegen.engine.record.facts import fact_text
 from rulegen.engine.record.interpreter import Working
 from rulegen.language.printing.printer import format_condition, format_preconditions
 from rulegen.language.spelling import format_name
-from rulegen.model.conditions import each_test, preconditions
+from rulegen.model.conditions import Compare, Member, each_test, preconditions
 from rulegen.model.rulebase import RuleBase
 from rulegen.plan.lowering import predicate
 from rulegen.plan.needs import band_of
@@ -116,8 +116,11 @@ class LogicChecker:
 
     def _redundant_conditions(self, boxed: BoxedList, position: int) -> Iterator[Finding]:
         condition, vocabulary = boxed.rules[position].condition, self._base.vocabulary
+        special = self._base.learned.get("special", ())
         try:
             for part, rest in shortenings(self._search, condition, boxed.boxes_of[position]):
+                if isinstance(part, Compare | Member) and part.name in special:
+                    continue  # a code is named to show that it is not taken for an amount
                 quoted = " AND ".join(format_preconditions(part, vocabulary))
                 complaint = f"holds on the same records without {quoted}"
                 help, span = (

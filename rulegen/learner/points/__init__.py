@@ -1,1 +1,1 @@
-"""Rules that add points: a score for two classes, or a quantity."""
+"""Cards: bands of each input, whose points add up to a score for two classes."""

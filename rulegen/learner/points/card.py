@@ -1,6 +1,6 @@
 """The points method for two classes: a card with bands of each input, and points for each band.
 
-Inputs are cut into fine bins at round values (`cuts`, `bands`). A smooth model is fitted to those
+Inputs are cut into fine bins at round values (`bands`). A smooth model is fitted to those
 (`smoothing`), and the few bands that match it are chosen (`selection`). Their log-odds become
 whole points (`rounding`), which `scale` turns into a probability and a decision.
 """
@@ -26,7 +26,6 @@ from rulegen.learner.points.bands import (
     bin_joint,
     rows_where,
 )
-from rulegen.learner.points.joint import propose_joint_lines
 from rulegen.learner.points.rounding import Section, give_points
 from rulegen.learner.points.scale import (
     Scale,
@@ -35,7 +34,7 @@ from rulegen.learner.points.scale import (
     free_name,
     round_scale,
 )
-from rulegen.learner.points.selection import Problem, Selection, select_bands
+from rulegen.learner.points.selection import Problem, Selection, propose_joint_lines, select_bands
 from rulegen.learner.points.smoothing import Rows
 from rulegen.learner.steering.wrapping import within_max_inputs
 from rulegen.learner.sums import (
@@ -96,16 +95,20 @@ def _learn_with_pinned(task: Task) -> RuleBase:
     sign = -1 if per_logit and per_logit < 0 else 1
     totals = pinned + sign * sum(s.by_bin[whole[s.binned].cells] for s in sections)
     per_logit = per_logit or _best_per_logit(selection.rows, totals[sample])
-    unknown = _effects_of_unknowns(task, selection, sections, whole)
-    intercept = rows.best_shift(totals / per_logit + unknown)
+    untested = (whole[s.binned] for s in sections if options.missing_tests == "never")
+    blanks = [binned.cells == BLANK for binned in untested if binned.counts[BLANK]]
+    intercept = _fit_intercept(rows, totals / per_logit, blanks)
     scale = fixed or round_scale(-intercept * per_logit, per_logit)
     start = float(round(scale.even + intercept * per_logit)) if fixed else 0.0
-    return _write_card(task, list(_write_lines(task, sections, sign)), start, scale, totals + start)
+    lines = list(_write_lines(task, sections, sign)) or _lines_without_points(task)
+    return _write_card(task, lines, start, scale, totals + start)
 
 
 def _fixed_scale(task: Task) -> Scale | None:
     """That of the file to start from, whose thresholds must stay right; or the one asked for."""
     options, start = task.options, task.start
+    if options.scale and options.max_points:
+        raise RulegenError("scale and max_points each say how large the points are; give one")
     asked = credit_scale(*options.scale) if options.scale else None
     card = scorecard(start.base) if start and start.probability else None
     if not (start and card and card.even is not None and card.per_logit):
@@ -185,16 +188,16 @@ def _spread(section: Section) -> tuple[bool, float]:
     return not isinstance(section.binned, Joint), float(variance)
 
 
-def _effects_of_unknowns(
-    task: Task, selection: Selection, sections: list[Section], whole: dict[Binned, Binned]
-) -> Array:
-    """What blanks would add if they could be tested. The probability is for rows without them."""
-    found, used = np.zeros(task.table.height), {section.binned for section in sections}
-    for binned, bands, log_odds in selection.effects:
-        if task.options.missing_tests == "never" and binned in used:
-            safest = min(log_odds[band[0]] for band in bands)
-            found[whole[binned].cells == BLANK] += log_odds[BLANK] - safest
-    return found
+def _fit_intercept(rows: Rows, log_odds: Array, blanks: list[Array]) -> float:
+    """That of the rows with none of these blanks, which each have an effect that no line gives."""
+    shifted = log_odds + (intercept := rows.best_shift(log_odds))
+    for _ in range(constants.SWEEPS if blanks else 0):
+        for is_blank in blanks:
+            own = Rows(rows.targets[is_blank], rows.weights[is_blank])
+            shifted[is_blank] += own.best_shift(shifted[is_blank])
+        shifted += (shift := rows.best_shift(shifted))
+        intercept += shift
+    return intercept
 
 
 def _write_lines(task: Task, sections: list[Section], sign: int) -> Iterator[Rule]:
@@ -210,6 +213,15 @@ def _write_lines(task: Task, sections: list[Section], sign: int) -> Iterator[Rul
                 reason=_inherit_reason(task, condition, band.points > 0),
                 sign="+=" if (sign > 0) == (band.points >= 0) else "-=",
             )
+
+
+def _lines_without_points(task: Task) -> list[Rule]:
+    """A revised card keeps its first input's bands, since its reasons need a sum to rank."""
+    old = task.start.revisable if task.start else ()
+    first = (rule for rule in old if names_in(rule.condition) == names_in(old[0].condition))
+    least = task.options.min_matched if task.options.min_matched > 1 else 0
+    common = (rule for rule in first if rows_where(rule.condition, task.table).sum() >= least)
+    return [replace(rule, outcome=0.0, measures=None) for rule in common]
 
 
 def _inherit_reason(task: Task, condition: Condition, adds_risk: bool) -> str | None:

@@ -18,8 +18,9 @@ SWEEPS = 6
 # Of a trend, all its steps, a category, a stretch of the old points, and a blank or code.
 FIRST_VARIANCES = 1.0, 0.3, 0.15, 0.15, 0.5
 # How many coefficients' worth of evidence draw a variance towards the one above it: the table's
-# towards those first ones, an input's towards the table's, and one part's towards its input's.
-TABLE_POOLING, INPUT_POOLING, PART_POOLING = 2.0, 1.0, 4.0
+# towards those first ones, and an input's towards the table's.
+TABLE_POOLING, INPUT_POOLING = 2.0, 1.0
+JUMP_EVIDENCE = 3.0  # the log of the Bayes factor over which a step is a jump, and is not smoothed
 LEAST_EVIDENCE = -1.0  # the log of the Bayes factor under which an input is taken for noise
 
 # Bands are fitted to a blend of that model and the labels. The labels' share grows with the share
@@ -29,7 +30,7 @@ RIDGE, LEAST_RIDGE = 0.5, 0.01  # a clean cut would be spread over several bands
 
 PRICE = 0.3  # of a line, up to 1,000 rows of two even classes; it is low as the blend has no noise
 PRICE_GROWTH = 0.7  # it rises as the rows to this power, or a large table would never stop
-ODDNESS_PRICE = 1.0  # the share that is added for each digit of a cut after its first
+ODDNESS_PRICE = 0.6  # the share that is added for each digit of a cut after its first
 TURN_PRICE = 2.0  # added for a step against its input's trend
 JOINT_PRICE = 3.0  # times that price, for a line that tests several inputs
 JOINT_ROUNDS, JOINTS_PER_ROUND = 3, 4

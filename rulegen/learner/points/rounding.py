@@ -140,7 +140,8 @@ def _join_equal_bands(effect: Effect, points: Array) -> Section:
     for place in binned.apart:
         for band in (band for band in bands if band.bins[0] == place):
             twins = [other for other in ranges if other.points == band.points]
-            if twins and band.bins == [BLANK]:
+            # Joined to the blanks, a band of categories would have to list all the others.
+            if twins and band.bins == [BLANK] and (binned.is_ordered or not band.points):
                 twins[0].bins.append(BLANK)
             else:
                 ranges.append(band)

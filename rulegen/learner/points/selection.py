@@ -6,7 +6,7 @@ gets the effect of an average row.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import NamedTuple
@@ -17,6 +17,7 @@ from rulegen.learner.points import constants
 from rulegen.learner.points.bands import BLANK, Binned, Joint
 from rulegen.learner.points.smoothing import Rows, Smooth, chances, fit_curves
 from rulegen.learner.points.stepwise import Pool, select_terms
+from rulegen.model.conditions import Condition, all_of, names_in, preconditions
 from rulegen.model.options import LearnOptions
 from rulegen.support.arrays import Array
 from rulegen.support.jit import kernel
@@ -69,7 +70,7 @@ def select_bands(problem: Problem) -> Selection:
         _unwritten(b, e, problem.options) for b, e in zip(inputs, smooth.effects, strict=True)
     ]
     offsets = offsets + terms.by_row(unwritten)
-    chosen, log_odds = terms.find_old(), smooth.log_odds
+    chosen, log_odds = terms.find_old(), blank if trust == 1 else smooth.log_odds
     for number in range(constants.NEWTON_STEPS):
         most = problem.options.max_rules or len(prices[0])
         pool = terms.pool(rows, offsets, log_odds, prices, ridge)
@@ -132,7 +133,7 @@ class _Terms:
         self._bins = np.concatenate([np.argsort(places) for places in self._places])[self._starts]
         self._cells = np.array(
             [places[b.cells] for places, b in zip(self._places, inputs, strict=True)], np.uint32
-        )
+        ).T.copy()
         weights, around = self._totals(problem.rows.weights)
         self._shares = np.where(self.is_cut, weights / np.maximum(around, 1e-12), 0)
         counts = np.zeros(self._firsts[-1])
@@ -157,8 +158,10 @@ class _Terms:
         residuals, curvatures = rows.derivatives(log_odds)
         curvatures += 1e-12
 
+        means = self.sums(curvatures) / curvatures.sum()
+
         def centred_sums(weighted: Array) -> Array:
-            return self.sums(weighted - curvatures * (weighted.sum() / curvatures.sum()))
+            return np.asarray(self.sums(weighted) - means * weighted.sum())
 
         return Pool(
             centred_sums(residuals + curvatures * (log_odds - offsets)),
@@ -212,7 +215,7 @@ class _Terms:
     def by_row(self, by_bin: Sequence[Array]) -> Array:
         pairs = zip(by_bin, self._problem.inputs, strict=True)
         found = (effects[binned.cells] for effects, binned in pairs if effects.any())
-        return sum(found, np.zeros(self._cells.shape[1]))
+        return sum(found, np.zeros(len(self._cells)))
 
     def bands(self, owner: int, chosen: list[int]) -> list[list[int]]:
         own = sorted(term for term in chosen if self.owners[term] == owner)
@@ -249,7 +252,11 @@ class _Terms:
         return found
 
     def _values(self, term: int) -> Array:
-        return np.asarray(self._along_bins(term).take(self._cells[self.owners[term]]))
+        """In each row, less a constant that makes most of them 0, which are quick to add up."""
+        owner, by_bin = self.owners[term], self._along_bins(term)
+        if self.is_cut[term]:
+            by_bin -= by_bin[self._starts[term] - (self._shares[term] < 0.5)]
+        return np.asarray(by_bin[self._places[owner]].take(self._problem.inputs[owner].cells))
 
     def _totals(self, values: Array) -> tuple[Array, Array]:
         by_bin = np.zeros(self._firsts[-1])
@@ -266,13 +273,15 @@ class _Terms:
 def add_by_bin(cells: Array, values: Array, totals: Array) -> None:
     """Add each row's value to the total of its bin in each input.
 
-    cells  : uint32[inputs, rows]
+    cells  : uint32[rows, inputs]
     values : float64[rows]
     totals : float64[bins], added to in place
     """
-    for column in range(len(cells)):
-        for row in range(len(values)):
-            totals[cells[column, row]] += values[row]
+    for row in range(len(values)):
+        value = values[row]
+        if value:
+            for column in range(cells.shape[1]):
+                totals[cells[row, column]] += value
 
 
 def _order(binned: Binned, effects: Array) -> Array:
@@ -313,3 +322,56 @@ def _has_evidence(problem: Problem, terms: _Terms, prices: Array, blank: Array) 
     groups = np.arange(len(residuals)) if problem.groups is None else problem.groups
     flips = (random.choice([-1, 1], groups.max() + 1)[groups] for _ in range(constants.FLIPS))
     return all(best_gains(residuals * signs).sum() < gains.sum() for signs in flips)
+
+
+class _Side(NamedTuple):
+    binned: Binned
+    bins: Sequence[int]
+
+
+def propose_joint_lines(
+    problem: Problem, selection: Selection, most_inputs: int
+) -> list[Condition]:
+    """The pairs of tests whose common rows are most clearly riskier than the card says."""
+    sides = list(_sides(problem, selection))
+    if not sides:
+        return []
+    conditions = [side.binned.condition(side.bins) for side in sides]
+    holds = np.array([np.isin(side.binned.cells, side.bins) for side in sides], np.float32)
+    residuals, curvatures, counts = (
+        (holds * values.astype(np.float32)) @ holds.T
+        for values in (*problem.rows.derivatives(selection.log_odds), np.ones(1))
+    )
+    is_new = counts < np.minimum.outer(counts.diagonal(), counts.diagonal())
+    gains = np.triu(is_new * np.maximum(residuals, 0) ** 2 / (2 * curvatures + 2))
+    found: list[Condition] = []
+    for place in np.argsort(-gains, axis=None, kind="stable").tolist():
+        pair = [conditions[side] for side in divmod(place, len(sides))]
+        if gains.flat[place] < 1 or len(found) == constants.JOINTS_PER_ROUND:
+            break
+        names = [name for condition in pair for name in names_in(condition)]
+        if len(set(names)) == len(names) <= most_inputs:
+            found.append(all_of(sorted(preconditions(all_of(pair)), key=names_in)))
+    return found
+
+
+def _sides(problem: Problem, selection: Selection) -> Iterator[_Side]:
+    """Both sides of each cut on the card, and of the middle of each input that is not on it."""
+    banded = {effect.binned: effect.bands for effect in selection.effects}
+    for binned in problem.inputs:
+        if isinstance(binned, Joint):
+            if binned in banded and binned.direction > 0:
+                yield _Side(binned, [2])
+            continue
+        if binned in banded:
+            bands = [band for band in banded[binned] if band[0] not in binned.apart]
+        else:
+            totals = binned.counts[binned.ordinary].cumsum()
+            middle = np.abs(totals - totals[-1] / 2).argmin() + 1
+            bands = [part.tolist() for part in np.split(binned.ordinary, [middle]) if len(part)]
+        for cut in range(1, len(bands)):
+            # A line only adds to the risk, so it may hold only at the risky end of a direction.
+            if binned.direction <= 0:
+                yield _Side(binned, [place for band in bands[:cut] for place in band])
+            if binned.direction >= 0:
+                yield _Side(binned, [place for band in bands[cut:] for place in band])

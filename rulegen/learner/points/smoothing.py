@@ -3,8 +3,8 @@
 Bands that are fitted straight to a small table follow its noise. So each input first gets a curve
 over its fine bins, by penalised logistic regression: a straight trend, plus a small step between
 each bin and the next. How far each part is shrunk is learned from the rows, by the updates of
-MacKay ("Bayesian Interpolation", 1992). An input that says nothing then fades away, and a sharp
-step stays sharp.
+MacKay ("Bayesian Interpolation", 1992). An input that says nothing is left flat, and a clear
+jump is not shrunk at all.
 """
 
 from collections.abc import Sequence
@@ -18,8 +18,9 @@ from rulegen.learner.points.bands import Binned
 from rulegen.support.arrays import Array
 
 _MOST_LOG_ODDS = 30.0  # beyond these, a float cannot tell the chance from certainty
-_LEVEL, _TREND, _STEP, _CATEGORY, _OLD, _APART = range(6)  # the kinds of a curve's parts
-_FREE = 1e6  # the variance of its level, which is its first part
+_KINDS = 6  # of a curve's parts
+_LEVEL, _TREND, _STEP, _CATEGORY, _OLD, _APART = range(_KINDS)
+_JUMP = 400.0  # the variance of a step that is left free
 
 
 def chances(log_odds: Array) -> Array:
@@ -98,6 +99,8 @@ def fit_curves(inputs: Sequence[Binned], rows: Rows, offsets: Array, repetitions
             )
             if sweep == constants.SWEEPS // 2:
                 curve.flatten_if_noise(gradients, curvatures, usual)
+            elif sweep < constants.SWEEPS - 2:
+                curve.free_a_jump(gradients, curvatures, first)
             log_odds += curve.step(gradients, curvatures, usual)[cells]
         squares, freedoms = np.sum([curve.evidence for curve in curves], axis=0)
         usual = (squares + constants.TABLE_POOLING * first) / (freedoms + constants.TABLE_POOLING)
@@ -118,46 +121,71 @@ class _Curve:
         self.effects = np.zeros(binned.size) if binned.old is None else self._centred(binned.old)
         self._coefficients = np.zeros(len(self._kinds))
         self._variances: Array | None = None
-        self.evidence = np.zeros((2, _APART + 1))
+        self.evidence = np.zeros((2, _KINDS))
         self._is_ordinary = np.isin(self._kinds, (_TREND, _STEP, _CATEGORY))
+        self._is_jump = np.zeros(len(self._kinds), np.bool_)
         self.is_flat = False
 
     def flatten_if_noise(self, gradients: Array, curvatures: Array, usual: Array) -> None:
         """Compare how likely the rows are with a new curve of the usual size, and without."""
-        basis, variances = self._basis, usual[self._kinds]
-        variances[_LEVEL] = _FREE
-        targets = basis @ (gradients + curvatures * (self._coefficients[1:] @ basis[1:]))
-        precision = (basis * curvatures) @ basis.T + np.diag(1 / variances)
+        variances = np.where(self._is_jump, _JUMP, usual[self._kinds])
+        targets, precision = self._normal_equations(gradients, curvatures, variances)
 
         def log_likelihood(parts: Array) -> float:
             own = precision[np.ix_(parts, parts)]
             fit = targets[parts] @ np.linalg.solve(own, targets[parts])
             return float(fit - np.linalg.slogdet(own)[1] - np.log(variances[parts]).sum()) / 2
 
-        gain = log_likelihood(np.ones(len(basis), np.bool_)) - log_likelihood(~self._is_ordinary)
+        gain = log_likelihood(np.ones(len(targets), np.bool_)) - log_likelihood(~self._is_ordinary)
         self.is_flat = gain < constants.LEAST_EVIDENCE
+
+    def free_a_jump(self, gradients: Array, curvatures: Array, usual: Array) -> None:
+        """Stop shrinking one step, if the rows are far likelier with a jump there than without."""
+        variances = np.where(self._is_jump, _JUMP, usual[self._kinds])
+        targets, precision = self._normal_equations(gradients, curvatures, variances)
+        covariance = np.linalg.inv(precision)
+        # What the rows alone say of each coefficient, as in Tipping and Faul (2003).
+        pulls = covariance @ targets / covariance.diagonal()
+        firmness = np.maximum(1 / covariance.diagonal() - 1 / variances, 0)
+        likelihoods = [
+            pulls**2 / (firmness + 1 / found) - np.log1p(found * firmness)
+            for found in (_JUMP, variances)
+        ]
+        gains = (self._kinds == _STEP) * (likelihoods[0] - likelihoods[1]) / 2
+        self._is_jump[gains.argmax()] |= gains.max() > constants.JUMP_EVIDENCE
+
+    def _normal_equations(
+        self, gradients: Array, curvatures: Array, variances: Array
+    ) -> tuple[Array, Array]:
+        """For the coefficients that fit best, near the present ones. The level is theirs to add."""
+        basis, prior = self._basis, 1 / variances
+        prior[_LEVEL] = 1e-6
+        present = self._coefficients[1:] @ basis[1:]
+        targets = basis @ (gradients + curvatures * present)
+        return targets, (basis * curvatures) @ basis.T + np.diag(prior)
 
     def step(self, gradients: Array, curvatures: Array, usual: Array) -> Array:
         """Fit the curve again, and give the change in each bin's log-odds."""
         basis, kinds = self._basis, self._kinds
         variances = usual[kinds] if self._variances is None else self._variances
-        variances[_LEVEL] = _FREE
+        variances[self._is_jump] = _JUMP
         variances[self._is_ordinary & self.is_flat] = 1e-9
         self._coefficients[_LEVEL] = 0
-        covariance = np.linalg.inv((basis * curvatures) @ basis.T + np.diag(1 / variances))
-        step = covariance @ (basis @ gradients - self._coefficients / variances)
+        targets, precision = self._normal_equations(gradients, curvatures, variances)
+        covariance = np.linalg.inv(precision)
+        step = covariance @ targets - self._coefficients
         step /= max(1.0, np.abs(step @ basis).max() / constants.LONGEST_STEP)
         self._coefficients += step
         change: Array = step @ basis
         self.effects = self._centred(self.effects + change)
 
-        # A variance is the mean square of its coefficients, each counted by how well it is known.
-        squares, freedoms = self._coefficients**2, 1 - covariance.diagonal() / variances
-        totals = np.array([np.bincount(kinds, found, _APART + 1) for found in (squares, freedoms)])
+        # A variance is the mean square of its coefficients, each counted as it is known.
+        squares = self._coefficients**2
+        freedoms = np.maximum(1 - covariance.diagonal() / variances, 0)
+        is_pooled = ~self._is_jump & (kinds != _LEVEL)
+        totals = np.array([np.bincount(kinds, x * is_pooled, _KINDS) for x in (squares, freedoms)])
         own = (totals[0] + constants.INPUT_POOLING * usual) / (totals[1] + constants.INPUT_POOLING)
-        self._variances = (squares + constants.PART_POOLING * own[kinds]) / (
-            freedoms + constants.PART_POOLING
-        )
+        self._variances = own[kinds]
         if not self.is_flat:
             self.evidence = totals / (totals[1] + constants.INPUT_POOLING)
         return change

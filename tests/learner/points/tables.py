@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-import rulegen
+from rulegen.api.learning import learn_quietly
 from rulegen.model.conditions import each_test
 
 
@@ -39,7 +39,9 @@ def tangled(seed, n=1200, quantity=False):
 
 def points(table, **options):
     """Without the warnings of `learn`, such as that no row reaches a probability of one half."""
-    return rulegen.learn_with_summary(table, method="points", estimate=False, **options)[0]
+    return learn_quietly(
+        table, options.pop("target", None), method="points", estimate=False, **options
+    )[0]
 
 
 def adding(rules):

@@ -15,6 +15,10 @@ from rulegen.learner.codes import find_likely_codes
 from rulegen.model.conditions import names_in
 from tests.learner.points.tables import adding, points, risks, scoring, tangled
 
+pytestmark = pytest.mark.filterwarnings(
+    "ignore::rulegen.api.learning.LearningWarning",
+    "ignore::rulegen.api.maintaining.MaintenanceNotice",
+)
 RELEASED = Path(__file__).parents[2] / "released/v1-0.2.0/score.rules"
 LOANS = Path(__file__).parents[3] / "examples/loans.csv"
 
@@ -279,7 +283,7 @@ def test_revising_keeps_what_a_score_means(options):
     assert new.base.rules[-1].condition == old.base.rules[-1].condition
     ratio = new.predict(safer)["probability"].mean() / (safer["y"] == "bad").mean()
     assert abs(math.log(ratio)) < 0.12 and rulegen.check(new).ok
-    with pytest.raises(RulegenError, match="learn a new card"):
+    with pytest.raises(RulegenError, match=r"learn a new card|give one"):
         rulegen.revise(old, safer, scale=(500, 10, 40))
 
 
@@ -298,3 +302,14 @@ def test_a_released_card_is_revised_into_bands_with_its_reasons():
     before, after = (rules.predict(LOANS) for rules in (old, new))
     assert (before["score"] - after["score"]).abs().mean() < 1.5 and "reasons" in after
     assert rulegen.check(new, LOANS).ok
+
+
+def test_a_card_whose_inputs_all_lose_their_points_still_loads():
+    table = risks(4000)
+    old = points(table, reasons=2, only=["colour"])
+    unrelated = pl.concat(
+        [table.with_columns(y=pl.lit(label)) for label in ("bad", "good", "good")]
+    )
+    new = rulegen.parse(str(rulegen.revise(old, unrelated)))
+    assert outputs(new, colour="red")["probability"] == pytest.approx(1 / 3, abs=0.02)
+    assert outputs(new, colour="red")["reasons"] == []

@@ -143,7 +143,7 @@ def test_more_than_two_classes_is_refused_with_advice():
 def test_a_clean_cut_is_one_rule(n):
     table = risks(n).with_columns(y=pl.col("x") > 70)
     rules = points(table)
-    assert len(scoring(rules)) <= 2 and rules.evaluate(table).accuracy == 1
+    assert len(scoring(rules)) == 1 and rules.evaluate(table).accuracy == 1
 
 
 @pytest.mark.parametrize("n", [1000, 30_000])
@@ -151,7 +151,7 @@ def test_a_clean_conjunction_is_learned_exactly(n):
     is_true = (pl.col("x") > 40) & (pl.col("colour") != "red") & (pl.col("grade") != "low")
     table = risks(n).with_columns(y=is_true)
     rules = points(table)
-    assert len(scoring(rules)) <= 4 and rules.evaluate(table).accuracy == 1
+    assert len(scoring(rules)) == 3 and rules.evaluate(table).accuracy == 1
 
 
 def test_many_weak_effects_are_evidence_together():
