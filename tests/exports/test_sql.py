@@ -10,6 +10,7 @@ import rulegen
 from rulegen.exports.common import ExportError
 from rulegen.exports.sql.dialects import DIALECTS
 from rulegen.exports.verify import databases
+from rulegen.plan.lowering import lowered
 from tests.exports.support import EVERY_FEATURE, LOANS
 
 RESULTS = ["prediction", "rule", "reason", "confidence"]
@@ -82,12 +83,15 @@ def test_the_default_dialect_fails_elsewhere_rather_than_misleads():
 @pytest.mark.parametrize("plain", [False, True])
 def test_every_dialect_is_one_select(dialect, plain):
     awkward = rulegen.parse(r"""IF `it's "a" \\ [b]` = "it's \\" THEN y = "\t" """)
-    for rules in (rulegen.load(EVERY_FEATURE), rulegen.parse(LOANS), awkward):
+    newer = rulegen.parse("""OUTPUT due: date OUTPUT to: text LET due = opened + 30
+        IF code CONTAINS "5%[" AND years(born, opened) > weekday(due) THEN y = True, to = `code`""")
+    for rules in (rulegen.load(EVERY_FEATURE), rulegen.parse(LOANS), awkward, newer):
         query = rulegen.export(rules, "sql", dialect=dialect, prefix="new_", plain=plain)
         (select,) = sqlglot.parse(query, dialect)
         names = [alias.alias.lower() for alias in select.find_all(sqlglot.exp.Alias)]
         given = [name.removeprefix("new_") for name in names if not name.startswith("rg_")]
-        assert given == [*RESULTS, *rules.base.outputs]
+        ruled = [f"{name}_rule" for name in lowered(rules.base).outputs_with_rules]
+        assert given == [*RESULTS, *rules.base.outputs, *ruled]
 
 
 @pytest.mark.parametrize("dialect", DIALECTS)

@@ -73,7 +73,8 @@ def tokens(text: str) -> Iterator[Token]:
 
 
 def keywords() -> tuple[str, ...]:
-    return tuple(sorted(KEYWORDS))
+    """For an editor. Those of the text tests are keywords only before a quote."""
+    return tuple(sorted({*KEYWORDS, "STARTS", "ENDS", "WITH", "CONTAINS"}))
 
 
 def parsed(source: Source, start: Literal["file", "condition"]) -> tuple[Any, list[Token]]:
