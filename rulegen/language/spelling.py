@@ -53,7 +53,7 @@ def format_string(text: str) -> str:
     return _quote(text, '"')
 
 
-def unquoted(literal: str) -> str:
+def unquote(literal: str) -> str:
     """What a quoted name or value stands for. A bad escape raises `json.JSONDecodeError`."""
     body = literal[1:-1]
     if "\\" not in body:

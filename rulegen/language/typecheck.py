@@ -8,7 +8,7 @@ from datetime import date, time
 from functools import lru_cache
 from typing import TypeAlias, assert_never
 
-from rulegen.language.printing.conditions import format_formula
+from rulegen.language.printing.printer import format_formula
 from rulegen.language.spelling import format_category, format_name, format_value
 from rulegen.model.columns import Column
 from rulegen.model.conditions import (

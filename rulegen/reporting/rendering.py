@@ -11,8 +11,11 @@ from rulegen.engine.metrics.bands import format_points
 from rulegen.engine.metrics.quantities import QuantityEvaluation
 from rulegen.engine.record.facts import value_text
 from rulegen.exports.diagram.flow import outcome_text, typeset
-from rulegen.language.printing.conditions import format_formula
-from rulegen.language.printing.printer import format_conclusion, format_preconditions
+from rulegen.language.printing.printer import (
+    format_conclusion,
+    format_formula,
+    format_preconditions,
+)
 from rulegen.language.spelling import format_name
 from rulegen.model.columns import type_word
 from rulegen.model.measures import wilson_interval

@@ -13,7 +13,7 @@ from rulegen.api.ruleset import RuleSet
 from rulegen.api.scoring import write_predictions
 from rulegen.exports.sql.dialects import DIALECTS
 from rulegen.language.limits import MAX_CHARACTERS
-from rulegen.language.parsing.syntax import keywords
+from rulegen.language.parser import keywords
 from rulegen.reporting.report import report_on
 from rulegen.support.diagnostics import RulegenError
 from rulegen.support.display import counted

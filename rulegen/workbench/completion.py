@@ -6,14 +6,14 @@ from functools import cached_property
 from typing import NamedTuple
 
 from rulegen.api.dataset import Dataset
-from rulegen.language.parsing.syntax import keywords, tokens
+from rulegen.language.parser import keywords, tokens
 from rulegen.language.parsing.tokens import Token
 from rulegen.language.spelling import (
     format_category,
     format_name,
     format_string,
     format_value,
-    unquoted,
+    unquote,
 )
 from rulegen.model.columns import TYPES, Column, Kind, type_word
 from rulegen.model.formulas import NAMED_FUNCTIONS
@@ -207,7 +207,7 @@ def _compared_name(found: Sequence[Token]) -> str | None:
         if kinds[-len(signs) :] == signs and len(rest) > len(signs):
             name = rest[-len(signs) - 1]
             try:
-                return unquoted(name.value) if name.type == "QUOTED_NAME" else name.value
+                return unquote(name.value) if name.type == "QUOTED_NAME" else name.value
             except ValueError:  # a bad escape
                 return name.value
     return None

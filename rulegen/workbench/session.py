@@ -13,7 +13,7 @@ from rulegen.api.ruleset import RuleSet, with_goal
 from rulegen.data.encoded import EncodedTable
 from rulegen.data.fingerprint import table_hash
 from rulegen.engine.metrics.brackets import measured
-from rulegen.language.parsing.syntax import tokens
+from rulegen.language.parser import tokens
 from rulegen.language.parsing.tokens import Source
 from rulegen.language.reparsing import reparse_rules
 from rulegen.language.spelling import format_name

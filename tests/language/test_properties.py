@@ -5,8 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from lark import Lark
 
-from rulegen.language.parser import parse_condition, parse_rules
-from rulegen.language.parsing.syntax import grammar_text
+from rulegen.language.parser import grammar_text, parse_condition, parse_rules
 from rulegen.language.printing.printer import format_condition, format_rules
 from rulegen.language.spelling import KEYWORDS, RESERVED
 from rulegen.language.validate import validate

@@ -2,7 +2,7 @@ import pytest
 
 import rulegen
 from rulegen.api.dataset import Dataset
-from rulegen.language.parsing.syntax import keywords
+from rulegen.language.parser import keywords
 from rulegen.model.formulas import NAMED_FUNCTIONS
 from rulegen.workbench.completion import complete
 from tests.reporting.samples import LOANS

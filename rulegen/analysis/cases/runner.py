@@ -13,8 +13,7 @@ from rulegen.analysis.results import plain
 from rulegen.engine.record.explanation import Explanation, focus_on
 from rulegen.engine.record.interpreter import Working, is_known, record_plan
 from rulegen.engine.record.runtime import Decision, abstains
-from rulegen.language.printing.conditions import format_formula
-from rulegen.language.printing.printer import format_conclusion
+from rulegen.language.printing.printer import format_conclusion, format_formula
 from rulegen.language.spelling import format_name
 from rulegen.model.rulebase import RuleBase
 from rulegen.model.statements import Rule

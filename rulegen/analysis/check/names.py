@@ -8,7 +8,7 @@ from itertools import dropwhile
 from typing import TypeAlias
 
 from rulegen.analysis.check.findings import Finding
-from rulegen.language.parsing.syntax import tokens
+from rulegen.language.parser import tokens
 from rulegen.language.spelling import format_name, format_quoted_name, format_string, format_value
 from rulegen.model.conditions import each_test, names_in, values_in
 from rulegen.model.formulas import names_used

@@ -20,7 +20,7 @@ from rulegen.engine.metrics.counts import branch_counts
 from rulegen.engine.table.bitsets import count, packed, union
 from rulegen.engine.table.running import Run, runs
 from rulegen.engine.table.unseen import listed
-from rulegen.language.printing.conditions import format_formula
+from rulegen.language.printing.printer import format_formula
 from rulegen.model.measures import Measures
 from rulegen.model.rulebase import RuleBase, RuleList
 from rulegen.model.stamps import Freshness, freshness, stamp_of_sum

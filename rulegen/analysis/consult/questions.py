@@ -13,8 +13,7 @@ from rulegen.analysis.solver.quantities import Constant, Range
 from rulegen.analysis.solver.search import Constraint, Question, Search, Undecided
 from rulegen.analysis.solver.space import Space
 from rulegen.engine.record.interpreter import Working
-from rulegen.language.printing.conditions import format_formula
-from rulegen.language.printing.printer import format_conclusion, format_condition
+from rulegen.language.printing.printer import format_conclusion, format_condition, format_formula
 from rulegen.language.spelling import format_name
 from rulegen.model.conditions import Value, names_in
 from rulegen.model.formulas import names_used

@@ -8,7 +8,7 @@ from contextlib import suppress
 from rulegen.analysis.explaining import explain
 from rulegen.cli.options import add_on_missing_argument, add_rules_argument, load_rules
 from rulegen.cli.output import add_json_argument, show, show_json
-from rulegen.language.spelling import unquoted
+from rulegen.language.spelling import unquote
 from rulegen.model.columns import Column
 from rulegen.support.diagnostics import RulegenError
 
@@ -57,5 +57,5 @@ def _without_quotes(value: str, column: Column | None) -> str:
     """A value copied from the rule file may keep its quotes, unless they are part of a category."""
     if column and value not in column.categories and re.fullmatch(r'\s*".*"\s*', value):
         with suppress(ValueError):
-            return unquoted(value.strip())
+            return unquote(value.strip())
     return value

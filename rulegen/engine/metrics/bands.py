@@ -11,8 +11,7 @@ from numpy.typing import NDArray
 from rulegen.engine.metrics.counts import Counts
 from rulegen.engine.table.bitsets import count, union
 from rulegen.engine.table.running import Run
-from rulegen.language.printing.conditions import format_formula
-from rulegen.language.printing.printer import format_preconditions
+from rulegen.language.printing.printer import format_formula, format_preconditions
 from rulegen.model.conditions import names_in
 from rulegen.model.rulebase import RuleBase, RuleList
 from rulegen.model.statements import Rule

@@ -28,7 +28,7 @@ from rulegen.engine.table.probabilities import Likelihood
 from rulegen.engine.table.ranges import Outliers
 from rulegen.engine.table.running import Run, Runner
 from rulegen.engine.table.unseen import Unseen
-from rulegen.language.printing.conditions import format_formula
+from rulegen.language.printing.printer import format_formula
 from rulegen.model.columns import Column
 from rulegen.model.formulas import Call, Name
 from rulegen.model.rulebase import RuleBase

@@ -8,8 +8,7 @@ from rulegen.engine.record.facts import TRUTH_WORDS, plain_record, typed_facts
 from rulegen.engine.record.interpreter import Facts, Working, record_plan
 from rulegen.engine.record.narration import narrate
 from rulegen.engine.record.runtime import Decision, abstains, as_json, qualified
-from rulegen.language.printing.conditions import format_formula
-from rulegen.language.printing.printer import format_condition
+from rulegen.language.printing.printer import format_condition, format_formula
 from rulegen.model.conditions import Condition, FormulaTest, Or, each_test, names_in, preconditions
 from rulegen.model.formulas import NO_VALUE, Call, Formula, Name, names_used
 from rulegen.model.rulebase import RuleBase

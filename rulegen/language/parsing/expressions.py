@@ -19,7 +19,7 @@ from rulegen.language.parsing.drafts import (
 )
 from rulegen.language.parsing.hints import NO_VALUE
 from rulegen.language.parsing.tokens import Source, Token
-from rulegen.language.spelling import RESERVED, format_name, format_string, unquoted
+from rulegen.language.spelling import RESERVED, format_name, format_string, unquote
 from rulegen.language.typecheck import suggestion
 from rulegen.model.columns import FALSE, TRUE, Column
 from rulegen.model.conditions import (
@@ -85,7 +85,7 @@ class Literals:
         if token.type not in ("STRING", "QUOTED_NAME"):
             return token.value
         try:
-            return unquoted(token.value)
+            return unquote(token.value)
         except JSONDecodeError:
             hint = r"write a backslash as \\; the other escapes are JSON's, such as \n and \u00e9"
             self.fault("bad-escape", "a backslash here starts no known escape", token, hint)

@@ -11,7 +11,7 @@ import numpy as np
 from rulegen.analysis.check.calibration import rows_to_calibrate
 from rulegen.data.cells import name_key
 from rulegen.engine.table.running import step_values
-from rulegen.language.printing.conditions import format_formula
+from rulegen.language.printing.printer import format_formula
 from rulegen.learner.aims.operating_point import best_threshold, operating_point
 from rulegen.learner.objective import cost_matrix
 from rulegen.learner.points.smoothing import Rows

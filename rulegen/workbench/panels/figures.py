@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from rulegen.engine.metrics.aim import aim_of
 from rulegen.engine.metrics.figures import Evaluation
-from rulegen.language.parsing.syntax import tokens
+from rulegen.language.parser import tokens
 from rulegen.language.printing.printer import format_statement
 from rulegen.model.conditions import each_test
 from rulegen.model.rulebase import RuleBase, RuleList
