@@ -9,7 +9,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
-from rulegen.data.encoded import EncodedTable
+from rulegen.data.encoded import EncodedTable, is_blank
 from rulegen.data.fingerprint import table_hash
 from rulegen.engine.metrics.aim import Aim
 from rulegen.engine.metrics.brackets import measured
@@ -26,11 +26,13 @@ from rulegen.learner.objective import examples_of, is_weighted
 from rulegen.learner.pooled import learn_pooled
 from rulegen.learner.quantities.writing import keep_above_zero
 from rulegen.learner.record import with_record
+from rulegen.learner.steering.constraints import blanks_tell
 from rulegen.learner.steering.wrapping import left_by_pinned, within_max_inputs
 from rulegen.learner.task import Task
-from rulegen.model.options import options_naming
+from rulegen.model.options import LearnOptions, options_naming
 from rulegen.model.rulebase import RuleBase
 from rulegen.model.statements import Rule
+from rulegen.support.arrays import Array
 from rulegen.support.display import counted
 
 Listener = Callable[[str], None] | None
@@ -90,6 +92,29 @@ def learn_sum(task: Task) -> RuleBase:
 
 
 def _learn_list(task: Task, trace: Listener, note: Listener) -> RuleBase:
+    base = _learn_for_aim(task, trace, note)
+    if task.options.missing_tests != "never" or not base.rules:
+        return base
+    # Trees still split on blanks, which would pass for evidence that the rules are more than luck.
+    blanks = np.array([is_blank(task.table.values[column.name]) for column in task.inputs])
+    inputs = tuple(
+        column
+        for column, blank, tells in zip(
+            task.inputs, blanks, blanks_tell(blanks, task.labels), strict=True
+        )
+        if not tells or (column.name in base.inputs and _values_tell(task, column.name, ~blank))
+    )
+    return base if inputs == task.inputs else _learn_list(replace(task, inputs=inputs), trace, note)
+
+
+def _values_tell(task: Task, name: str, is_known: Array) -> bool:
+    """Whether the column still earns a rule among the rows where it is known."""
+    options = LearnOptions(seed=task.options.seed, weight=task.options.weight, balance=True)
+    known = replace(task.take(np.flatnonzero(is_known)), options=options, for_validation=None)
+    return name in _fit(known, {}).inputs
+
+
+def _learn_for_aim(task: Task, trace: Listener, note: Listener) -> RuleBase:
     if (point := operating_point(task)) is None:
         return _fit(task, {}, trace, note)
     if task.options.method == "textbook":

@@ -28,7 +28,8 @@ def with_record(base: RuleBase, options: LearnOptions, rows: int, table_hash: st
 
 def settings_of(options: LearnOptions, names: Container[str]) -> dict[str, Setting]:
     kept = (name for name in OPTIONS if name in names and OPTIONS[name].is_recorded)
-    return {name: _setting(getattr(options, name)) for name in kept}
+    settings = {name: _setting(getattr(options, name)) for name in kept}
+    return {name: setting for name, setting in settings.items() if setting}  # `{}` lifts a limit
 
 
 def with_settings(base: RuleBase, settings: Mapping[str, Setting]) -> RuleBase:

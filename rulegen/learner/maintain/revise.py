@@ -18,7 +18,6 @@ from rulegen.analysis.simplify.rules import simplified
 from rulegen.data.fingerprint import table_hash
 from rulegen.engine.table.bitsets import count
 from rulegen.engine.table.coverage import Coverage
-from rulegen.engine.table.running import step_values
 from rulegen.language.printing.printer import format_condition
 from rulegen.learner import tuning
 from rulegen.learner.aims.operating_point import operating_point
@@ -42,15 +41,14 @@ from rulegen.learner.objective import is_weighted
 from rulegen.learner.pipeline import learn_rules, learn_sum
 from rulegen.learner.quantities.writing import keep_above_zero
 from rulegen.learner.start import Start, defined_by, names_of
-from rulegen.learner.steering.inputs import find_evasions, steer_task
-from rulegen.learner.task import Task, by_name, no_progress
+from rulegen.learner.steering.inputs import add_steps, find_evasions, steer_task
+from rulegen.learner.task import Task, no_progress
 from rulegen.model.conditions import each_name_test, values_in
 from rulegen.model.formulas import Formula, names_used, split_factor
 from rulegen.model.options import OPTIONS, options_naming
 from rulegen.model.rulebase import DEFAULT_LABEL, RuleBase
 from rulegen.model.stamps import trusted_measures
 from rulegen.model.statements import Comment, Declaration, Default, Let, Rule, Statement
-from rulegen.plan.lowering import lowered
 from rulegen.plan.scorecard import scorecard
 from rulegen.support.diagnostics import RulegenError
 from rulegen.support.display import and_text, counted
@@ -64,7 +62,7 @@ class Reviser:
     def __init__(self, base: RuleBase, task: Task, is_aim_known: bool) -> None:
         self._base, self._is_aim_known = base, is_aim_known
         self._score = points_name(base, task.options)
-        self._adds_points = bool(self._score) or task.options.method == "points"
+        self._adds_points = bool(self._score) or task.options.method == "points" or task.is_quantity
         if self._adds_points:
             task = _prepare_points(base, task, self._score)
         else:
@@ -160,10 +158,11 @@ class Reviser:
             refuse_broken_limits([f for f in remaining if f.option in broken], _OWN_RULES)
 
     def _is_allowed(self, task: Task, rule: Rule) -> bool:
-        """Whether the rule keeps the limits by itself. Points have a direction only together."""
+        """Whether the rule keeps the limits by itself. Bands have a direction only together."""
         if not self._evasions.keys().isdisjoint(names_of(rule)):
             return False
-        left_out = ["max_rules", "max_inputs", *(["monotone"] if self._adds_points else [])]
+        is_band = self._adds_points and not task.is_quantity and len(names_of(rule)) == 1
+        left_out = ["max_rules", "max_inputs", *(["monotone"] if is_band else [])]
         options = replace(task.options, **{name: OPTIONS[name].default for name in left_out})
         base, name = self._base, rule.concludes
         alone: list[Statement] = [rule]
@@ -225,7 +224,7 @@ class Reviser:
         """Pinned rules keep their points, and a pinned threshold stays."""
         base, start = self._base, task.start
         assert start is not None
-        if self._score is None:  # the file has only a default so far
+        if self._score is None:  # no rule adds points so far
             return learn_rules(task)
         usable = tuple(rule for rule in start.revisable if self._is_allowed(task, rule))
         learned = learn_sum(replace(task, start=replace(start, revisable=usable)))
@@ -315,17 +314,7 @@ def _add_formulas(base: RuleBase, task: Task) -> Task:
         and _inputs(base, [found.name]) <= known
         and (found.let or found.name not in known)
     ]
-    if not steps:
-        return task
-    columns = {name: base.columns[name] for name in steps}
-    values = step_values(lowered(base, steps), task.table)
-    table = replace(
-        task.table,
-        columns={**task.table.columns, **columns},
-        values={**task.table.values, **{name: values[name] for name in steps}},
-    )
-    formulas = (column for name, column in columns.items() if name in usable)
-    return replace(task, table=table, inputs=by_name([*task.inputs, *formulas]))
+    return add_steps(task, base, steps, as_inputs=usable)
 
 
 def _find_staying(base: RuleBase, task: Task) -> tuple[set[int | None], bool]:
@@ -407,8 +396,10 @@ def _is_slope(amount: Formula | str) -> bool:
 
 def _prepare_points(base: RuleBase, task: Task, score: str | None) -> Task:
     """With the file as its start, in which every rule is pinned but those to be fitted again."""
+    if score is None and base.learned.get("method") == "points":
+        base = _without_empty_card(base)
     goal, card = base.lists[base.goal], scorecard(base)
-    if score is None and (goal.rules or goal.let):
+    if score is None and (goal.let or not all(rule.pinned for rule in goal.rules)):
         raise RulegenError(
             f"no rule adds points to {base.goal!r} or to a score that decides it; learn such "
             "rules with --method points, and name this file with --start"
@@ -429,6 +420,18 @@ def _prepare_points(base: RuleBase, task: Task, score: str | None) -> Task:
     )
     start = Start(base.with_statements(statements), task.target, adds_points=True, revisable=old)
     return replace(task, start=start, options=options)
+
+
+def _without_empty_card(base: RuleBase) -> RuleBase:
+    """A card that got no line has no scale to keep, so its score and probability are made anew."""
+    numbers = (name for name in base.outputs if base.columns[name].kind == "number")
+    parts = {name for name in numbers if not _inputs(base, [name])}
+    statements = [
+        s
+        for s in base.statements
+        if not (defined_by(s) & parts or (isinstance(s, Rule) and parts.intersection(names_of(s))))
+    ]
+    return base.with_statements(statements) if len(base.lists) == len(parts) + 1 else base
 
 
 def _match_points(base: RuleBase, old: Sequence[Line], fitted: Sequence[Rule]) -> list[Line]:

@@ -54,10 +54,12 @@ def drop_stand_ins(rules: Candidates, bins: Bins, cells: Array, words: Words) ->
 
     Where a blank tells of the class, a test must prove itself on the known values alone: the rows
     that it turns away must be clearly less often right for the rule than the others. They must also
-    be mostly wrong, unless it is about the best cut that the column has.
+    be mostly wrong, just as clearly, unless it is about the best cut that the column has.
     """
     cells = np.ascontiguousarray(cells[:, : len(words.rows)])  # without synthetic rows
-    if not (is_telling := _blanks_tell(cells, words)).any():
+    is_used = np.unpackbits(words.used.view(np.uint8), bitorder="little").view(np.bool_)
+    is_telling = blanks_tell(cells[:, is_used] == 0, np.repeat(words.labels, 64)[is_used])
+    if not is_telling.any():
         return rules
     while True:
         rules = rules.compact()  # now each test belongs to one rule
@@ -71,11 +73,13 @@ def drop_stand_ins(rules: Candidates, bins: Bins, cells: Array, words: Words) ->
         members[np.arange(len(owners)), slots] = len(own.tests) + np.arange(len(owners))
         wider = Candidates(np.concatenate([own.tests, widened]), members, own.labels)
         inside = _tally(own, cells, words)
-        gain, correct, rows = _tally(wider, cells, words) - inside
-        clarity, columns = _deviations(inside[1], inside[2], correct, rows), widened[:, COLUMN]
+        right_weight, weight, correct, rows = _tally(wider, cells, words) - inside
+        clarity, columns = _deviations(inside[2], inside[3], correct, rows), widened[:, COLUMN]
         best = np.zeros(len(cells))
         np.maximum.at(best, columns, clarity)
-        is_needed = (gain < 0) | (clarity >= _NEARLY * best[columns])
+        standard_error = 0.5 / np.sqrt(np.maximum(rows, 1))
+        is_mostly_wrong = right_weight < weight * (0.5 - _CLEAR_DEVIATIONS * standard_error)
+        is_needed = is_mostly_wrong | (clarity >= _NEARLY * best[columns])
         is_dropped = np.zeros(len(rules.tests), np.bool_)
         is_dropped[suspects] = ~(is_needed & (clarity > _CLEAR_DEVIATIONS))
         if not is_dropped.any():
@@ -83,11 +87,9 @@ def drop_stand_ins(rules: Candidates, bins: Bins, cells: Array, words: Words) ->
         rules = without_tests(rules, is_dropped)
 
 
-def _blanks_tell(cells: Array, words: Words) -> Array:
-    """For each column, whether some class is commoner where it is blank."""
-    is_used = np.unpackbits(words.used.view(np.uint8), bitorder="little").view(np.bool_)
-    labels, is_blank = np.repeat(words.labels, 64)[is_used], cells[:, is_used] == 0
-    n_blank, is_telling = is_blank.sum(axis=1), np.zeros(len(cells), np.bool_)
+def blanks_tell(is_blank: Array, labels: Array) -> Array:
+    """For each column of bool[columns, rows], whether some class is commoner where it is blank."""
+    n_blank, is_telling = is_blank.sum(axis=1), np.zeros(len(is_blank), np.bool_)
     for label in np.unique(labels):
         own, total = is_blank[:, labels == label].sum(axis=1), np.count_nonzero(labels == label)
         is_telling |= np.abs(_deviations(own, n_blank, total - own, len(labels) - n_blank)) > 2
@@ -95,12 +97,12 @@ def _blanks_tell(cells: Array, words: Words) -> Array:
 
 
 def _tally(rules: Candidates, cells: Array, words: Words) -> Array:
-    """By rule: its right weight less its wrong weight, its right rows, and all its rows."""
+    """By rule: the weight that it is right about and that it matches; then the same in rows."""
     covers, n_words = covers_of(rules, cells, words.used), len(words.used)
     weighed, counted = np.empty((2, len(rules.labels), 3))
     weigh_covers(covers, rules.labels, words, n_words, weighed)
     weigh_covers(covers, rules.labels, words._replace(weights=np.ones(n_words)), n_words, counted)
-    return np.array([2 * weighed[:, 0] - weighed[:, 1], counted[:, 0], counted[:, 1]])
+    return np.array([weighed[:, 0], weighed[:, 1], counted[:, 0], counted[:, 1]])
 
 
 def _deviations(hits: Array, rows: Array, other_hits: Array, other_rows: Array) -> Array:

@@ -126,10 +126,10 @@ def test_harm_to_the_whole_file_and_repeated_rules_are_reported():
 
 def test_weights_steer_accuracy_and_pruning_but_not_counts():
     table = pl.DataFrame(
-        {"a": [1, 1, 1, 0], "b": [1, 1, 0, 1], "y": list("ynyn"), "k": [9, 1, 2, 4]}
+        {"a": [1, 1, 1, 0], "b": [1, 1, 0, 1], "y": list("pnpn"), "k": [9, 1, 2, 4]}
     )
     table = pl.concat([table, pl.DataFrame({"a": [1], "b": [0], "y": ["n"], "k": [1]})])
-    rules = rulegen.parse("IF a = 1 AND b = 1 THEN y = y")
+    rules = rulegen.parse("IF a = 1 AND b = 1 THEN y = p")
     assert conditions(rulegen.prune(rules, table)) == ["a = 1"]
     weighted = rulegen.prune(rules, table, weight="k")
     measures = weighted.base.rules[0].measures

@@ -201,7 +201,7 @@ def test_a_measured_default_follows_the_data_unless_it_is_explained():
     [
         {"max_rules": 2},
         {"max_conditions": 1},
-        {"min_matched": 200},
+        {"min_matched": 150},
         {"max_rules": 1, "ignore": ["income", "housing", "debt", "opened"]},
     ],
 )
