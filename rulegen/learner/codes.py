@@ -29,16 +29,16 @@ _FEWEST_AMOUNTS = 10  # different ones; a column with fewer is a scale, and -1 m
 _MOST_CODES = 4
 _FEWEST_ROWS = 3
 _NINES = [sign * (10**n - less) for sign in (1, -1) for n in range(2, 10) for less in range(1, 5)]
+_LEAST_NINES = min(map(abs, _NINES))
 
 
 def find_likely_codes(values: Array) -> list[float]:
     """A few negative whole numbers among amounts that are never negative; or a far 99, 998, ..."""
-    if not (
-        np.nanmin(values, initial=0) < 0 or np.nanmax(values, initial=0) >= min(map(abs, _NINES))
-    ):
+    if np.fmin.reduce(values, initial=0) == 0 and np.fmax.reduce(values, initial=0) < _LEAST_NINES:
         return []
     distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
-    if len(others := distinct[~np.isin(distinct, _NINES)]) < _FEWEST_AMOUNTS:
+    places = np.minimum(distinct.searchsorted(_NINES), len(distinct) - 1)
+    if len(others := np.delete(distinct, places[distinct[places] == _NINES])) < _FEWEST_AMOUNTS:
         return []
     reach = np.ptp(others) / 2
     is_code = (distinct < others[0] - reach) | (distinct > others[-1] + reach)

@@ -97,7 +97,7 @@ def _classes_never_predicted(task: Task, base: RuleBase) -> Iterator[str]:
     if not goal.rules and (_why_no_rule_can_help(task) or not has_rare_class):
         return
     held_back = [task.class_code(label) for label in options.max_rate]
-    classes = (task.target.categories[c] for c in np.unique(task.labels) if c not in held_back)
+    classes = (task.target.categories[c] for c in np.flatnonzero(counts) if c not in held_back)
     never = [repr(name) for name in classes if name not in goal.outcomes]
     if not never:
         return
