@@ -48,6 +48,15 @@ def test_check_claims_nothing_of_more_combinations_than_it_tries():
     assert set(codes(f"IF {tests} THEN y = a DEFAULT y = b")) <= {"undecided"}
 
 
+@pytest.mark.parametrize(("code", "asked"), [("E1", "age"), ("J1", None)])
+def test_a_consultation_goes_on_from_the_text_that_was_given(code, asked):
+    rules = rulegen.parse('IF code STARTS WITH "E" AND age > 1 THEN y = a DEFAULT y = b')
+    dialogue = rulegen.consult(rules)
+    dialogue.answer(code, confirmed=True)
+    assert (dialogue.question and dialogue.question.name) == asked
+    assert rules.explain({"code": code}).decision.needs == ((asked,) if asked else ())
+
+
 def test_the_words_are_still_names_and_values():
     rules = rulegen.parse("IF contains = with AND starts > ends THEN y = contains")
     assert rules.decide({"contains": "with", "starts": 2, "ends": 1}).outcome == "contains"

@@ -23,7 +23,7 @@ from rulegen.plan.steps import Collection, Plan, Sum
 from rulegen.support.diagnostics import did_you_mean
 from rulegen.support.display import counted, printable, printable_lines
 
-_TOLERANCE = 1e-9  # so that 0.1 + 0.2 passes for 0.3
+_TOLERANCE = 1e-9  # so that 0.3333333333 passes for a third
 
 
 @dataclass(frozen=True)

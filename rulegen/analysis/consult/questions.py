@@ -41,6 +41,7 @@ class Questioner:
         self._plan, self._budget, self._space = plan, budget, Space(plan)
         operands = set(self._space.operands_behind(self._space.quantities))
         self._operands = [name for name, v in self._space.inputs.items() if v in operands]
+        self._operands += plan.compared_texts
         self._exact: dict[str, Value] = {}
 
     def next(self, known: Mapping[str, Value | None], results: Sequence[str]) -> Need | None:
@@ -73,7 +74,7 @@ class Questioner:
 
     def _box(self, known: Mapping[str, Value | None]) -> Box:
         exact = {name: value for name in self._operands if (value := known.get(name)) is not None}
-        if exact != self._exact:  # a formula needs the answer itself, and not only its cell
+        if exact != self._exact:  # formulas and text tests need the answer, and not only its cell
             self._exact, self._space = exact, Space(self._plan, known=exact)
         box = {}
         for name, variable in self._space.inputs.items():
