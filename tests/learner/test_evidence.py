@@ -47,7 +47,7 @@ def test_a_narrow_pattern_among_noise_is_evidence_enough():
     random = np.random.default_rng(0)
     a, b = random.random((2, 4000))
     table = pl.DataFrame({"a": a, "b": b, "y": (a > 0.985) | (random.random(4000) < 0.35)})
-    assert rulegen.learn(table).decide({"a": 0.995, "b": 0.5}).outcome.lower() == "true"
+    assert rulegen.learn(table).decide({"a": 0.995, "b": 0.5}).outcome is True
 
 
 def test_a_pattern_of_many_small_rules_is_evidence_enough():
@@ -138,7 +138,7 @@ def visits(n_people, rows_each, seed):
 def test_ids_with_a_few_rows_each_are_no_pattern_and_do_not_flatter(method, rows_each):
     old, new = (
         visits(n_people, rows_each, seed).with_columns(pl.col("cost") > 50)
-        for seed, n_people in enumerate([300, 2000])
+        for seed, n_people in enumerate([800, 2000])
     )
     rules, summary = rulegen.learn_with_summary(old, method=method)
     assert "person" not in rules.inputs
