@@ -21,6 +21,7 @@ FIRST_VARIANCES = 1.0, 0.3, 0.15, 0.15, 0.5
 # towards those first ones, and an input's towards the table's.
 TABLE_POOLING, INPUT_POOLING = 2.0, 1.0
 JUMP_EVIDENCE = 3.0  # the log of the Bayes factor over which a step is a jump, and is not smoothed
+TELLING_INPUTS = 15  # at most so many are expected to say something, until the rows have been seen
 LEAST_EVIDENCE = -1.0  # the log of the Bayes factor under which an input is taken for noise
 
 # Bands are fitted to a blend of that model and the labels. The labels' share grows with the share
@@ -28,9 +29,9 @@ LEAST_EVIDENCE = -1.0  # the log of the Bayes factor under which an input is tak
 LEAST_TRUST, TRUST_POWER, CLEAN_FIT = 0.15, 6, 0.85
 RIDGE, LEAST_RIDGE = 0.5, 0.01  # a clean cut would be spread over several bands to dodge more
 
-PRICE = 0.3  # of a line, up to 1,000 rows of two even classes; it is low as the blend has no noise
-PRICE_GROWTH = 0.7  # it rises as the rows to this power, or a large table would never stop
-ODDNESS_PRICE = 0.6  # the share that is added for each digit of a cut after its first
+PRICE = 0.4  # of a line, up to 1,000 rows of two even classes; it is low as the blend has no noise
+PRICE_GROWTH = 0.6  # it rises as the rows to this power, or a large table would never stop
+ODDNESS_PRICE = 0.4  # the share that is added for each digit of a cut after its first
 TURN_PRICE = 2.0  # added for a step against its input's trend
 JOINT_PRICE = 3.0  # times that price, for a line that tests several inputs
 JOINT_ROUNDS, JOINTS_PER_ROUND = 3, 4

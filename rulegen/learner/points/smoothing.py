@@ -91,22 +91,34 @@ def fit_curves(inputs: Sequence[Binned], rows: Rows, offsets: Array, repetitions
     log_odds += rows.best_shift(log_odds)
     usual = first = np.array([1.0, *constants.FIRST_VARIANCES])
     for sweep in range(constants.SWEEPS):
+        doubt = _doubt(np.array([curve.log_bayes_factor for curve in curves]))
         for curve, binned, repetition in zip(curves, inputs, repetitions, strict=True):
             cells = binned.cells.astype(np.intp)
             gradients, curvatures = (
                 np.bincount(cells, found, binned.size) / repetition
                 for found in rows.derivatives(log_odds)
             )
-            if sweep == constants.SWEEPS // 2:
-                curve.flatten_if_noise(gradients, curvatures, usual)
-            elif sweep < constants.SWEEPS - 2:
-                curve.free_a_jump(gradients, curvatures, first)
+            if sweep < constants.SWEEPS - 2:
+                curve.free_a_jump(gradients, curvatures, first, constants.JUMP_EVIDENCE + doubt)
+                curve.flatten_if_noise(
+                    gradients, curvatures, usual, constants.LEAST_EVIDENCE + doubt
+                )
             log_odds += curve.step(gradients, curvatures, usual)[cells]
         squares, freedoms = np.sum([curve.evidence for curve in curves], axis=0)
         usual = (squares + constants.TABLE_POOLING * first) / (freedoms + constants.TABLE_POOLING)
     return Smooth(
         [curve.effects for curve in curves], log_odds, np.array([c.is_flat for c in curves])
     )
+
+
+def _doubt(log_bayes_factors: Array) -> float:
+    """The log-odds that an input is noise, by the share of them that seem to be; at least 0."""
+    n_inputs = len(log_bayes_factors)
+    n_telling = min(constants.TELLING_INPUTS, n_inputs / 2)
+    for _ in range(constants.NEWTON_STEPS if log_bayes_factors.any() else 0):
+        beliefs = chances(log_bayes_factors + np.log(n_telling / (n_inputs - n_telling)))
+        n_telling = n_inputs * (beliefs.sum() + 1) / (n_inputs + 2)
+    return max(float(np.log((n_inputs - n_telling) / n_telling)), 0.0)
 
 
 class _Curve:
@@ -124,9 +136,11 @@ class _Curve:
         self.evidence = np.zeros((2, _KINDS))
         self._is_ordinary = np.isin(self._kinds, (_TREND, _STEP, _CATEGORY))
         self._is_jump = np.zeros(len(self._kinds), np.bool_)
-        self.is_flat = False
+        self.is_flat, self.log_bayes_factor = False, 0.0
 
-    def flatten_if_noise(self, gradients: Array, curvatures: Array, usual: Array) -> None:
+    def flatten_if_noise(
+        self, gradients: Array, curvatures: Array, usual: Array, least: float
+    ) -> None:
         """Compare how likely the rows are with a new curve of the usual size, and without."""
         variances = np.where(self._is_jump, _JUMP, usual[self._kinds])
         targets, precision = self._normal_equations(gradients, curvatures, variances)
@@ -137,9 +151,9 @@ class _Curve:
             return float(fit - np.linalg.slogdet(own)[1] - np.log(variances[parts]).sum()) / 2
 
         gain = log_likelihood(np.ones(len(targets), np.bool_)) - log_likelihood(~self._is_ordinary)
-        self.is_flat = gain < constants.LEAST_EVIDENCE
+        self.is_flat, self.log_bayes_factor = gain < least, gain
 
-    def free_a_jump(self, gradients: Array, curvatures: Array, usual: Array) -> None:
+    def free_a_jump(self, gradients: Array, curvatures: Array, usual: Array, least: float) -> None:
         """Stop shrinking one step, if the rows are far likelier with a jump there than without."""
         variances = np.where(self._is_jump, _JUMP, usual[self._kinds])
         targets, precision = self._normal_equations(gradients, curvatures, variances)
@@ -152,7 +166,7 @@ class _Curve:
             for found in (_JUMP, variances)
         ]
         gains = (self._kinds == _STEP) * (likelihoods[0] - likelihoods[1]) / 2
-        self._is_jump[gains.argmax()] |= gains.max() > constants.JUMP_EVIDENCE
+        self._is_jump[gains.argmax()] |= gains.max() > least
 
     def _normal_equations(
         self, gradients: Array, curvatures: Array, variances: Array
@@ -186,8 +200,7 @@ class _Curve:
         totals = np.array([np.bincount(kinds, x * is_pooled, _KINDS) for x in (squares, freedoms)])
         own = (totals[0] + constants.INPUT_POOLING * usual) / (totals[1] + constants.INPUT_POOLING)
         self._variances = own[kinds]
-        if not self.is_flat:
-            self.evidence = totals / (totals[1] + constants.INPUT_POOLING)
+        self.evidence = totals / (totals[1] + constants.INPUT_POOLING)
         return change
 
     def _centred(self, effects: Array) -> Array:

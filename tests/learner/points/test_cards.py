@@ -313,3 +313,9 @@ def test_a_card_whose_inputs_all_lose_their_points_still_loads():
     new = rulegen.parse(str(rulegen.revise(old, unrelated)))
     assert outputs(new, colour="red")["probability"] == pytest.approx(1 / 3, abs=0.02)
     assert outputs(new, colour="red")["reasons"] == []
+
+
+def test_among_many_columns_only_those_that_tell_get_lines():
+    cells = np.random.default_rng(0).normal(size=(1500, 120)).round(2)
+    rules = points(pl.DataFrame(cells).with_columns(y=drawn(0.7 * cells[:, :4].sum(axis=1))))
+    assert set(rules.base.inputs) == {f"column_{n}" for n in range(4)}
