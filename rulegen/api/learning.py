@@ -79,9 +79,9 @@ def learn_quietly(
 ) -> tuple[RuleSet, "Summary"]:
     """As `learn_with_summary`, for a caller that shows the summary and its notices itself."""
     from rulegen.analysis.limits import find_broken_limits, refuse_broken_limits
-    from rulegen.learner.pipeline import Estimate, estimated, learn_rules, recorded
-    from rulegen.learner.steering.inputs import steer_task
-    from rulegen.learner.steering.stability import resampled
+    from rulegen.learner.pipeline import Estimate, estimate_accuracy, learn_rules, record_options
+    from rulegen.learner.steering.narrowing import steer_task
+    from rulegen.learner.steering.stability import measure_stability
     from rulegen.learner.summary import Summary
     from rulegen.learner.task import no_progress, read_task
 
@@ -89,7 +89,7 @@ def learn_quietly(
         raise RulegenError("give test or cv, not both")
     settings = with_config({"target": target, "cv": cv, **keywords}, config, "target", "cv")
     target, cv = settings.pop("target", None), settings.pop("cv", None)
-    options, reading = divided_options(settings)
+    options, reading = divide_options(settings)
     cv = None if cv is None else whole_number(2)("cv", cv)
     if stability is not None:
         stability = whole_number(2)("stability", stability)
@@ -106,7 +106,7 @@ def learn_quietly(
     task, left_out = steer_task(replace(task, progress=progress))
     notices += left_out
     notes: list[str] = []
-    rules, found = RuleSet(recorded(learn_rules(task, trace, notes.append), task)), None
+    rules, found = RuleSet(record_options(learn_rules(task, trace, notes.append), task)), None
     advice = "change the starting rules or the limits" if task.start else "ease the limits"
     refuse_broken_limits(find_broken_limits(rules.base, task.table), advice)
     if test is not None:
@@ -114,9 +114,9 @@ def learn_quietly(
         given = {name: settings[name] for name in settings.keys() & READING_KEYWORDS}
         evaluation = rules.evaluate(test, weight=options.weight, **given)
         found = Estimate(evaluation, f"{evaluation.rows:,} test rows")
-    elif estimate and (found := estimated(task, cv)) is None:
+    elif estimate and (found := estimate_accuracy(task, cv)) is None:
         notices.append("there are too few rows, groups or times to hold some out for an estimate")
-    stable = stability and resampled(task, rules.base, stability, learn_rules)
+    stable = stability and measure_stability(task, rules.base, stability, learn_rules)
     if stability and not stable:
         notices.append("there are too few rows, groups or times to check stability")
     return rules, Summary(task, rules.base, found, tuple(notices), stable or None, tuple(notes))
@@ -161,13 +161,13 @@ def with_config(
         for name in further:
             if not isinstance(stored.get(name), str | None):
                 raise RulegenError(f"{name} must be a single value, not {stored[name]!r}")
-        divided_options({name: stored[name] for name in stored if name not in further}, *further)
+        divide_options({name: stored[name] for name in stored if name not in further}, *further)
     except RulegenError as error:
         raise RulegenError(f"{config}: {error}") from None
     return stored | given
 
 
-def divided_options(keywords: Mapping[str, Any], *further: str) -> tuple[LearnOptions, ReadOptions]:
+def divide_options(keywords: Mapping[str, Any], *further: str) -> tuple[LearnOptions, ReadOptions]:
     known = (*OPTIONS, *READING_KEYWORDS)
     for name in keywords:
         if name not in known:

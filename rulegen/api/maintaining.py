@@ -7,7 +7,7 @@ from typing import Any
 
 from rulegen.analysis.limits import find_broken_limits, refuse_broken_limits
 from rulegen.api.arguments import Rules, rule_set
-from rulegen.api.learning import divided_options, with_config
+from rulegen.api.learning import divide_options, with_config
 from rulegen.api.ruleset import RuleSet
 from rulegen.data.fingerprint import table_hash
 from rulegen.data.options import Source
@@ -132,7 +132,7 @@ def _read_task(
     given = {name: keywords.pop(name) for name in OPTIONS if name in keywords}
     if refused := [name for name in given if name not in taken]:
         raise RulegenError(f"{command} has no option {refused[0]!r}")
-    _, reading = divided_options(keywords, "target", "order")
+    _, reading = divide_options(keywords, "target", "order")
     progress("reading the table")
     frame = open_table(table, reading)
     options, on_options = options_for(base, given, taken, frame.columns)

@@ -27,7 +27,7 @@ from rulegen.learner.pooled import learn_pooled
 from rulegen.learner.quantities.writing import keep_above_zero
 from rulegen.learner.record import with_record
 from rulegen.learner.steering.constraints import blanks_tell
-from rulegen.learner.steering.wrapping import left_by_pinned, within_max_inputs
+from rulegen.learner.steering.narrowing import narrow_by_pinned, within_max_inputs
 from rulegen.learner.task import Task
 from rulegen.model.options import LearnOptions, options_naming
 from rulegen.model.rulebase import RuleBase
@@ -45,7 +45,7 @@ def learn_rules(task: Task, trace: Listener = None, note: Listener = None) -> Ru
     if is_points:
         base = learn_sum(task)
     else:
-        left = task if start is None else left_by_pinned(task, start)
+        left = task if start is None else narrow_by_pinned(task, start)
         learn = partial(_learn_list, trace=trace, note=note)
         base = within_max_inputs(
             left, partial(learn_with_codes_apart, learn=learn), partial(_loss, left)
@@ -81,7 +81,7 @@ def learn_sum(task: Task) -> RuleBase:
 
     They continue from the start's `revisable` rules, if it has any.
     """
-    left = task if task.start is None else left_by_pinned(task, task.start)
+    left = task if task.start is None else narrow_by_pinned(task, task.start)
     if task.is_quantity:
         from rulegen.learner.quantities.method import learn_quantity
 
@@ -131,7 +131,7 @@ def _loss(task: Task, base: RuleBase, table: EncodedTable) -> float:
     return 1 - (found.weighted_accuracy or 0.0)
 
 
-def recorded(base: RuleBase, task: Task) -> RuleBase:
+def record_options(base: RuleBase, task: Task) -> RuleBase:
     """With the LEARNED statement. Rows that were given for validation are another table."""
     own = task if task.for_validation is None else task.take(np.flatnonzero(~task.for_validation))
 
@@ -165,7 +165,7 @@ class Estimate(NamedTuple, Generic[Figures]):
     folds: tuple[Figures, ...] = ()
 
 
-def estimated(task: Task, n_folds: int | None = None) -> Estimate[Any] | None:
+def estimate_accuracy(task: Task, n_folds: int | None = None) -> Estimate[Any] | None:
     """Learn again without some rows and evaluate on those; None if the rows cannot be divided.
 
     Unless told, that is five-fold cross-validation, or just one fold of a large table.

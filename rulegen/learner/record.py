@@ -52,7 +52,7 @@ def _setting(value: Any) -> Setting:
     return str(value).lower() if isinstance(value, bool) else spelling(value)
 
 
-def remembered(base: RuleBase, **given: Any) -> dict[str, Any]:
+def recall_options(base: RuleBase, **given: Any) -> dict[str, Any]:
     """Keywords for `learn_options`: those that are given and not None, over the file's own.
 
     A column that the file ignores stays ignored beside any others that are given.
@@ -73,7 +73,9 @@ def options_for(
 ) -> tuple[LearnOptions, list[str]]:
     """The options that are given over the file's own, less its columns that the table lacks."""
     recorded = taken if _is_about_goal(base) else ("ignore",)
-    keywords = {n: v for n, v in remembered(base, **given).items() if n in recorded or n in given}
+    keywords = {
+        n: v for n, v in recall_options(base, **given).items() if n in recorded or n in given
+    }
     present, notices = set(map(name_key, headers)), []
     # These may name a formula. An `only` that named nothing would allow everything.
     known = present.union(map(name_key, base.lists))
@@ -105,7 +107,7 @@ def with_history(
     """
     if not _is_about_goal(old):
         return new
-    keywords = remembered(old, **given)
+    keywords = recall_options(old, **given)
     if "method" in old.learned:  # it says where the rules came from, whatever revises them
         keywords["method"] = old.learned["method"]
     if keywords.get("method") == "textbook" and any(

@@ -64,12 +64,6 @@ class Start:
         others = base.with_statements(s for s in base.statements if s not in self.revisable)
         return declared.intersection(name for found in others.lists.values() for name in found.uses)
 
-    def sources(self, names: Iterable[str]) -> frozenset[str]:
-        """The columns of the table that these are, or are worked out from."""
-        used = set(names)
-        used.update(name for found in self.base.lists_behind(used) for name in found.uses)
-        return frozenset(used.difference(self.base.lists))
-
     def join(self, learned: RuleBase, columns: Mapping[str, Column]) -> RuleBase:
         """The learned statements among those that stay, less what no result depends on."""
         staying = [s for s in self.base.statements if self._stays(s)]
@@ -151,6 +145,13 @@ class Start:
 
 def _place(found: Declaration) -> tuple[int, str]:
     return _ROLES.index(found.role), found.column.name.casefold() if found.role == "INPUT" else ""
+
+
+def find_sources(base: RuleBase, names: Iterable[str]) -> set[str]:
+    """The columns of the table that these are, or are worked out from."""
+    used = set(names)
+    used.update(name for found in base.lists_behind(used) for name in found.uses)
+    return used - base.lists.keys()
 
 
 def names_of(rule: Rule) -> tuple[str, ...]:

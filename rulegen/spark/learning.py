@@ -45,7 +45,7 @@ def learn(
     config = options.pop("config", None)
     given = learning.with_config({"target": target, **options}, config, "target")
     target = given.pop("target", None)
-    chosen, _ = learning.divided_options(given)
+    chosen, _ = learning.divide_options(given)
     cells, ignored = Cells(frame), set(chosen.ignore).difference(chosen.aside)
     for name in chosen.ignore:
         cells.cell(name)

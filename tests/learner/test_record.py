@@ -9,7 +9,7 @@ import pytest
 import rulegen
 from rulegen.api.dataset import Dataset
 from rulegen.data.fingerprint import table_hash
-from rulegen.learner.record import remembered
+from rulegen.learner.record import recall_options
 from rulegen.model.options import learn_options
 from tests.learner.tables import accuracy, loans
 
@@ -30,7 +30,7 @@ TABLE = loans(200).with_columns(pl.col("age").alias("a b"), **{"AND": 1.5, "12":
 )
 def test_options_come_back_from_the_file(options):
     base = rulegen.parse(str(rulegen.learn(TABLE, "risk", threads=1, **options))).base
-    assert learn_options(**remembered(base)) == learn_options(**{"method": "pooled", **options})
+    assert learn_options(**recall_options(base)) == learn_options(**{"method": "pooled", **options})
     assert base.learned["rows"] == "200"
 
 
@@ -45,15 +45,15 @@ def test_classes_are_remembered_as_the_table_spells_them():
 def test_what_is_given_overrides_the_file_but_ignored_columns_stay_ignored():
     rules = "LEARNED balance true, min_recall {b: 0.9}, ignore (p), group g, size 2\nDEFAULT y = a"
     given = {"balance": False, "max_rate": "b=0.1", "ignore": "q", "group": "t", "size": None}
-    assert learn_options(**remembered(rulegen.parse(rules).base, **given)) == learn_options(
+    assert learn_options(**recall_options(rulegen.parse(rules).base, **given)) == learn_options(
         max_rate="b=0.1", ignore=["p", "q"], group="t", size=2
     )
-    assert remembered(rulegen.parse("DEFAULT y = a").base, seed=2) == {"seed": 2}
+    assert recall_options(rulegen.parse("DEFAULT y = a").base, seed=2) == {"seed": 2}
 
 
 def test_a_mistake_in_the_statement_is_named():
     with pytest.raises(rulegen.RulegenError, match=r"LEARNED statement.*'balance'"):
-        remembered(rulegen.parse("LEARNED balanse true\nDEFAULT y = a").base)
+        recall_options(rulegen.parse("LEARNED balanse true\nDEFAULT y = a").base)
 
 
 def test_the_hash_knows_the_table_in_any_form_and_no_other(tmp_path):

@@ -103,7 +103,7 @@ def run(args: argparse.Namespace) -> int:
             elif args.json:
                 text, report = "", {**tree.to_dict(), **figures}
             else:
-                text, report = _formatted(tree, form, args.levels), {}
+                text, report = _format_tree(tree, form, args.levels), {}
     for passage in tree.passages() if args.trace else ():
         show(passage + "\n")
     if args.output not in (None, "-"):
@@ -169,7 +169,7 @@ def _figures_text(figures: dict[str, Any]) -> str:
     return f"{counted(figures['leaves'], 'leaf', 'leaves')}, depth {figures['depth']}{asked}"
 
 
-def _formatted(tree: "Tree", form: str, levels: Any) -> str:
+def _format_tree(tree: "Tree", form: str, levels: Any) -> str:
     if form == "logic":
         goal = format_name(tree.target)
         lines = (f"{goal} = {format_category(c)}: {text}\n" for c, text in tree.logic().items())

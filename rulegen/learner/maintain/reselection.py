@@ -27,7 +27,7 @@ from rulegen.learner.maintain.goal import Line, class_code
 from rulegen.learner.maintain.summary import accuracy_of, confusion_of, lost_classes
 from rulegen.learner.pipeline import learn_rules
 from rulegen.learner.select.search import NO_LIMIT, Pool, Selection, select
-from rulegen.learner.steering.wrapping import narrow_task
+from rulegen.learner.steering.narrowing import narrow_task
 from rulegen.learner.task import Task
 from rulegen.learner.tree.covers import Covers, Words, weigh_covers
 from rulegen.model.conditions import size

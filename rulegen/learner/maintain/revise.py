@@ -6,7 +6,7 @@ lines to take the place of the old ones, and those are spliced into the file.
 
 import operator
 from collections import Counter
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import islice
@@ -40,8 +40,8 @@ from rulegen.learner.maintain.summary import Revision, Trial, compare_rules, not
 from rulegen.learner.objective import is_weighted
 from rulegen.learner.pipeline import learn_rules, learn_sum
 from rulegen.learner.quantities.writing import keep_above_zero
-from rulegen.learner.start import Start, defined_by, names_of
-from rulegen.learner.steering.inputs import add_steps, find_evasions, steer_task
+from rulegen.learner.start import Start, defined_by, find_sources, names_of
+from rulegen.learner.steering.narrowing import add_steps, find_evasions, steer_task
 from rulegen.learner.task import Task, no_progress
 from rulegen.model.conditions import each_name_test, values_in
 from rulegen.model.formulas import Formula, names_used, split_factor
@@ -128,17 +128,17 @@ class Reviser:
             new = declare_inputs(self._revise_points(task), self._base, task)
             return keep_above_zero(new, task) if task.is_quantity else new, []
         new, notices = self._revise_list(task, barred=set())
-        if (most := task.options.max_inputs) is None or len(_inputs(new, [new.goal])) <= most:
+        if (most := task.options.max_inputs) is None or len(find_sources(new, [new.goal])) <= most:
             return new, notices
         # The room goes to the user's own rules, then to the old inputs, then to the earliest rules.
         lines = goal_lines(self._base)
         own = [name for rule, _ in lines if self._is_own(rule) for name in names_of(rule)]
-        allowed = _inputs(new, own)
+        allowed = find_sources(new, own)
         for name in sorted(new.lists[new.goal].uses, key=lambda n: n not in self._base.columns):
-            if len(wider := allowed | _inputs(new, [name])) <= most:
+            if len(wider := allowed | find_sources(new, [name])) <= most:
                 allowed = wider
         names = task.table.columns
-        return self._revise_list(task, {n for n in names if not _inputs(new, [n]) <= allowed})
+        return self._revise_list(task, {n for n in names if not find_sources(new, [n]) <= allowed})
 
     def _is_own(self, rule: Rule) -> bool:
         """Whether it stays in the file, whatever the limits."""
@@ -254,13 +254,6 @@ def _add_missing_parts(new: RuleBase, learned: RuleBase, score: str) -> RuleBase
     return new.with_statements([*statements[:place], *outputs, *statements[place:]])
 
 
-def _inputs(base: RuleBase, names: Iterable[str]) -> set[str]:
-    """The columns of the table that these are, or are worked out from."""
-    used = set(names)
-    used.update(name for found in base.lists_behind(used) for name in found.uses)
-    return used - base.lists.keys()
-
-
 def _with_goal(part: RuleBase, whole: RuleBase) -> RuleBase:
     """A part of a file, which still has its goal even if no rule for it is left."""
     if whole.goal not in part.lists:
@@ -311,7 +304,7 @@ def _add_formulas(base: RuleBase, task: Task) -> Task:
         found.name
         for found in base.lists_behind([base.goal, *named])
         if base.goal not in (behind.name for behind in base.lists_behind([found.name]))
-        and _inputs(base, [found.name]) <= known
+        and find_sources(base, [found.name]) <= known
         and (found.let or found.name not in known)
     ]
     return add_steps(task, base, steps, as_inputs=usable)
@@ -416,7 +409,7 @@ def _prepare_points(base: RuleBase, task: Task, score: str | None) -> Task:
     statements = (
         replace(s, pinned=True) if score and isinstance(s, Rule) and s not in old else s
         for s in base.statements
-        if _inputs(base, defined_by(s)) <= task.table.columns.keys()
+        if find_sources(base, defined_by(s)) <= task.table.columns.keys()
     )
     start = Start(base.with_statements(statements), task.target, adds_points=True, revisable=old)
     return replace(task, start=start, options=options)
@@ -425,7 +418,7 @@ def _prepare_points(base: RuleBase, task: Task, score: str | None) -> Task:
 def _without_empty_card(base: RuleBase) -> RuleBase:
     """A card that got no line has no scale to keep, so its score and probability are made anew."""
     numbers = (name for name in base.outputs if base.columns[name].kind == "number")
-    parts = {name for name in numbers if not _inputs(base, [name])}
+    parts = {name for name in numbers if not find_sources(base, [name])}
     statements = [
         s
         for s in base.statements

@@ -36,7 +36,7 @@ from rulegen.learner.points.scale import (
 )
 from rulegen.learner.points.selection import Problem, Selection, propose_joint_lines, select_bands
 from rulegen.learner.points.smoothing import Rows
-from rulegen.learner.steering.wrapping import within_max_inputs
+from rulegen.learner.steering.narrowing import within_max_inputs
 from rulegen.learner.sums import (
     build_sum,
     design_effects,

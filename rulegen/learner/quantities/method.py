@@ -15,7 +15,7 @@ from rulegen.learner.quantities.search import LEAST_NOISE, Limits, Search
 from rulegen.learner.quantities.terms import Rows, Span, Term, span_of
 from rulegen.learner.quantities.writing import Line, round_knots, sum_name, unit_rule, write_rules
 from rulegen.learner.steering.constraints import constraints_of
-from rulegen.learner.steering.wrapping import within_max_inputs
+from rulegen.learner.steering.narrowing import within_max_inputs
 from rulegen.learner.sums import (
     build_sum,
     design_effects,

@@ -41,7 +41,7 @@ class Stability(NamedTuple):
         return lines
 
 
-def resampled(
+def measure_stability(
     task: Task, base: RuleBase, n_samples: int, learn: Callable[[Task], RuleBase]
 ) -> Stability | None:
     """Halves vary as bootstrap samples do, but copy no row (Meinshausen and Bühlmann, 2010)."""
