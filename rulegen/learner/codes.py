@@ -63,8 +63,11 @@ def note_likely_codes(task: Task) -> Iterator[str]:
             )
 
 
-def learn_with_codes_apart(task: Task, learn: Callable[[Task], RuleBase]) -> RuleBase:
-    """Learn a list with each coded column as two: its amounts, and which code it holds, if any."""
+def split_codes(task: Task) -> tuple[Task, Callable[[Condition], Condition]]:
+    """The task with each coded column as two: its amounts, and which code it holds, if any.
+
+    The function turns a condition on those back into one on the table's own columns.
+    """
     special = {c.name: task.options.special.get(c.name) for c in task.inputs}
     columns, values, kinds = dict(task.table.columns), dict(task.table.values), {}
     for name, codes in special.items():
@@ -76,21 +79,29 @@ def learn_with_codes_apart(task: Task, learn: Callable[[Task], RuleBase]) -> Rul
             columns[kind.name], values[kind.name] = kind, cells.astype(np.int16)
             values[name] = np.where(cells > 0, np.nan, values[name])
     if not kinds:
-        return learn(task)
-    table = replace(task.table, columns=columns, values=values)
-    found = learn(replace(task, table=table, inputs=by_name([*task.inputs, *kinds.values()])))
-    rules = []
-    for rule in found.rules:
+        return task, lambda condition: condition
+
+    def rejoin(condition: Condition) -> Condition:
         tests: dict[str, list[Condition]] = {}
-        for test in preconditions(rule.condition):
+        for test in preconditions(condition):
             tests.setdefault(names_in(test)[0].removesuffix("\n"), []).append(test)
-        parts = (
+        return all_of(
             _join_columns(own, columns[name], kinds[name], task.options.special[name])
             if name in kinds
             else all_of(own)
             for name, own in tests.items()
         )
-        rules.append((all_of(parts), task.class_code(str(rule.outcome))))
+
+    table = replace(task.table, columns=columns, values=values)
+    return replace(task, table=table, inputs=by_name([*task.inputs, *kinds.values()])), rejoin
+
+
+def learn_with_codes_apart(task: Task, learn: Callable[[Task], RuleBase]) -> RuleBase:
+    split, rejoin = split_codes(task)
+    if split is task:
+        return learn(task)
+    found = learn(split)
+    rules = [(rejoin(rule.condition), task.class_code(str(rule.outcome))) for rule in found.rules]
     default = found.lists[found.goal].default
     assert default is not None
     whole = assemble_rules(task, rules, task.class_code(str(default.outcome)))

@@ -113,6 +113,16 @@ def test_an_edited_rule_stays_even_after_it_is_counted_again():
         new, summary = rulegen.revise_with_summary(old, steps(1), estimate=False)
         assert not summary.removed and "IF a > 10" in str(new)
         assert str(new).count("# Edited since it was learned") == 1
+        assert any("most of the rows of your rule r1" in notice for notice in summary.notices)
+
+
+def test_a_revised_list_keeps_codes_apart_from_amounts():
+    table = steps().with_columns(a=pl.when(pl.col("b") < 25).then(-7).otherwise("a"))
+    table = table.with_columns(
+        y=pl.when(pl.col("a").is_between(0, 30)).then(pl.lit("bad")).otherwise(pl.lit("good"))
+    )
+    new = rulegen.revise(rulegen.parse("DEFAULT y = good"), table, special="a=-7")
+    assert [new.decide({"a": a}).outcome for a in (-8, -7, 0)] == ["bad", "good", "bad"]
 
 
 def test_a_file_is_not_overwritten_by_worse_rules(command):

@@ -8,6 +8,7 @@ import numpy as np
 
 from rulegen.data.encoded import is_blank
 from rulegen.learner import tuning
+from rulegen.learner.codes import split_codes
 from rulegen.learner.objective import examples_of, in_runs
 from rulegen.learner.prune.leaf_rules import prune_forest
 from rulegen.learner.select.rounds import select_rules
@@ -57,7 +58,7 @@ def size_of(rule: Rule) -> float:
 
 def learn_candidates(whole: Task, rows: Array) -> NewRules:
     """Learned from these rows of the task."""
-    task = whole.take(rows)
+    task, rejoin = split_codes(whole.take(rows))
     examples = in_runs(examples_of(task, {}))
     if not task.inputs or examples.labels[0] == examples.labels[-1]:
         return NewRules([], pack_rows(rows[examples.rows], *examples[1:]), price=1.0)
@@ -73,7 +74,10 @@ def learn_candidates(whole: Task, rows: Array) -> NewRules:
         offered = pruned.take((pruned.labels == solution.default) | bool(n_chosen))
         ranked = selector.rank(join_candidates([solution.chosen, offered]))
     outcomes = (task.target.categories[label] for label in ranked.rules.labels)
-    rules = (Rule(c, task.target.name, next(outcomes)) for c in conditions_of(ranked.rules, scales))
+    rules = (
+        Rule(rejoin(c), task.target.name, next(outcomes))
+        for c in conditions_of(ranked.rules, scales)
+    )
     words, price = selector.rows.real_words, replace(selector, noise=forest.noise).price(n_chosen)
     candidates = list(map(Candidate, rules, ranked.sizes.tolist()))
     return NewRules(candidates, words._replace(rows=rows[words.rows]), price)

@@ -13,6 +13,7 @@ from itertools import islice
 
 import numpy as np
 
+from rulegen.analysis.check.findings import rules_text
 from rulegen.analysis.limits import find_broken_limits, points_name, refuse_broken_limits
 from rulegen.analysis.simplify.rules import simplified
 from rulegen.data.fingerprint import table_hash
@@ -26,6 +27,7 @@ from rulegen.learner.holdout import held_out_parts
 from rulegen.learner.maintain.goal import (
     Line,
     class_code,
+    classes_given,
     decide_rows,
     declare_inputs,
     free_names,
@@ -92,6 +94,11 @@ class Reviser:
         if is_list and added and others:
             names = and_text(sorted(map(repr, others)))
             notices.append(f"new rules conclude only {base.goal!r}, and not {names}")
+        if is_list and added and (overruled := _find_overruled(base, new, task)):
+            notices.append(
+                f"new rules take most of the rows of your {rules_text(overruled)}; "
+                "a PINNED rule keeps its rows"
+            )
         if base.learned.get("hash") == table_hash(base, task.table):
             notices.append("the old rules were learned from these rows, which flatter them")
         kept_then, kept_now = [k for k in rules if k in now], [k for k in now if k in rules]
@@ -290,6 +297,18 @@ def _by_identity(base: RuleBase) -> dict[Hashable, tuple[str, Statement]]:
             seen[key] += 1
             found[key, seen[key]] = str(named.name), replace(s, measures=None)
     return found
+
+
+def _find_overruled(old: RuleBase, new: RuleBase, task: Task) -> list[str]:
+    """The user's own rules, if most of the rows that they decided now get another class."""
+    was = decide_rows(old, task)
+    is_changed = was.classes != classes_given(new, task)
+    labelled = zip(goal_lines(old), old.lists[old.goal].rule_labels, strict=True)
+    return [
+        label
+        for n, ((rule, _), label) in enumerate(labelled)
+        if is_users_own(rule, old) and 2 * is_changed[was.taken == n].sum() > (was.taken == n).sum()
+    ]
 
 
 def _add_formulas(base: RuleBase, task: Task) -> Task:
