@@ -36,7 +36,7 @@ from rulegen.support.diagnostics import Diagnostic, Span
 _LONGEST_MESSAGE = 1000
 _KINDS = {
     "INPUT": ("category", "number", "date", "time", "text"),
-    "TARGET": ("category", "number", "date"),
+    "TARGET": ("category", "number", "date", "text"),
     "OUTPUT": ("category", "number", "date", "text", "list"),
 }
 

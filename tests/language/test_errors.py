@@ -139,7 +139,7 @@ FILES = [
     ("INPUT x: {a, b, a} DEFAULT y = a", "repeated-category", "a", "twice"),
     ("RULE DEFAULT: IF x = 1 THEN y = a", "rule-name", "RULE DEFAULT", ""),
     ("RULE `#3`: IF x = 1 THEN y = a", "rule-name", "RULE `#3`", ""),
-    ("TARGET y: text DEFAULT y = 1", "wrong-type", "TARGET y", "{yes, no}"),
+    ("TARGET y: time DEFAULT y = 09:00", "wrong-type", "TARGET y", "{yes, no}"),
     ("INPUT x: list DEFAULT y = a", "wrong-type", "INPUT x", "list"),
     ("OUTPUT fe: number DEFAULT fee = 1", "no-rules", "OUTPUT fe", "'fee'"),
     ("IF x THEN y = n * 2 DEFAULT y = a", "wrong-type", "n * 2", "numbers too"),

@@ -70,6 +70,7 @@ def test_backticks_copy_a_value():
     text = "IF shipping IS MISSING THEN ship_to = `billing` DEFAULT ship_to = `shipping`"
     assert outcome(text, shipping=None, billing=" 1 High St") == "1 High St"
     assert outcome(f"{text} IF ship_to = Oslo THEN y = far", shipping="OSLO", billing="") == "far"
+    assert outcome(f"TARGET ship_to: text {text}", shipping="a", billing="b") == "a"
     assert outcome("INPUT ok: boolean DEFAULT y = `ok`", ok="no") is False
     assert outcome('IF x > 1 THEN code = "1" DEFAULT y = `code`', x=2) == "1"
 
