@@ -9,6 +9,7 @@ from rulegen.analysis.cases.runner import CaseReport, run
 from rulegen.api.arguments import Rules, rule_set
 from rulegen.data.files import TABLE_ENDINGS, file_ending, origin_of
 from rulegen.data.yaml_files import load_yaml
+from rulegen.engine.record.runtime import OnMissing
 
 if TYPE_CHECKING:
     from rulegen.data.options import Source
@@ -18,7 +19,7 @@ def run_cases(
     rules: Rules,
     cases: "Source | Sequence[Mapping[str, Any]] | Mapping[str, Any]",
     *,
-    on_missing: str = "default",
+    on_missing: OnMissing = "default",
 ) -> CaseReport:
     """Decide each case and compare with what it expects.
 

@@ -27,4 +27,4 @@ def consult(
     try:
         return Consultation(base, load_yaml(facts), answers)
     except DataError as error:
-        raise DataError(f"{os.fspath(facts)}: {error}") from None
+        raise DataError(f"{os.fspath(facts)}: {error}", error.field) from None

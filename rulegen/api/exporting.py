@@ -4,7 +4,8 @@ from typing import TYPE_CHECKING, Any
 
 from rulegen.api.arguments import Rules, rule_set
 from rulegen.exports.common import ExportError, UnreachableError
-from rulegen.exports.targets import RuleFile, Target
+from rulegen.exports.sql.dialects import DialectName
+from rulegen.exports.targets import FormatName, RuleFile, Target
 
 if TYPE_CHECKING:
     from rulegen.data.options import Source
@@ -13,9 +14,9 @@ if TYPE_CHECKING:
 
 def export(
     rules: Rules,
-    to: str,
+    to: FormatName,
     *,
-    dialect: str | None = None,
+    dialect: DialectName | None = None,
     table: str | None = None,
     prefix: str | None = None,
     plain: bool = False,
@@ -30,7 +31,7 @@ def export(
     `prefix` goes before the names of the results in SQL and PMML.
     """
     loaded, target = rule_set(rules), Target(to, dialect, table, prefix, plain, exact_names)
-    source = RuleFile(loaded.origin, loaded.text or str(loaded))
+    source = RuleFile(loaded.origin, loaded.sha256)
     if not self_check:
         return target.write(loaded.base, source)
     if to != "sql":
@@ -42,10 +43,10 @@ def export(
 
 def verify(
     rules: Rules,
-    to: str,
+    to: FormatName,
     data: "Source | None" = None,
     *,
-    dialect: str | None = None,
+    dialect: DialectName | None = None,
     table: str | None = None,
     prefix: str | None = None,
     plain: bool = False,

@@ -7,9 +7,10 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property, lru_cache, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 from rulegen.data.files import origin_of, read_text, write_text
+from rulegen.engine.record.runtime import Decision, OnMissing, nested, refusal
 from rulegen.model.rulebase import RuleBase
 from rulegen.support.diagnostics import RulegenError
 from rulegen.support.display import counted
@@ -21,10 +22,13 @@ if TYPE_CHECKING:
     from rulegen.engine.metrics.figures import Evaluation
     from rulegen.engine.metrics.quantities import QuantityEvaluation
     from rulegen.engine.record.explanation import Explanation
-    from rulegen.engine.record.runtime import Decision
     from rulegen.engine.table.prediction import Predictor
 
-_DOCUMENT_FORMATS = {".json": "json", ".yaml": "yaml", ".yml": "yaml"}
+_DOCUMENT_FORMATS: dict[str, Literal["json", "yaml"]] = {
+    ".json": "json",
+    ".yaml": "yaml",
+    ".yml": "yaml",
+}
 
 
 class RuleSet:
@@ -55,6 +59,13 @@ class RuleSet:
         """The further names that `predict` gives a column."""
         return self.base.outputs
 
+    @cached_property
+    def sha256(self) -> str:
+        """The hash of the rules' text, which heads their exports: for a log of decisions."""
+        from hashlib import sha256
+
+        return sha256((self.text or str(self)).encode(errors="surrogatepass")).hexdigest()
+
     def predict(
         self,
         table: "Source",
@@ -62,7 +73,7 @@ class RuleSet:
         columns: Sequence[str] | None = None,
         reason: bool = False,
         probability: object = None,
-        on_missing: str = "default",
+        on_missing: OnMissing = "default",
         **reading: Any,
     ) -> "pl.DataFrame":
         """`prediction`, `confidence`, `rule`, `needs` and the outputs, for each row of a table.
@@ -100,24 +111,25 @@ class RuleSet:
 
         return lru_cache(maxsize=8, typed=True)(partial(Predictor, self.base))
 
-    def decide(self, record: Mapping[str, Any], on_missing: str = "default") -> "Decision":
+    def decide(self, record: Mapping[str, Any], on_missing: OnMissing = "default") -> Decision:
         """The decision for one record, which has every input: None stands for a missing value."""
         return self._decide(record, on_missing)
 
     @cached_property
-    def _decide(self) -> Callable[..., "Decision"]:
+    def _decide(self) -> Callable[..., Decision]:
         from rulegen.engine.record.codegen import compiled
 
         return compiled(self.base)
 
-    def explain(self, record: Mapping[str, Any], on_missing: str = "default") -> "Explanation":
+    def explain(
+        self, record: Mapping[str, Any], on_missing: OnMissing = "default"
+    ) -> "Explanation":
         """How one record is decided.
 
         An input that is left out is missing. A name that the rules do not know is an error,
         unless the record has every input, as a whole row of a table does.
         """
         from rulegen.analysis.explaining import explain
-        from rulegen.engine.record.runtime import nested, refusal
 
         if not hasattr(record, "keys"):
             raise refusal(record, self.inputs)
@@ -136,7 +148,7 @@ class RuleSet:
         cost: Mapping[Any, Mapping[Any, float]] | None = None,
         by: str | None = None,
         favourable: object = None,
-        on_missing: str = "default",
+        on_missing: OnMissing = "default",
         **reading: Any,
     ) -> "Evaluation | QuantityEvaluation":
         """How the rules do on labelled rows. A file is read a batch at a time.

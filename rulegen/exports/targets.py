@@ -5,9 +5,8 @@ A new target needs a line in `FORMATS`, a case in `Target.write` and, to be veri
 """
 
 from dataclasses import dataclass, fields, replace
-from hashlib import sha256
 from pathlib import PurePath
-from typing import TYPE_CHECKING, NamedTuple, get_args
+from typing import TYPE_CHECKING, Literal, NamedTuple, get_args
 
 from rulegen.exports.common import ExportError, Result, results_of
 from rulegen.model.columns import Column, Kind
@@ -20,6 +19,8 @@ if TYPE_CHECKING:
     from rulegen.exports.sql.dialects import Dialect
     from rulegen.exports.sql.query import Query
 
+FormatName = Literal["sql", "python", "pmml", "dmn", "json", "yaml", "svg"]
+
 
 class Format(NamedTuple):
     settings: tuple[str, ...] = ()
@@ -27,7 +28,7 @@ class Format(NamedTuple):
     typed: tuple[str, ...] = ()  # the kinds of input that it takes only as typed values
 
 
-FORMATS = {
+FORMATS: dict[FormatName, Format] = {
     "sql": Format(("dialect", "table", "prefix", "plain", "exact_names")),
     "python": Format(),
     "pmml": Format(("prefix",), ("prediction", "rule", "reason"), ("date", "time")),
@@ -46,7 +47,7 @@ class RuleFile(NamedTuple):
     """What an export names at its head."""
 
     path: str
-    text: str
+    sha256: str
 
     @property
     def name(self) -> str:
@@ -54,13 +55,12 @@ class RuleFile(NamedTuple):
 
     @property
     def head(self) -> list[str]:
-        digest = sha256(self.text.encode(errors="surrogatepass")).hexdigest()
-        return [f"{_STAMP}. The rules are those of {self.name}", f"with SHA-256 {digest}."]
+        return [f"{_STAMP}. The rules are those of {self.name}", f"with SHA-256 {self.sha256}."]
 
 
 @dataclass(frozen=True)
 class Target:
-    to: str
+    to: FormatName
     dialect: str | None = None
     table: str | None = None
     prefix: str | None = None

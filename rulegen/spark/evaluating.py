@@ -16,7 +16,7 @@ from rulegen.engine.metrics.evaluation import evaluation_of
 from rulegen.engine.metrics.figures import Evaluation
 from rulegen.engine.metrics.quantities import Errors, QuantityEvaluation
 from rulegen.engine.metrics.ranking import Ranking, rank_rows
-from rulegen.engine.record.runtime import abstains
+from rulegen.engine.record.runtime import OnMissing, abstains
 from rulegen.engine.table.probabilities import Likelihood
 from rulegen.engine.table.unseen import Unseen
 from rulegen.exports.sql.syntax import joined
@@ -43,7 +43,7 @@ def evaluate(
     weight: str | None = None,
     positive: object = None,
     cost: Mapping[Any, Mapping[Any, float]] | None = None,
-    on_missing: str = "default",
+    on_missing: OnMissing = "default",
 ) -> Evaluation | QuantityEvaluation:
     """As `RuleSet.evaluate`, but with no groups. Only totals come back from the cluster."""
     base, cells, aim = rules.base, Cells(frame), aim_of(rules.base, positive, cost)

@@ -3,7 +3,7 @@
 from pyspark.sql import DataFrame
 
 from rulegen.api.ruleset import RuleSet
-from rulegen.engine.record.runtime import abstains
+from rulegen.engine.record.runtime import OnMissing, abstains
 from rulegen.exports.common import results_of
 from rulegen.plan.lowering import lowered
 from rulegen.spark.frames import Cells
@@ -11,7 +11,7 @@ from rulegen.spark.needs import add_needs
 
 
 def predict(
-    rules: RuleSet, frame: DataFrame, *, on_missing: str = "default", prefix: str = ""
+    rules: RuleSet, frame: DataFrame, *, on_missing: OnMissing = "default", prefix: str = ""
 ) -> DataFrame:
     """The frame with the columns of `RuleSet.predict` added, each after `prefix`.
 

@@ -11,7 +11,7 @@ from rulegen.api.dataset import Dataset
 from rulegen.api.exporting import export
 from rulegen.api.ruleset import RuleSet
 from rulegen.api.scoring import write_predictions
-from rulegen.exports.sql.dialects import DIALECTS
+from rulegen.exports.sql.dialects import DIALECTS, DialectName
 from rulegen.language.limits import MAX_CHARACTERS
 from rulegen.language.parser import keywords
 from rulegen.reporting.report import report_on
@@ -200,7 +200,7 @@ def _refuse(error: Exception) -> ResponseReturnValue:
 
 class Download(NamedTuple):
     kind: str
-    dialect: str | None = None
+    dialect: DialectName | None = None
     table: str = ""
 
     def content(self, draft: Draft, name: str) -> bytes:

@@ -12,6 +12,7 @@ from tests import reference
 SQL = ("sqlite", "duckdb", "postgres", "mysql")
 RUNNING = (*SQL, "python", "pmml")
 EVERY_FEATURE = Path(__file__).parents[1] / "language/golden/formulas.rules"
+POLICY = Path(__file__).with_name("policy.rules")
 LOANS = """\
 # Loan policy
 TARGET risk: {good, bad}

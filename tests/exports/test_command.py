@@ -61,7 +61,9 @@ def test_a_warehouse_gets_a_query_that_checks_itself(capsys):
 @pytest.mark.parametrize("to", ["sql", "python", "pmml"])
 def test_an_export_names_the_hash_of_its_rule_file(capsys, to):
     assert export(to) == 0
-    assert sha256(Path("loans.rules").read_bytes()).hexdigest() in capsys.readouterr().out[:1000]
+    digest = sha256(Path("loans.rules").read_bytes()).hexdigest()
+    assert digest in capsys.readouterr().out[:1000]
+    assert rulegen.load("loans.rules").sha256 == digest
 
 
 def test_pmml_is_verified_in_jpmml(with_java):

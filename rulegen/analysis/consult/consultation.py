@@ -286,7 +286,7 @@ def _read_facts(base: RuleBase, given: Mapping[str, Any]) -> dict[str, Value | N
     for name, value in typed.items():
         if isinstance(value, str) and not is_known(value, base.columns[name]):
             hint = did_you_mean(value[:100], base.columns[name].categories)
-            raise DataError(f"{value[:100]!r} is not a value of {name!r}{hint}")
+            raise DataError(f"{value[:100]!r} is not a value of {name!r}{hint}", name)
     return {name: typed[name] for name in flattened(given, base.columns) if name in typed}
 
 

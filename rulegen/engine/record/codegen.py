@@ -106,6 +106,12 @@ class _Writer:
         arguments = ", ".join([*before, *(self._variables[name] for name in step.uses)])
         return f"{function}_{self._variables[step.name]}({arguments})"
 
+    def _definition(self, call: str) -> str:
+        """The first line of the function that is called so."""
+        name, _, arguments = call.removesuffix(")").partition("(")
+        typed = (f"{argument}: Any" for argument in arguments.split(", ") if argument)
+        return f"def {name}({', '.join(typed)}) -> Any:"
+
     def all_rules(self) -> str:
         return _join("\n".join(self.rules(step)) for step in self._plan.steps.values())
 
@@ -119,7 +125,7 @@ class _Writer:
     def rules(self, step: Step, *before: str) -> Iterator[str]:
         """A function for the step's value. A first-match list gives its rule's place too."""
         value: Callable[[Outcome], str] = self._expressions.value
-        yield f"def {self._call('_value_of', step, *before)}:"
+        yield self._definition(self._call("_value_of", step, *before))
         match step:
             case FirstMatch(name, branches):
                 if not self._plan.columns[name].is_numeric:
@@ -130,7 +136,7 @@ class _Writer:
                     nothing = "math.nan" if self._plan.columns[name].is_numeric else "None"
                     yield f"    return {len(branches)}, {nothing}"
             case Sum(_, branches, is_exact=False):
-                yield "    items = []"
+                yield "    items: Any = []"
                 for branch in branches:
                     yield from self._guarded(branch, f"items.append({value(branch.value)})")
                 yield f"    return add_up(items, {len(branches)})"
@@ -140,7 +146,7 @@ class _Writer:
                     yield from self._guarded(branch, f"total += {value(branch.value)}")
                 yield "    return finite(total)"
             case Collection(_, branches, _, limit):
-                yield "    items = ()"
+                yield "    items: Any = ()"
                 for branch in branches:
                     yield from self._guarded(branch, f"items += ({value(branch.value)},)")
                 yield f"    return items[:{limit}]" if limit else "    return items"
@@ -178,7 +184,8 @@ class _Writer:
             yield ")"
 
     def _decide(self) -> Iterator[str]:
-        yield 'def decide(record, on_missing="default"):'
+        arguments = 'record: Mapping[str, Any], on_missing: OnMissing = "default"'
+        yield f"def decide({arguments}) -> Decision:"
         yield '    """The Decision for a mapping with each of INPUTS, which is None if missing.'
         yield ""
         yield '    With on_missing="abstain", a record that has needs gets no outcome.'
@@ -188,16 +195,17 @@ class _Writer:
             yield "    try:"
             for name in self._plan.inputs:
                 cell = f"nested(record, {name!r})" if "." in name else f"record[{name!r}]"
-                yield f"        {self._variables[name]} = {cell}"
+                yield f"        {self._variables[name]}: Any = {cell}"
             yield "    except (LookupError, TypeError):"
             yield "        raise refusal(record, INPUTS) from None"
         yield ""
-        yield "    unknown, unseen = {}, []"
+        yield "    unknown: Unknown = {}"
+        yield "    unseen: list[str] = []"
         for name, column in self._plan.inputs.items():
             yield from _checks(self._variables[name], column)
         yield ""
         if not self._is_one_lookup():
-            yield "    decided_by = ()"
+            yield "    decided_by: Any = ()"
         for step in self._plan.steps.values():
             variable = self._variables[step.name]
             place = f"_first_{variable}, " if isinstance(step, FirstMatch) else ""
@@ -205,7 +213,7 @@ class _Writer:
             if place and not self._is_one_lookup():
                 yield f"    decided_by += (_RULES_OF_{variable.upper()}[_first_{variable}],)"
             if step is self._goal:
-                yield f"    decision = _DECISIONS[_first_{variable}]"
+                yield f"    decision: Decision = _DECISIONS[_first_{variable}]"
         yield f"    needs = {self._needs_call(self._plan)} if unknown else ()"
         yield from self._decision()
         yield "    if unknown or unseen:"
@@ -219,7 +227,7 @@ class _Writer:
         return f"_needs({', '.join(['unknown', *values, *places])})"
 
     def needs(self, plan: Plan, doubts: Doubts) -> Iterator[str]:
-        yield f"def {self._needs_call(plan)}:"
+        yield self._definition(self._needs_call(plan))
         for name, step in doubts.steps.items():
             found = self._doubts_call(step, doubts)
             if isinstance(step, FirstMatch):
@@ -268,7 +276,7 @@ class _Writer:
     def doubts(self, step: Step, doubts: Doubts) -> Iterator[str]:
         """A function for what `needs_of_list` takes, or else for the names behind the needs."""
         of = self._expressions.of
-        yield f"def {self._doubts_call(step, doubts)}:"
+        yield self._definition(self._doubts_call(step, doubts))
         match step:
             case FirstMatch(_, branches):
                 for place, (branch, alike) in enumerate(
@@ -280,7 +288,7 @@ class _Writer:
                     yield f"        yield {place}, {alike}, {of(could_fail)}, {names!r}, {used!r}"
                 yield f"    yield {len(branches)}, {len(branches)}, False, (), ()"
             case Sum(_, branches) | Collection(_, branches):
-                yield "    items = []"
+                yield "    items: Any = []"
                 for branch, doubt in zip(branches, doubts.of(step.name), strict=True):
                     could_hold, could_fail, names = doubt
                     if names:

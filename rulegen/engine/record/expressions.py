@@ -28,7 +28,7 @@ _RESERVED = (
     "type", "int", "float", "str", "abs", "math", "abstains", "refusal", "nested", "qualified",
     "finite", "divide", "rounded", "needs_of_list", "needs_behind", "rule",
     "confidence", "reason", "concluded", "items", "least", "greatest", "date", "time", "tuple",
-    "add_up", "snap", "term", "decided_by", "shift", "as_day",
+    "add_up", "snap", "term", "decided_by", "shift", "as_day", "list",
 )  # fmt: skip
 _NAMED_FUNCTIONS = {
     "/": "divide",

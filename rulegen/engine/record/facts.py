@@ -18,9 +18,11 @@ def typed_facts(base: RuleBase, given: Mapping[str, Any]) -> dict[str, Value | N
     facts: dict[str, Value | None] = dict.fromkeys(base.inputs)
     for name, value in flattened(given, base.columns).items():
         if name in base.lists:
-            raise DataError(f"{name!r} is concluded by the rules, so it cannot be given as a fact")
+            raise DataError(
+                f"{name!r} is concluded by the rules, so it cannot be given as a fact", name
+            )
         if name not in base.columns:
-            raise DataError(f"the rules have no input named {name!r}{_hint(base, str(name))}")
+            raise DataError(f"the rules have no input named {name!r}{_hint(base, str(name))}", name)
         typed = Input(name, base.columns[name].reader()).typed(value)
         if name in facts:
             facts[name] = typed

@@ -8,13 +8,14 @@ from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from datetime import date, time
 from functools import lru_cache, partial
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple, get_args
 
 from rulegen.model.arithmetic import as_float
 from rulegen.model.values import Recoding, Spellings, marker_numbers, read_number
 from rulegen.support.diagnostics import DataError, RulegenError, did_you_mean
 
-ON_MISSING = ("default", "abstain")
+OnMissing = Literal["default", "abstain"]
+ON_MISSING = get_args(OnMissing)
 # Types by name, since NumPy's cannot be imported here. They only choose a quicker path.
 _WHOLE_TYPES = [f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)]
 _NUMBER_TYPES = frozenset(["float", "float64", *_WHOLE_TYPES])
@@ -79,7 +80,7 @@ class Input:
         try:
             return read(value)
         except ValueError as error:
-            raise DataError(f"{self.name!r}: {error}") from None
+            raise DataError(f"{self.name!r}: {error}", self.name) from None
 
 
 class NumberInput(Input):
@@ -196,5 +197,6 @@ def refusal(record: Any, inputs: Iterable[str]) -> DataError:
     hint = "".join(did_you_mean(name, keys.difference(inputs)) for name in absent[:1])
     return DataError(
         f"the record has no {', '.join(map(repr, absent))}"
-        f"{hint or ' (give None for a value that is missing)'}"
+        f"{hint or ' (give None for a value that is missing)'}",
+        absent[0] if len(absent) == 1 else None,
     )

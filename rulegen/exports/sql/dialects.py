@@ -7,6 +7,10 @@ from typing import Literal
 from rulegen.exports.common import ExportError
 from rulegen.support.diagnostics import did_you_mean
 
+DialectName = Literal[
+    "sqlite", "duckdb", "postgres", "mysql", "spark", "databricks", "bigquery", "redshift",
+    "snowflake", "trino", "tsql", "postgresql", "sqlite3", "sqlserver",
+]  # fmt: skip
 PLAIN_NUMBER = "^[-+]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][-+]?[0-9]+)?$"
 
 
