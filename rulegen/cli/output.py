@@ -84,6 +84,7 @@ def guard_output(
     *inputs: str | None,
     is_rules: bool = False,
     is_own: Callable[[Path], bool] | None = None,
+    is_unedited: Callable[[str], bool] | None = None,
 ) -> None:
     """Let `-o` replace only what this command wrote earlier: rules never, since people edit them.
 
@@ -115,6 +116,11 @@ def guard_output(
                 f"{output} already exists, and is not this command's earlier output; "
                 "use --force to overwrite it"
             )
+        if is_unedited and not is_unedited(output.read_bytes().decode(errors="replace")):
+            raise RulegenError(
+                f"{output} was edited since it was written, or has no checksum to show that it "
+                "was not; use --force to overwrite it"
+            )
         passed.add((state.st_size, state.st_mtime_ns))
 
     check()
@@ -125,9 +131,10 @@ def _has_stamp(path: Path, command: str, sources: Sequence[Path]) -> bool:
     """`Written by rulegen export`, perhaps `from` a file, which must then be an input."""
     with path.open("rb") as file:
         start = file.read(_STAMP_BYTES).decode(errors="replace")
-    stamp = re.search(rf"""(?i)(?:written by |content=")rulegen {command}\b( from )?""", start)
+    pattern = rf"""(?i)(?:written by |content=")rulegen {command}\b( \(checksum \w+\))?( from )?"""
+    stamp = re.search(pattern, start)
     rest = start[stamp.end() :] if stamp else ""
-    return bool(stamp and (not stamp[1] or any(rest.startswith(s.name) for s in sources)))
+    return bool(stamp and (not stamp[2] or any(rest.startswith(s.name) for s in sources)))
 
 
 _PATIENCE = 1.5  # seconds before anything is shown

@@ -1,10 +1,12 @@
 """Where rules can be exported to, and the settings that each target takes.
 
-A new target needs a line in `FORMATS`, a case in `Target.write` and, to be verified, a runner in
+A new target needs a line in `FORMATS`, a case in `Target._write` and, to be verified, a runner in
 `verify.running`. Writers are imported on use, so that none pays for another's libraries.
 """
 
+import re
 from dataclasses import dataclass, fields, replace
+from hashlib import sha256
 from pathlib import PurePath
 from typing import TYPE_CHECKING, Literal, NamedTuple, get_args
 
@@ -41,6 +43,18 @@ TARGETS = tuple(FORMATS)
 DEFAULT_DIALECT = "sqlite"
 DEFAULT_TABLE = "data"
 _STAMP = "Written by rulegen export"  # by which -o knows that it may replace a file
+_SEALED_STAMP = re.compile(rf"{_STAMP} \(checksum \w+\)")
+
+
+def seal(text: str) -> str:
+    """The text with its own checksum after its stamp. Git may change line ends, so none count."""
+    checksum = sha256(text.replace("\r", "").encode(errors="surrogatepass")).hexdigest()[:8]
+    return text.replace(_STAMP, f"{_STAMP} (checksum {checksum})", 1)
+
+
+def is_unedited(text: str) -> bool:
+    """Whether this is an export, just as it was written."""
+    return _STAMP in text and seal(_SEALED_STAMP.sub(_STAMP, text, 1)) == text
 
 
 class RuleFile(NamedTuple):
@@ -106,6 +120,10 @@ class Target:
         return Query(lowered(base), self.sql_dialect, self.results(base), self.plain)
 
     def write(self, base: RuleBase, source: RuleFile | None = None) -> str:
+        text = self._write(base, source)
+        return seal(text) if source else text
+
+    def _write(self, base: RuleBase, source: RuleFile | None) -> str:
         head = source.head if source else []
         # What loads as rules may be replaced only by an export of the same file.
         stamp = f"{_STAMP} from {source.name}" if source else None

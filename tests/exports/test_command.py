@@ -66,6 +66,20 @@ def test_an_export_names_the_hash_of_its_rule_file(capsys, to):
     assert rulegen.load("loans.rules").sha256 == digest
 
 
+@pytest.mark.parametrize("words", ["sql", "sql --self-check", "python", "pmml", "yaml", "svg"])
+def test_an_export_that_was_edited_is_not_overwritten(capsys, words):
+    out, command = Path("out"), [*words.split(), "-o", "out"]
+    assert export(*command) == 0
+    out.write_bytes(out.read_bytes().replace(b"\n", b"\r\n"))  # as Git may check it out
+    Path("loans.rules").write_text(LOANS.replace("4200", "4300"))
+    assert export(*command) == 0
+    edited = out.read_bytes().replace(b"4300", b"4400")
+    out.write_bytes(edited)
+    assert export(*command) == 2
+    assert "was edited" in capsys.readouterr().err and out.read_bytes() == edited
+    assert export(*command, "--force") == 0 and out.read_bytes() != edited
+
+
 def test_pmml_is_verified_in_jpmml(with_java):
     result = with_java(rulegen.verify, rulegen.parse(LOANS), "pmml", Path("rows.csv").resolve())
     assert result.agrees and result.rows == 3

@@ -60,6 +60,14 @@ def test_text_is_a_number_only_as_far_as_the_engine_says(run):
     assert outcomes(run, verbatim, ["2.00"]) + outcomes(run, verbatim, [2.0]) == ["no", "yes"]
 
 
+@targets("duckdb", "postgres", "mysql")
+def test_a_32_bit_float_is_the_number_that_it_prints(run):
+    text = "IF x > 0.1 THEN y = over IF x = 0.1 THEN y = at DEFAULT y = under"
+    cells = pl.Series([0.1, 0.10000001, 0.09999999, None, float("nan")], dtype=pl.Float32)
+    assert outcomes(run, text, cells) == ["at", "over", "under", "under", "under"]
+    assert outcomes(run, text, [*cells.cast(pl.Float64)[:1], 1e300]) == ["over", "over"]
+
+
 @targets(*SQL)
 def test_blank_text_is_missing_and_never_zero(run):
     text = "IF x IS MISSING THEN y = absent IF x < 10 THEN y = low DEFAULT y = high"

@@ -8,10 +8,10 @@ import pytest
 import rulegen
 from rulegen.exports.sql import inputs
 from rulegen.exports.verify import databases
-from tests.exports.support import EVERY_FEATURE, LOANS, SQL
+from tests.exports.support import EVERY_FEATURE, LOANS, POLICY, SQL
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
-POLICIES = [EXAMPLES / "loan.rules", EXAMPLES / "curb-65.rules", EVERY_FEATURE]
+POLICIES = [EXAMPLES / "loan.rules", EXAMPLES / "curb-65.rules", EVERY_FEATURE, POLICY]
 each_policy = pytest.mark.parametrize("path", POLICIES, ids=lambda path: path.stem)
 
 
@@ -46,6 +46,36 @@ def test_a_users_other_spellings_reach_the_export_raw():
     assert rulegen.verify(rules, "sql", rows).agrees
     (wrong,) = rulegen.verify(rules, "sql", rows, plain=True).examples
     assert (wrong.row, wrong.record, wrong.export["prediction"]) == (2, {"home": "RENT"}, "good")
+
+
+@pytest.mark.parametrize(
+    ("declared", "test", "cells"),
+    [
+        ('number READ missing ("-999")', "x < 500", ["-999", "700"]),
+        ('number READ values {"9": 900}', "x < 500", ["9", "700"]),
+        ('date READ missing ("1900-01-01")', "x < 2000-01-01", ["1900-01-01", "2024-01-01"]),
+        ('boolean READ values {"y": False}', "x", ["y", "no"]),
+    ],
+)
+def test_the_plain_form_is_verified_on_the_rows_as_they_are(tmp_path, declared, test, cells):
+    rules = rulegen.parse(f"INPUT x: {declared} IF {test} THEN y = bad DEFAULT y = good")
+    (rows := tmp_path / "rows.csv").write_text("\n".join(["x", *cells]))
+    assert rulegen.verify(rules, "sql", rows).agrees
+    (wrong,) = rulegen.verify(rules, "sql", rows, plain=True).examples
+    assert (wrong.row, wrong.engine["prediction"], wrong.export["prediction"]) == (1, "good", "bad")
+
+
+def test_text_that_the_plain_form_cannot_be_given_is_pointed_out():
+    rules = rulegen.parse('INPUT x: number READ values {"<5": 4.9} IF x < 5 THEN y = low')
+    rows = pl.DataFrame({"x": ["<5", "7"]})
+    assert not rulegen.verify(rules, "sql", rows).notices
+    assert "'x', so it was given typed" in rulegen.verify(rules, "sql", rows, plain=True).notices[0]
+
+
+@pytest.mark.parametrize("to", ["sql", "python"])
+def test_a_target_without_32_bit_floats_is_given_what_they_print(to):
+    rows = pl.DataFrame({"x": [0.1]}, {"x": pl.Float32})
+    assert rulegen.verify(rulegen.parse("IF x > 0.1 THEN y = over"), to, rows).agrees
 
 
 def checked(rules, dialect, address):

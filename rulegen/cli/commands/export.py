@@ -22,7 +22,14 @@ from rulegen.cli.output import (
 )
 from rulegen.data.files import GuardedPath
 from rulegen.exports.common import UnreachableError
-from rulegen.exports.targets import DEFAULT_DIALECT, DEFAULT_TABLE, FORMATS, TARGETS, Target
+from rulegen.exports.targets import (
+    DEFAULT_DIALECT,
+    DEFAULT_TABLE,
+    FORMATS,
+    TARGETS,
+    Target,
+    is_unedited,
+)
 from rulegen.support.diagnostics import RulegenError
 
 NOT_YET_VERIFIED = 3  # the exit status when the check is left to a query
@@ -68,7 +75,7 @@ def run(args: argparse.Namespace) -> int:
     for option in ("data", "database", "json"):
         if getattr(args, option) and not args.verify:
             raise RulegenError(f"--{option} goes with --verify")
-    guard_output(args, args.rules, args.data)
+    guard_output(args, args.rules, args.data, is_unedited=is_unedited)
     rules = load_rules(args)
     names = ("dialect", "table", "prefix", "plain", "exact_names")
     settings = {name: getattr(args, name) for name in names}
@@ -108,7 +115,8 @@ def _leave_a_check(args: argparse.Namespace, text: str, check: str, error: Excep
     path = None
     if args.output not in (None, "-"):
         path = GuardedPath(Path(args.output).with_suffix(".check.sql"))
-        guard_output(argparse.Namespace(**vars(args) | {"output": path}), args.rules)
+        for_check = argparse.Namespace(**vars(args) | {"output": path})
+        guard_output(for_check, args.rules, is_unedited=is_unedited)
         emit(text, args.output)
     emit(check, path)
     say(

@@ -26,9 +26,15 @@ class Dialect:
     is_text: str  # whether the value is stored as text
     trim: str  # without outer spaces, tabs, line breaks and no-break spaces
     is_number: str  # whether it is a finite number, however stored; `{1}` is its trimmed text
+    is_stored_number: str | None = None  # tried before `is_number`, as it needs no text
+    # Whether it is a 32-bit float, whose `float_text` is the 0.1 that `as_number` would miss.
+    is_float32: str | None = None
+    float_text: str | None = None  # if that is not `as_text`
     as_number: str = "CAST({0} AS DOUBLE)"
     as_text: str = "CAST({0} AS VARCHAR)"
     as_word: str | None = None  # the text of a boolean, where `as_text` refuses one
+    bits: Mapping[str, str] = field(default_factory=dict)  # its own texts of a stored 1 and 0
+    as_time: str = "{0}"  # of a text, where a comparison with a time does not convert that
     days_between: str = "{0} - {1}"
     add_days: str = "{0} + CAST({1} AS INTEGER)"
     as_date: str = "CAST({0} AS DATE)"
@@ -43,6 +49,8 @@ class Dialect:
     most_stages: int = 150  # with many more, planning takes minutes and cannot be interrupted
     pick: str | None = None  # the item numbered `{0}` of the list `{1}`, if quicker than a CASE
     splitter: str | None = None  # a test that is never true, and makes a long CASE compile in parts
+    apart: str | None = None  # has its expression compiled apart, where a long CASE is too large
+    has_values: bool = False  # VALUES makes a table, which is planned sooner than a UNION ALL
 
     def call(self, function: str, *arguments: str) -> str:
         return self.functions.get(function, function + "({0})").format(", ".join(arguments))
@@ -55,6 +63,7 @@ _SPARK = Dialect(
     is_text="TYPEOF({0}) LIKE 'string%'",
     trim=r"BTRIM({0}, ' \t\r\n\u00a0')",
     is_number="ABS(TRY_CAST({0} AS DOUBLE)) < DOUBLE('Infinity')",
+    is_float32="TYPEOF({0}) = 'float'",
     as_text="CAST({0} AS STRING)",
     is_date="TRY_CAST({0} AS DATE) IS NOT NULL",
     fail="RAISE_ERROR({0})",
@@ -98,7 +107,10 @@ _ALL = (
         is_text="TYPEOF({0}) = 'VARCHAR'",
         trim=r"REGEXP_REPLACE({0}, '^[\s\xa0]+|[\s\xa0]+$', '', 'g')",
         is_number="ISFINITE(TRY_CAST({0} AS DOUBLE))",
+        is_float32="TYPEOF({0}) = 'FLOAT'",
         fail="ERROR({0})",
+        trims_slowly=True,
+        has_values=True,
     ),
     Dialect(
         "postgres",
@@ -106,8 +118,12 @@ _ALL = (
         is_text="PG_TYPEOF({0}) IN ('text', 'varchar', 'bpchar')",
         trim=r"BTRIM({0}, E' \t\r\n\u00a0')",
         is_number=f"{{1}} ~ '{PLAIN_NUMBER}'",
+        is_stored_number="PG_TYPEOF({0}) IN ('float8', 'int4', 'int8', 'numeric')"
+        " AND ABS(CAST({0} AS FLOAT8)) < 'Infinity'",
+        is_float32="PG_TYPEOF({0}) = 'float4'::REGTYPE",
         as_number="CAST({0} AS DOUBLE PRECISION)",
         as_text="CAST({0} AS TEXT)",
+        trims_slowly=True,
         underflow_raises=True,
         functions=_EXTRACTS,
         fence="OFFSET 0",
@@ -118,6 +134,10 @@ _ALL = (
         is_text="CHARSET({0}) <> 'binary'",
         trim="REGEXP_REPLACE({0}, '^[[:space:]]+|[[:space:]]+$', '')",
         is_number=f"REGEXP_LIKE({{1}}, '{PLAIN_NUMBER}')",
+        # No function gives a type. Any other number whose text gives it back is that text too.
+        is_float32="ABS({0}) < 1e38 AND CAST(CONCAT({0}) AS FLOAT) = {0}",
+        float_text="CONCAT({0})",
+        bits={"\x01": "1", "\x00": "0"},  # of a BIT(1)
         as_text="CONVERT({0} USING utf8mb4) COLLATE utf8mb4_0900_bin",
         is_date="DATE_ADD({0}, INTERVAL 0 DAY) IS NOT NULL",
         fail="UUID_TO_BIN({0})",  # a SELECT cannot SIGNAL, and casts only warn; this shows its text
@@ -144,7 +164,8 @@ _ALL = (
         "redshift",
         "EXCLUDE",
         is_text="JSON_TYPEOF(CAST({0} AS SUPER)) = 'string'",
-        trim="BTRIM({0}, ' ' || CHR(9) || CHR(13) || CHR(10) || CHR(160))",
+        # The no-break space is a literal, since CHR may be NULL beyond ASCII.
+        trim="BTRIM({0}, ' \u00a0' || CHR(9) || CHR(13) || CHR(10))",
         is_number=f"{{1}} ~ '{PLAIN_NUMBER}'",
         as_number="CAST({0} AS DOUBLE PRECISION)",
         as_text="CAST({0} AS VARCHAR(MAX))",
@@ -166,6 +187,13 @@ _ALL = (
         days_between="DATE_DIFF('day', {1}, {0})",
         add_days="DATE_ADD('day', CAST({1} AS BIGINT), {0})",
         is_text="TYPEOF({0}) LIKE '%char%'",
+        is_float32="TYPEOF({0}) = 'real'",
+        float_text="FORMAT('%s', {0})",  # a cast keeps only seven digits
+        bits={"1.0e0": "1", "0e0": "0"},  # of a DOUBLE
+        as_time="CAST({0} AS TIME(6))",
+        fail="FAIL({0})",  # which TRY does not catch
+        apart="TRY({0})",  # a Java method holds 64 KB, and each TRY gets its own
+        has_values=True,
         trim=r"TRIM(BOTH U&' \0009\000D\000A\00A0' FROM {0})",
         is_number=f"REGEXP_LIKE({{1}}, '{PLAIN_NUMBER}')",
     ),

@@ -27,7 +27,8 @@ class Cell:
         self._is_stored_as_text = self._dialect.is_text.format(sql)
         has_spellings = bool(column.categories) and not column.is_boolean
         self._is_tested_raw = has_spellings and self._dialect.trims_slowly
-        is_needed = column.kind != "number" or "{1}" in self._dialect.is_number
+        tests_text = "{1}" in self._dialect.is_number and not self._dialect.is_stored_number
+        is_needed = column.kind != "number" or tests_text
         if is_needed and not self._is_tested_raw:
             self._text = stages.add(f"{column.name} text", self._text)
 
@@ -59,9 +60,15 @@ class Cell:
     def _number(self) -> str:
         dialect = self._dialect
         is_readable = dialect.is_number.format(self._sql, self._text)
+        if dialect.is_stored_number:
+            is_readable = f"({dialect.is_stored_number.format(self._sql)}\n  OR {is_readable})"
         if self._column.reading.decimal == ",":
             is_readable += f"\n  AND NOT ({self._is_stored_as_text} AND {self._text} LIKE '%.%')"
         value = dialect.as_number.format(self._sql)
+        if dialect.is_float32 and not self._column.whole:
+            text = (dialect.float_text or dialect.as_text).format(self._sql)
+            printed = dialect.as_number.format(text)
+            value = case([(dialect.is_float32.format(self._sql), printed)], value)
         wanted = "a whole number" if self._column.whole else "a plain number"
         return self._checked(is_readable, value, wanted, dialect.as_number)
 
@@ -116,8 +123,7 @@ class Cell:
     def _boolean(self) -> str:
         dialect, text = self._dialect, self._text
         words = dict(spellings_of(self._column).any_case)
-        if dialect.name == "mysql":  # the text of a BIT(1)
-            words |= {"\x01": words["1"], "\x00": words["0"]}
+        words |= {text: words[digit] for text, digit in dialect.bits.items()}
         texts: dict[str | None, list[str]] = {}
         for word, meaning in words.items():
             texts.setdefault(meaning, []).append(word)

@@ -7,6 +7,7 @@ from datetime import date, time
 from decimal import Decimal
 from fractions import Fraction
 from functools import cache
+from typing import TypeVar
 
 import sqlglot
 from sqlglot import exp
@@ -20,6 +21,7 @@ _SPELT_BY_CODE = re.compile(r"([\x00-\x1f\x7f\\]|(?<=\$)\{)")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 # A chain of ANDs is as deep as it is long, and databases limit the depth of an expression.
 _LONGEST_CHAIN = 40
+_Part = TypeVar("_Part")
 _SHORT_CASE = 100  # characters
 _POSTGRES_NAME_BYTES = 63
 _is_plain_name = re.compile("[A-Za-z][A-Za-z0-9_]*").fullmatch
@@ -106,7 +108,7 @@ def _text(text: str, dialect: str) -> str:
 
 def concatenated(texts: Sequence[str], dialect: str, gap: str = " ") -> str:
     if len(texts) > _LONGEST_CHAIN:
-        groups = [concatenated(group, dialect, gap) for group in _in_groups(texts)]
+        groups = [concatenated(group, dialect, gap) for group in in_groups(texts)]
         return concatenated(groups, dialect, gap)
     if dialect in ("mysql", "tsql") and len(texts) > 1:
         return f"CONCAT({f',{gap}'.join(texts)})"
@@ -151,10 +153,10 @@ def like(value: str, text: str, any_before: bool, any_after: bool, dialect: Dial
 def joined(parts: Sequence[str], connective: str) -> str:
     if len(parts) <= _LONGEST_CHAIN:
         return connective.join(parts)
-    return joined([f"({connective.join(group)})" for group in _in_groups(parts)], connective)
+    return joined([f"({connective.join(group)})" for group in in_groups(parts)], connective)
 
 
-def _in_groups(parts: Sequence[str]) -> list[Sequence[str]]:
+def in_groups(parts: Sequence[_Part]) -> list[Sequence[_Part]]:
     return [parts[start : start + _LONGEST_CHAIN] for start in range(0, len(parts), _LONGEST_CHAIN)]
 
 

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Sized
 from datetime import time
 from typing import assert_never
 
@@ -11,7 +11,16 @@ from rulegen.exports.sql.dialects import Dialect
 from rulegen.exports.sql.formulas import ANY_SIZE, Formulas, Term, can_overflow
 from rulegen.exports.sql.inputs import Cell
 from rulegen.exports.sql.stages import Stages
-from rulegen.exports.sql.syntax import among, case, concatenated, joined, like, literal
+from rulegen.exports.sql.syntax import (
+    among,
+    case,
+    concatenated,
+    in_groups,
+    joined,
+    like,
+    literal,
+    nested,
+)
 from rulegen.model.columns import TRUE, Column
 from rulegen.model.conditions import Value
 from rulegen.model.formulas import NO_VALUE, Name
@@ -35,7 +44,7 @@ from rulegen.plan.steps import (
     Sum,
 )
 
-_MOST_ADDENDS = 50  # in one expression, since databases limit its depth
+_MOST_ADDENDS = 50  # or arms, in one expression, since databases limit its size
 _is_safe_in_comment = re.compile(r"[\w #.:<>=+-]{1,60}").fullmatch
 
 
@@ -110,12 +119,29 @@ class Translation:
             return "NULL"
         if self.dialect.pick:
             return self.dialect.pick.format(self.taken(step), ", ".join(items))
-        return case(arms, subject=self.taken(step))
+        return self._case(arms, subject=self.taken(step))
 
     def _first(self, branches: Sequence[Branch], items: Sequence[str], otherwise: str) -> str:
         pairs = zip(branches, items, strict=True)
         arms = [(self.condition(b.when, "\n  "), item) for b, item in pairs if b.when is not ALWAYS]
-        return case(arms, items[-1] if len(arms) < len(items) else otherwise)
+        return self._case(arms, items[-1] if len(arms) < len(items) else otherwise)
+
+    def _case(
+        self, arms: Sequence[tuple[str, str]], otherwise: str = "NULL", subject: str = ""
+    ) -> str:
+        """In parts, if it is too long for the dialect. Then no arm may give NULL before another
+        that holds.
+        """
+        if not self._is_too_long(arms):
+            return case(arms, otherwise, subject)
+        parts = [self._apart(case(group, subject=subject)) for group in in_groups(arms)]
+        return "COALESCE" + nested(",\n".join([*parts, otherwise]))
+
+    def _is_too_long(self, arms: Sized) -> bool:
+        return self.dialect.apart is not None and len(arms) > _MOST_ADDENDS
+
+    def _apart(self, sql: str) -> str:
+        return (self.dialect.apart or "{0}").format(sql)
 
     def _step(self, step: Step) -> Term:
         match step:
@@ -135,7 +161,7 @@ class Translation:
         terms = [self._value(branch) for branch in step.branches]
         # Decimals of different lengths would be merged into a type that converts less exactly.
         items = [self._float(term) if (term.constant or 0) % 1 else term.sql for term in terms]
-        if step.name in (self.plan.goal, *self.plan.outputs_with_rules):
+        if step.name in (self.plan.goal, *self.plan.outputs_with_rules) or self._is_too_long(items):
             sql = self._by_branch(step, items)
         else:
             sql = self._first(step.branches, items, "NULL")
@@ -261,7 +287,7 @@ class Translation:
             is_true = str(value).lower() == "true"
             return str(int(is_true)) if self.dialect.name == "tsql" else str(is_true).upper()
         if self._plain and isinstance(value, time):
-            return f"{'TIME ' * (self.dialect.name == 'trino')}'{value}'"
+            return self.dialect.as_time.format(f"'{value}'")
         return literal(value, self.dialect)
 
 

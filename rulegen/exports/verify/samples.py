@@ -4,6 +4,7 @@ import math
 import re
 import unicodedata
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from datetime import date, datetime, time
 from decimal import Decimal
 from itertools import cycle
@@ -137,27 +138,51 @@ def as_stored(
     """A user's rows as they are, and the inputs that had to be converted.
 
     Those are the numbers, dates and times in a notation such as `1,5`, which only the Python
-    export reads. A target that takes only typed values gets them with no remark.
+    export reads.
     """
     columns, converted = [pl.int_range(table.height, eager=True).alias(number)], []
     headers = find_columns(base.inputs, cells.columns, cells.origin)
+    has_float32 = target.to == "sql" and target.sql_dialect.is_float32
     for name, column in base.inputs.items():
         stored = cells.get_column(headers[name]).alias("")
         if stored.dtype in (pl.Categorical, pl.Enum, pl.Null):
             stored = stored.cast(pl.String)
-        types_text = not target.reads_text(column)
-        if types_text and column.is_boolean:
-            stored = _typed(column, [*map(column.reader(), stored)])
-        elif target.to != "python" and not _is_standard(column, stored, types_text):
-            stored = as_temporal(pl.Series(table.values[name], nan_to_null=True), column.kind)
-            converted += [name] * (not types_text)
+        if stored.dtype == pl.Float32 and not has_float32:
+            stored = stored.cast(pl.String).cast(pl.Float64)
+        is_typed = not target.reads_text(column)
+        if is_typed and column.is_boolean:
+            stored = _load(column, stored, [*map(column.reader(), stored)])
+        elif column.is_numeric and target.to != "python":
+            read = as_temporal(pl.Series(table.values[name], nan_to_null=True), column.kind)
+            is_standard = _is_standard(column, stored, is_typed)
+            converted += [name] * (not is_standard)
+            if is_typed and stored.dtype == pl.String:
+                stored = _load(column, stored, read.to_list())
+            elif not is_standard:
+                stored = read
         columns.append(stored.alias(name))
     return columns, converted
 
 
-def _is_standard(column: Column, cells: pl.Series, types_text: bool) -> bool:
-    if not column.is_numeric:
-        return True
+def _load(column: Column, cells: pl.Series, engine_values: Sequence[Any]) -> pl.Series:
+    """The cells as a typed table holds them, in which a marker such as -999 is still that number.
+
+    A cell that is no value of the type gets the engine's value for it.
+    """
+    read = replace(column, reading=replace(column.reading, missing=(), recodes=())).reader()
+
+    def load(cell: Any, engine_value: Any) -> Any:
+        try:
+            value = read(cell)
+        except ValueError:
+            value = None
+        return engine_value if value is None else value
+
+    return _typed(column, [*map(load, cells, engine_values)])
+
+
+def _is_standard(column: Column, cells: pl.Series, is_typed: bool) -> bool:
+    """Whether the export reads the cells or, if it takes typed values, a table's loader would."""
     if cells.dtype != pl.String:
         is_moment = cells.dtype in (pl.Date, pl.Time, pl.Datetime)
         is_zoned = getattr(cells.dtype, "time_zone", None) is not None
@@ -166,4 +191,5 @@ def _is_standard(column: Column, cells: pl.Series, types_text: bool) -> bool:
     is_read = texts.str.contains(_STANDARD_TEXT[column.kind])
     if column.reading.decimal == ",":
         is_read &= ~texts.str.contains(".", literal=True)
-    return not types_text and (is_read | texts.str.to_lowercase().is_in(blank_texts(column))).all()
+    recoded = [] if is_typed else [spelt.strip().lower() for spelt, _ in column.reading.recodes]
+    return (is_read | texts.str.to_lowercase().is_in([*blank_texts(column), *recoded])).all()

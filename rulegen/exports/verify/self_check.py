@@ -13,7 +13,7 @@ from rulegen.exports.common import Result, unused_name
 from rulegen.exports.sql.dialects import Dialect
 from rulegen.exports.sql.query import Query, commented, finished
 from rulegen.exports.sql.syntax import case, indented, joined, literal, nested
-from rulegen.exports.targets import RuleFile, Target
+from rulegen.exports.targets import RuleFile, Target, seal
 from rulegen.exports.verify.running import TOLERANCE, bound, decisions, row_column
 from rulegen.exports.verify.samples import generated
 from rulegen.model.rulebase import RuleBase
@@ -33,8 +33,7 @@ def self_checking_query(base: RuleBase, target: Target, source: RuleFile) -> str
             _test(query, result, values, columns, dialect)
             for result, values in zip(results, answers, strict=True)
         ]
-        rows = (f"SELECT {', '.join(row)}" for row in _aliased(query, columns))
-        scored = query.select(nested("\nUNION ALL ".join(rows)))
+        scored = query.select(nested(_table(query, columns, dialect)))
         differs = case([(joined(tests, "\n  AND "), "0")], "1")
         parts.append(
             f"SELECT {query.name(number)} AS record_number,\n{indented(differs)} AS differs\n"
@@ -50,7 +49,7 @@ def self_checking_query(base: RuleBase, target: Target, source: RuleFile) -> str
         "  MIN(CASE WHEN differs = 1 THEN record_number END) AS first_disagreement"
     )
     checked = nested("\nUNION ALL\n".join(parts))
-    return commented(head) + finished(f"{totals}\nFROM {checked} AS checked")
+    return seal(commented(head) + finished(f"{totals}\nFROM {checked} AS checked"))
 
 
 def _test(
@@ -85,9 +84,13 @@ def _test(
     return f"({same} OR {found} IS NULL AND {first} IS NULL)"
 
 
-def _aliased(query: Query, columns: dict[str, list[str]]) -> list[Sequence[str]]:
-    first, *others = zip(*columns.values(), strict=True)
-    return [[f"{sql} AS {query.name(n)}" for sql, n in zip(first, columns, strict=True)], *others]
+def _table(query: Query, columns: dict[str, list[str]], dialect: Dialect) -> str:
+    names, rows = [*map(query.name, columns)], [*zip(*columns.values(), strict=True)]
+    if dialect.has_values:
+        values = nested("VALUES\n" + ",\n".join(f"({', '.join(row)})" for row in rows))
+        return f"SELECT * FROM {values} AS records ({', '.join(names)})"
+    rows[0] = tuple(f"{sql} AS {name}" for sql, name in zip(rows[0], names, strict=True))
+    return "\nUNION ALL ".join(f"SELECT {', '.join(row)}" for row in rows)
 
 
 def _literals(cells: pl.Series, dialect: Dialect) -> list[str]:
@@ -100,6 +103,7 @@ def _literals(cells: pl.Series, dialect: Dialect) -> list[str]:
     forms: dict[Any, str] = {
         pl.Float64: dialect.as_number,
         pl.Date: dialect.as_date,
+        pl.Time: dialect.as_time.format(dialect.as_text),
         pl.Decimal: f"CAST({{0}} AS {decimal})",
     }
     form = forms.get(cells.dtype.base_type(), dialect.as_text)
