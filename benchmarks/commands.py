@@ -161,7 +161,7 @@ def timed(call: Callable[..., object], *arguments: Any) -> str:
     return duration(time.perf_counter() - start)
 
 
-def column_of(shape: Shape, *, warm_up: bool) -> dict[str, str]:
+def column_of(shape: Shape) -> dict[str, str]:
     record = write_files(shape)
     loaded = rulegen.load(RULES)
     cells = {
@@ -172,7 +172,7 @@ def column_of(shape: Shape, *, warm_up: bool) -> dict[str, str]:
     }
     typed = consulted(loaded, record)
     for line, call in tasks(shape, record).items():
-        if warm_up and call:  # imports, and kernels that are not compiled yet
+        if call:  # imports, and kernels that only this shape needs
             call(loaded)
         afresh = RuleSet(replace(loaded.base))  # with nothing cached
         in_python = timed(call, afresh) if call else "–"
@@ -188,7 +188,7 @@ def main() -> None:
     names = parser.parse_args().shape
     warnings.simplefilter("ignore")
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
-        columns = [column_of(SHAPES[name], warm_up=name == names[0]) for name in names]
+        columns = [column_of(SHAPES[name]) for name in names]
     jobs = dict.fromkeys(task for column in columns for task in column)
     rows = [(task, *(column.get(task, "") for column in columns)) for task in jobs]
     print(machine(), markdown_table(["process / API call", *names], rows), NOTE, sep="\n\n")

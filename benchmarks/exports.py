@@ -1,14 +1,19 @@
 """Whether each export agrees with the engine on learned rules, and how fast each path runs.
 
 python -m benchmarks.exports [CORPUS_FOLDER] [--part agreement|speed|spark ...]
+python -m benchmarks.exports --against PYTHON
+
+PYTHON is an interpreter that has another release, beside whose SQL this one's is timed.
 """
 
 import argparse
 import sqlite3
+import subprocess
 import time
 import warnings
-from collections.abc import Callable
-from contextlib import ExitStack, closing
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -18,7 +23,7 @@ import numpy as np
 import polars as pl
 
 import rulegen
-from benchmarks.timing import best_times, duration, machine, markdown_table
+from benchmarks.timing import best_times, duration, machine, markdown_table, ratio
 from rulegen.api.exporting import export, verify
 from rulegen.api.learning import learn
 from rulegen.api.ruleset import RuleSet
@@ -76,22 +81,11 @@ def agreement(corpus: Path | None, paths: list[str]) -> bool:
     return all_agree
 
 
-def speed(rules: RuleSet, rows: int) -> None:
+@contextmanager
+def loaded(frame: pl.DataFrame) -> Iterator[dict[str, Any]]:
+    """For each dialect, a connection in which the frame is the table `data`."""
     import duckdb
-    import jpmml_evaluator
     import psycopg
-
-    frame = loans(rows).drop("class")
-    few = frame.head(SLOW_ROWS)
-    records, small_pandas = few.to_dicts(), few.to_pandas()
-    module: dict[str, Any] = {"__name__": "exported"}
-    exec(export(rules, "python"), module)
-    evaluator = jpmml_evaluator.make_evaluator(export(rules, "pmml").encode())
-
-    def counted(database: Any, dialect: str, plain: bool = False) -> Callable[[], object]:
-        query = export(rules, "sql", dialect=dialect, plain=plain)
-        totals = f"SELECT prediction, COUNT(*) FROM (\n{query}) AS q GROUP BY prediction"
-        return lambda: database.execute(totals).fetchall()
 
     columns = ", ".join(f"{s.name} {'FLOAT8' if s.dtype.is_float() else 'TEXT'}" for s in frame)
     with (
@@ -107,17 +101,59 @@ def speed(rules: RuleSet, rows: int) -> None:
         duck.from_arrow(frame.to_arrow()).create("data")
         with server.cursor().copy("COPY data FROM STDIN (FORMAT csv)") as copy:
             copy.write(frame.write_csv(include_header=False))
-        paths: dict[str, tuple[int, Callable[[], object]]] = {
-            "engine (`predict`)": (rows, partial(rules.predict, frame)),
-            "DuckDB": (rows, counted(duck, "duckdb")),
-            "DuckDB, `--plain`": (rows, counted(duck, "duckdb", plain=True)),
-            "PostgreSQL": (rows, counted(server, "postgres")),
-            "PostgreSQL, `--plain`": (rows, counted(server, "postgres", plain=True)),
-            "SQLite": (rows, counted(lite, "sqlite")),
-            "SQLite, `--plain`": (rows, counted(lite, "sqlite", plain=True)),
-            "Python module": (few.height, lambda: list(map(module["decide"], records))),
-            "PMML in JPMML": (few.height, partial(evaluator.evaluateAll, small_pandas)),
-        }
+        yield {"duckdb": duck, "postgres": server, "sqlite": lite}
+
+
+def count_decisions(database: Any, query: str) -> list[Any]:
+    totals = f"SELECT prediction, COUNT(*) FROM (\n{query}) AS q GROUP BY prediction"
+    return sorted(database.execute(totals).fetchall())
+
+
+def against_release(python: str, rows: int) -> None:
+    """The default SQL of this release and of another, for rules that the other one learned."""
+
+    def other(*words: str) -> str:
+        command = [python, "-m", "rulegen", *words]
+        return subprocess.run(command, cwd=folder, check=True, capture_output=True).stdout.decode()
+
+    lines = []
+    with TemporaryDirectory() as folder, loaded(loans(rows).drop("class")) as databases:
+        loans(20_000).write_csv(f"{folder}/loans.csv")
+        other("learn", "loans.csv", "-o", "loans.rules")
+        rules = rulegen.load(f"{folder}/loans.rules")
+        for dialect, database in databases.items():
+            queries = {
+                "other": other("export", "loans.rules", "--to", "sql", "--dialect", dialect),
+                "this": export(rules, "sql", dialect=dialect),
+            }
+            calls = {name: partial(count_decisions, database, sql) for name, sql in queries.items()}
+            assert calls["other"]() == calls["this"]()
+            times = best_times(calls)
+            taken = map(duration, times.values())
+            lines.append([dialect, *taken, ratio(times["this"], times["other"])])
+    print(f"Running the default SQL of {len(rules)} rules on {rows:,} rows:\n")
+    print(markdown_table(["dialect", "other release", "this", "times as long"], lines), end="\n\n")
+
+
+def speed(rules: RuleSet, rows: int) -> None:
+    import jpmml_evaluator
+
+    frame = loans(rows).drop("class")
+    few = frame.head(SLOW_ROWS)
+    records, small_pandas = few.to_dicts(), few.to_pandas()
+    module: dict[str, Any] = {"__name__": "exported"}
+    exec(export(rules, "python"), module)
+    evaluator = jpmml_evaluator.make_evaluator(export(rules, "pmml").encode())
+    paths: dict[str, tuple[int, Callable[[], object]]] = {
+        "engine (`predict`)": (rows, partial(rules.predict, frame)),
+        "Python module": (few.height, lambda: list(map(module["decide"], records))),
+        "PMML in JPMML": (few.height, partial(evaluator.evaluateAll, small_pandas)),
+    }
+    with loaded(frame) as databases:
+        for dialect, database in databases.items():
+            for name, plain in ((dialect, False), (f"{dialect}, `--plain`", True)):
+                query = export(rules, "sql", dialect=dialect, plain=plain)
+                paths[name] = rows, partial(count_decisions, database, query)
         times = best_times({name: call for name, (_, call) in paths.items()}, rounds=3)
     lines = [
         [name, f"{count:,}", duration(times[name]), f"{count / times[name]:,.0f}"]
@@ -134,7 +170,11 @@ def writing() -> None:
     )
     rules = rulegen.parse("\n".join(tests))
     forms = ("sql", "python", "pmml", "json", "yaml")
-    times = best_times({to: partial(export, rules, to) for to in forms}, rounds=1)
+
+    def export_afresh(to: Any) -> str:
+        return export(RuleSet(replace(rules.base), text=rules.text), to)  # with no plan cached
+
+    times = best_times({to: partial(export_afresh, to) for to in forms}, rounds=2)
     lines = [[to, duration(seconds)] for to, seconds in times.items()]
     print(markdown_table(["exporting 10,000 rules", "time"], lines), end="\n\n")
 
@@ -199,9 +239,13 @@ def main() -> int:
     parser.add_argument("--path", nargs="+", choices=every_path, default=every_path)
     parser.add_argument("--rows", type=int, default=200_000, help="for the speed part")
     parser.add_argument("--spark-rows", nargs="+", type=int, default=[1_000_000, 10_000_000])
+    parser.add_argument("--against", metavar="PYTHON", help="time only the SQL, beside its own")
     args = parser.parse_args()
     warnings.simplefilter("ignore")
     print(machine(), end="\n\n")
+    if args.against:
+        against_release(args.against, args.rows)
+        return 0
     agrees = "agreement" not in args.part or agreement(args.corpus, args.path)
     rules = learn(loans(20_000))
     if "speed" in args.part:
