@@ -20,6 +20,7 @@ from rulegen.support.arrays import Array
 
 _ROWS_FOR_A_LINE = 10  # of the class: with so many, a line of a score flatters as a condition does
 _MOST_GIVEN_UP = 0.95  # of the rows cleared, or caught under a rate, for the sake of the margin
+_EXPECTED_FIT = 0.2  # conditions, for a recall that is half observed and half expected of a score
 _TIE = 1e-9
 _JUST = 1e-6  # far less than the step between two scores
 
@@ -120,20 +121,26 @@ def search_weights(
 def best_threshold(task: Task, point: OperatingPoint, scores: Array, n_lines: int) -> float:
     """Rows that score more than this are given the class. It is infinite if all or none are.
 
-    The scores rise towards the class, and come from so many lines that were fitted to these rows.
+    The scores are log-odds of the class, from so many lines that were fitted to these rows.
     """
     is_own = task.labels == task.class_code(point.label)
     weights = np.ones(len(is_own)) if task.row_weights is None else task.row_weights
     levels, places = np.unique(scores, return_inverse=True)
 
-    def shares_from_each_level(is_counted: Array) -> Array:
-        totals = np.bincount(places, weights * is_counted)[::-1].cumsum()[::-1]
+    def shares_from_each_level(amounts: Array) -> Array:
+        totals = np.bincount(places, weights * amounts)[::-1].cumsum()[::-1]
         return np.asarray(totals / (totals[0] or 1))
 
     recalls, alarm_rates = shares_from_each_level(is_own), shares_from_each_level(~is_own)
     # A score is fitted to all the rows and not to the bound, so it flatters less as they grow.
     n_fitted = 1 + _ROWS_FOR_A_LINE * n_lines / max(int(is_own.sum()), 1)
-    costs = tradeoff_of(task, point).cost(recalls, alarm_rates, n_fitted)
+    tradeoff, extra = tradeoff_of(task, point), 0.0
+    if point.is_recall:  # below the lowest row of the class, only the score tells what is missed
+        expected = shares_from_each_level(0.5 + 0.5 * np.tanh(scores / 2))
+        extra = tuning.MARGIN_WORTH * tradeoff.shortfall(
+            (recalls + expected) / 2, alarm_rates, _EXPECTED_FIT
+        )
+    costs = tradeoff.cost(recalls, alarm_rates, n_fitted, extra)
     if point.bound == (0 if point.is_recall else 1) or costs.min() == np.inf:
         flags_all = point.bound > 0 if point.is_recall else point.bound == 1
         return -math.inf if flags_all else math.inf
