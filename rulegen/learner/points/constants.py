@@ -27,7 +27,8 @@ LEAST_EVIDENCE = -1.0  # the log of the Bayes factor under which an input is tak
 # Bands are fitted to a blend of that model and the labels. The labels' share grows with the share
 # of the loss that the model explains, to this power, and is whole from `CLEAN_FIT` on.
 LEAST_TRUST, TRUST_POWER, CLEAN_FIT = 0.15, 6, 0.85
-RIDGE, LEAST_RIDGE = 0.5, 0.01  # a clean cut would be spread over several bands to dodge more
+RIDGE, LEAST_RIDGE = 0.5, 0.03  # a clean cut would be spread over several bands to dodge more
+FINAL_RIDGE = 0.15  # once the bands are chosen; with less, a card that fits well is too sure
 
 PRICE = 0.4  # of a line, up to 1,000 rows of two even classes; it is low as the blend has no noise
 PRICE_GROWTH = 0.6  # it rises as the rows to this power, or a large table would never stop

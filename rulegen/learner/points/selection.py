@@ -65,6 +65,7 @@ def select_bands(problem: Problem) -> Selection:
     trust = min(explained / constants.CLEAN_FIT, 1.0) ** constants.TRUST_POWER
     trust = max(trust, constants.LEAST_TRUST)
     ridge = constants.RIDGE * (1 - trust) + constants.LEAST_RIDGE
+    final_ridge = max(ridge, constants.FINAL_RIDGE)
     rows = Rows(trust * rows.targets + (1 - trust) * chances(smooth.log_odds), rows.weights)
     unwritten = [
         _unwritten(b, e, problem.options) for b, e in zip(inputs, smooth.effects, strict=True)
@@ -73,6 +74,7 @@ def select_bands(problem: Problem) -> Selection:
     chosen, log_odds = terms.find_old(), blank if trust == 1 else smooth.log_odds
     for number in range(constants.NEWTON_STEPS):
         most = problem.options.max_rules or len(prices[0])
+        ridge = ridge if number < constants.ROUNDS else final_ridge
         pool = terms.pool(rows, offsets, log_odds, prices, ridge)
         chosen, coefficients = select_terms(pool, chosen, most)
         if number + 1 >= constants.ROUNDS:
@@ -81,7 +83,7 @@ def select_bands(problem: Problem) -> Selection:
         before, log_odds = log_odds, offsets + terms.by_row(by_bin)
         log_odds += rows.best_shift(log_odds)
         change = np.abs(log_odds - before).max()
-        if change < constants.SETTLED:
+        if change < constants.SETTLED and ridge == final_ridge:
             break
         log_odds = before + (log_odds - before) / max(1.0, change / constants.LONGEST_STEP)
     effects = [
