@@ -58,8 +58,9 @@ def self_checks(dialect: Any) -> Iterator[Check]:
 def on_table(name: str, rules: rulegen.RuleSet, row: str, right: Any) -> Check:
     """A stored row, for which Trino compiles the query. It only interprets one on constants."""
     query = rulegen.export(rules, "sql", dialect="trino")
+    kept = "why <> '[]'" if "why" in rules.outputs else "TRUE"  # or it would not be computed
     table = ["DROP TABLE IF EXISTS data", f"CREATE TABLE data AS SELECT {row}"]
-    return Check(name, [*table, f"SELECT prediction FROM (\n{query})"], [[right]])
+    return Check(name, [*table, f"SELECT prediction FROM (\n{query}) WHERE {kept}"], [[right]])
 
 
 def stored_types_and_long_files() -> Iterator[Check]:
@@ -70,9 +71,13 @@ def stored_types_and_long_files() -> Iterator[Check]:
     yield on_table("32-bit floats", exact, "REAL '0.1' AS x, REAL '123456.79' AS z", "a")
     row = "DOUBLE '999.5' AS x, DOUBLE '1' AS y, 'blue' AS colour"
     yield on_table("1,000 rules", long_list(1000), row, "c5")
-    lines = "\n".join(f"IF x > {k} AND y > {-k} AND colour != red THEN s += 1" for k in range(1000))
-    card = rulegen.parse(f"{lines} LET why = top(s, 2) IF s = 1000 THEN z = all")
-    yield on_table("1,000 lines of points", card, row, "all")
+    for amount in (1, 0.1):
+        tests = (f"{k} < x < {k + 1000} AND y > {-k} AND colour != red" for k in range(400))
+        lines = "\n".join(f"IF {test} THEN s += {amount}" for test in tests)
+        card = rulegen.parse(
+            f"{lines} OUTPUT why: list LET why = top(s, 2) IF s = {400 * amount} THEN z = all"
+        )
+        yield on_table(f"400 lines that add {amount}", card, row, "all")
 
 
 def run_checks(system: str, run: Run, checks: list[Check]) -> bool:

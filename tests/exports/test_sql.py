@@ -1,7 +1,10 @@
+import re
 import signal
 import sqlite3
 import threading
+from dataclasses import replace
 
+import numpy as np
 import polars as pl
 import pytest
 import sqlglot
@@ -11,7 +14,7 @@ from rulegen.exports.common import ExportError
 from rulegen.exports.sql.dialects import DIALECTS
 from rulegen.exports.verify import databases
 from rulegen.plan.lowering import lowered
-from tests.exports.support import EVERY_FEATURE, LOANS
+from tests.exports.support import EVERY_FEATURE, LOANS, expected, run_export
 
 RESULTS = ["prediction", "rule", "reason", "confidence"]
 SMALL = rulegen.parse("IF age > 30 THEN y = old DEFAULT y = young")
@@ -180,3 +183,41 @@ def test_ctrl_c_stops_a_query_that_verify_runs_in_sqlite(ctrl_c_raises):
     with pytest.raises(KeyboardInterrupt):
         ctrl_c.start()
         databases.in_sqlite(endless, pl.DataFrame({"x": [1]}))
+
+
+def test_redshift_spells_no_character_beyond_ascii_by_its_code():
+    query = rulegen.export(rulegen.parse(LOANS), "sql", dialect="redshift")
+    assert max(map(int, re.findall(r"CHR\((\d+)\)", query))) < 128 and "' \u00a0'" in query
+
+
+@pytest.mark.parametrize("amount", [1, 0.1])
+def test_a_long_file_in_the_parts_that_trino_can_compile(monkeypatch, amount):
+    """DuckDB has TRY too. `benchmarks.warehouses` runs such files in Trino itself."""
+    pytest.importorskip("duckdb")
+    monkeypatch.setitem(DIALECTS, "duckdb", replace(DIALECTS["duckdb"], apart="TRY({0})"))
+    lines = (
+        f"IF {k} <= x < {k + 2} THEN fee = 1 / (x - {k}) IF x > {k} THEN s += {amount}"
+        for k in range(52)
+    )
+    rules = rulegen.parse(f"{' '.join(lines)} OUTPUT why: list LET why = top(s, 2) LET y = fee + s")
+    rows = pl.DataFrame({"x": [None, -1, 0, 0.5, 39, 39.5, 40, 41.5, 52.5, 60]}, strict=False)
+    assert run_export("duckdb", rules.base, rows) == expected(rules.base, rows.to_dicts())
+    assert rulegen.export(rules, "sql", dialect="trino").count("TRY(") >= 8
+
+
+def test_trino_is_given_times_values_and_its_own_texts_of_booleans():
+    rules = rulegen.parse("INPUT ok: boolean IF at < 09:30 AND ok THEN y = a")
+    check = rulegen.export(rules, "sql", dialect="trino", plain=True, self_check=True)
+    assert "CAST(CAST('09:30:00' AS VARCHAR) AS TIME(6))" in check and "UNION ALL" not in check
+    assert "'1.0e0') THEN 'True'" in rulegen.export(rules, "sql", dialect="trino")
+
+
+def test_a_card_on_thousands_of_merchants_lists_only_those_that_it_names():
+    chance = np.random.default_rng(0)
+    merchants = np.concatenate([chance.integers(0, 10, 4000), chance.integers(10, 3000, 4000)])
+    is_fraud = chance.random(len(merchants)) < np.where(merchants < 3, 0.7, 0.05)
+    table = pl.DataFrame({"merchant": [f"shop_{n}" for n in merchants], "fraud": is_fraud})
+    rules = rulegen.learn(table, method="points", types={"merchant": "category"})
+    listed = set(re.findall(r"shop_\d+", rulegen.export(rules, "sql")))
+    assert {"shop_0", "shop_1", "shop_2"} <= listed and len(listed) < 100
+    assert set(re.findall(r"shop_\d+", str(rules))) == listed

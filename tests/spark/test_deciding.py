@@ -18,6 +18,7 @@ from tests.engine.test_needs import RECORDS, card
 from tests.exports.support import (
     EVERY_FEATURE,
     LOANS,
+    POLICY,
     expected,
     long_list,
     long_list_records,
@@ -136,8 +137,17 @@ def test_a_scorecard_is_ranked(to_spark, options):
     assert found.tables(full=True) == right.tables(full=True)
 
 
-def test_verify_runs_the_spark_dialect(spark):
-    assert rulegen.verify(rulegen.parse(LOANS), "sql", dialect="spark").agrees
+@pytest.mark.parametrize("rules", [rulegen.parse(LOANS), POLICY], ids=["loans", "policy"])
+def test_verify_runs_the_spark_dialect(spark, rules):
+    found = rulegen.verify(rules, "sql", dialect="spark")
+    assert found.agrees, str(found)
+
+
+def test_a_32_bit_float_is_the_number_that_it_prints(to_spark):
+    rules = rulegen.parse("IF x > 0.1 THEN y = over DEFAULT y = under")
+    rows = pl.DataFrame({"x": [0.1, 0.10000001]}, {"x": pl.Float32})
+    found = on_spark.predict(rules, to_spark(rows)).orderBy("x").collect()
+    assert [row.prediction for row in found] == ["under", "over"]
 
 
 @pytest.mark.parametrize("on_missing", ["default", "abstain"])

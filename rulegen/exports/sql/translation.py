@@ -2,8 +2,9 @@
 
 import json
 import re
-from collections.abc import Mapping, Sequence, Sized
+from collections.abc import Callable, Mapping, Sequence, Sized
 from datetime import time
+from functools import partial
 from typing import assert_never
 
 from rulegen.exports.common import Result, lowered_forms, membership, tells_case_apart
@@ -129,13 +130,21 @@ class Translation:
     def _case(
         self, arms: Sequence[tuple[str, str]], otherwise: str = "NULL", subject: str = ""
     ) -> str:
-        """In parts, if it is too long for the dialect. Then no arm may give NULL before another
-        that holds.
-        """
+        """In parts, if it is too long for the dialect: so no arm of a long one may give NULL."""
         if not self._is_too_long(arms):
             return case(arms, otherwise, subject)
         parts = [self._apart(case(group, subject=subject)) for group in in_groups(arms)]
         return "COALESCE" + nested(",\n".join([*parts, otherwise]))
+
+    def _concatenate(self, texts: Sequence[str]) -> str:
+        join = partial(concatenated, dialect=self.dialect.name, gap="\n  ")
+        return self._combine(join, [self.dialect.as_text.format("''"), *texts])
+
+    def _combine(self, join: Callable[[Sequence[str]], str], items: Sequence[str]) -> str:
+        """For a join that gives the same when it is done in parts."""
+        if self._is_too_long(items):
+            items = [self._apart(join(group)) for group in in_groups(items)]
+        return join(items)
 
     def _is_too_long(self, arms: Sized) -> bool:
         return self.dialect.apart is not None and len(arms) > _MOST_ADDENDS
@@ -188,11 +197,15 @@ class Translation:
         constants = [branch.value for branch in step.branches if isinstance(branch.value, float)]
         size = sum(addend.size for addend in addends)
         if len(constants) == len(addends) and size < 2**31 and not any(c % 1 for c in constants):
-            return Term(joined([zero, *(addend.sql for addend in addends)], "\n+ "), size)
+            add = partial(joined, connective="\n+ ")
+            return Term(self._combine(add, [zero, *(addend.sql for addend in addends)]), size)
         total, count = Term(zero, 0), 0
         for addend in addends:
             if count == _MOST_ADDENDS:
-                total, count = total._replace(sql=self.stages.add("part", total.sql)), 0
+                total, count = (
+                    total._replace(sql=self.stages.add("part", self._apart(total.sql))),
+                    0,
+                )
             if can_overflow(total, addend):
                 total, count = self._formulas.applied("+", [total, addend]), 0
             else:
@@ -209,8 +222,8 @@ class Translation:
         else:
             pairs = zip(step.branches, items, strict=True)
             parts = [self._first([b], [literal(item, dialect)], "''") for b, item in pairs]
-        listed = concatenated([dialect.as_text.format("''"), *parts], dialect.name, "\n  ")
-        inner = f"SUBSTRING({listed}, 2, {2 * sum(map(len, items))})"  # without the first comma
+        longest = 2 * sum(map(len, items))
+        inner = f"SUBSTRING({self._concatenate(parts)}, 2, {longest})"  # without the first comma
         return Term(concatenated(["'['", inner, "']'"], dialect.name))
 
     def _first_items(self, step: Collection, items: Sequence[str], limit: int) -> list[str]:
@@ -220,11 +233,10 @@ class Translation:
         numbers = {item: f"'{number:0{width}}'" for number, item in enumerate(distinct, 1)}
         pairs = zip(step.branches, items, strict=True)
         held = [self._first([branch], [numbers[item]], "''") for branch, item in pairs]
-        listed = concatenated([dialect.as_text.format("''"), *held], dialect.name, "\n  ")
-        order = self.stages.add(f"{step.name} order", listed)
+        order = self.stages.add(f"{step.name} order", self._concatenate(held))
         arms = [(number, literal(item, dialect)) for item, number in numbers.items()]
         starts = range(1, limit * width + 1, width)
-        return [case(arms, "''", f"SUBSTRING({order}, {start}, {width})") for start in starts]
+        return [self._case(arms, "''", f"SUBSTRING({order}, {start}, {width})") for start in starts]
 
     def _value(self, branch: Branch) -> Term:
         if isinstance(branch.value, str):

@@ -88,7 +88,8 @@ def _table(query: Query, columns: dict[str, list[str]], dialect: Dialect) -> str
     names, rows = [*map(query.name, columns)], [*zip(*columns.values(), strict=True)]
     if dialect.has_values:
         values = nested("VALUES\n" + ",\n".join(f"({', '.join(row)})" for row in rows))
-        return f"SELECT * FROM {values} AS records ({', '.join(names)})"
+        # DISTINCT drops no record, but keeps Trino from planning a copy of the query for each.
+        return f"SELECT DISTINCT * FROM {values} AS records ({', '.join(names)})"
     rows[0] = tuple(f"{sql} AS {name}" for sql, name in zip(rows[0], names, strict=True))
     return "\nUNION ALL ".join(f"SELECT {', '.join(row)}" for row in rows)
 
