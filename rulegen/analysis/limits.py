@@ -30,6 +30,7 @@ from rulegen.plan.steps import (
     Branch,
     Computed,
     IsMissing,
+    Plan,
     Relation,
     atoms,
     names_of,
@@ -229,13 +230,14 @@ class _File:
                         yield _on_reversal(found, name, str(result.goal), label, wanted * sign)
                         break
             if written in self._base.lists:
-                yield from self._bypasses(written, wanted, positive, never_negative)
+                result, label, sign = results[0]
+                yield from self._bypasses(result, written, wanted * sign, label, never_negative)
 
     def _bypasses(
-        self, name: str, wanted: int, positive: str | None, never_negative: set[str]
+        self, plan: Plan, name: str, wanted: int, positive: str | None, never_negative: set[str]
     ) -> Iterator[BrokenLimit]:
         """An input of a monotone formula must not work against it by another route."""
-        formula, rest = lowered(self._base, [name]), as_input(self.plan, name)
+        formula, rest = lowered(self._base, [name]), as_input(plan, name)
         for source in (source for source in formula.inputs if source in rest.inputs):
             is_number = formula.columns[name].is_numeric
             moves = directions(formula, source, None, never_negative) if is_number else {1, -1}

@@ -148,7 +148,7 @@ def broken_limits(rules, table):
         ),
         "special": "special" not in record or all(sets_code_apart(base, r) for r in lines),
         "max_conditions": all(
-            (len(names_in(r.condition)) if is_card else length_of(r))
+            (len(names_in(r.condition)) if is_card else length_of(r, record))
             <= int(record.get("max_conditions", 99))
             for r in lines
         ),
@@ -175,10 +175,12 @@ def broken_limits(rules, table):
     return broken if table is None else broken | broken_on_rows(base, lines, table)
 
 
-def length_of(rule):
-    """A slope and the tests of its own input are one condition."""
+def length_of(rule, record):
+    """A slope and the tests of its own input are one condition. So are a range and its codes."""
     if not (sloped := names_used(rule.outcome)):
-        return size(rule.condition)
+        return size(rule.condition) - sum(
+            is_code_test(t, record) for t in each_test(rule.condition)
+        )
     return 1 + sum(size(test) for test in preconditions(rule.condition) if names_in(test) != sloped)
 
 
@@ -229,7 +231,7 @@ def keeps_direction(base, name, way):
                 if isinstance(found["y"], str)
                 else found["y"]
             )
-            worths.append([worth, found.get("probability") or 0])
+            worths.append([worth, found["probability"] if "score" in base.lists["y"].uses else 0])
         if (sign * np.diff(worths, axis=0) < -1e-9).any():
             return False
     return True

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from rulegen.analysis.check.calibration import find_misfit
+from rulegen.analysis.limits import find_broken_limits
 from rulegen.engine.table.bitsets import unpacked
 from rulegen.engine.table.coverage import Coverage
 from rulegen.language.printing.printer import format_conclusion
@@ -41,6 +42,8 @@ from rulegen.model.rulebase import RuleBase
 from rulegen.model.statements import Rule
 from rulegen.support.diagnostics import RulegenError
 from rulegen.support.display import and_text, text_table
+
+_KEPT_BY_PRECONDITIONS = ("special", "monotone")
 
 
 def refresh_rules(
@@ -173,11 +176,18 @@ class _Guard:
             for place, rule in enumerate(goal_statements(base, Rule))
             if is_fixed(rule)
         }
+        self._base = base
+        self._may_break_a_limit = any(name in base.learned for name in _KEPT_BY_PRECONDITIONS)
         self._least_slack = min(self._slack(was), 0)
 
     def objection(self, place: int, condition: Condition) -> str | None:
         """Without one, the rule counts as changed from then on."""
-        now = self._now
+        now, (rule, at) = self._now, goal_lines(self._base)[place]
+        shorter = replace(rule, condition=condition)
+        new = splice_rules(self._base, [Line(rule, at)], [Line(shorter, at)])
+        for broken in find_broken_limits(new) if self._may_break_a_limit else ():
+            if broken.option in _KEPT_BY_PRECONDITIONS:
+                return f"break the limit {broken.option}"
         for later, (rule, its_rows) in self._fixed.items():
             is_rival = later > place and now.codes[later] != now.codes[place]
             if is_rival and its_rows.rows(condition).any():

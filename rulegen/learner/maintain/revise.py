@@ -45,7 +45,7 @@ from rulegen.learner.quantities.writing import keep_above_zero
 from rulegen.learner.start import Start, defined_by, find_sources, names_of
 from rulegen.learner.steering.narrowing import add_steps, find_evasions, steer_task
 from rulegen.learner.task import Task, no_progress
-from rulegen.model.conditions import each_name_test, values_in
+from rulegen.model.conditions import Condition, each_name_test, values_in
 from rulegen.model.formulas import Formula, names_used, split_factor
 from rulegen.model.options import OPTIONS, options_naming
 from rulegen.model.rulebase import DEFAULT_LABEL, RuleBase
@@ -250,6 +250,9 @@ def _add_missing_parts(new: RuleBase, learned: RuleBase, score: str) -> RuleBase
     """The starting points and the reasons that were learned, if the file had none."""
     statements = list(new.statements)
     adding = [n for n, s in enumerate(statements) if isinstance(s, Rule) and s.concludes == score]
+    if not adding:  # there is then nothing for `top` to rank
+        ranked = {found.name for found in new.lists.values() if found.top}
+        statements = [s for s in statements if not defined_by(s) & ranked]
     for found in learned.lists.values():
         if found.top and found.let and adding:
             statements.insert(adding[-1] + 1, found.let)
@@ -382,8 +385,14 @@ def _simplify(base: RuleBase, proposal: Proposal, staying: set[int | None], task
     ]
     whole = _splice_list(pinned, proposal._replace(lines=marked), task)
     left, names = {r.name: r.condition for r in simplified(whole).rules}, free_names(base, "r")
+
+    def shorten(rule: Rule, mark: str) -> Condition:
+        """A special code stays named, even where a range already takes it in."""
+        has_codes = not task.options.special.keys().isdisjoint(names_of(rule))
+        return rule.condition if has_codes else left[mark]
+
     lines = [
-        Line(replace(line.rule, condition=left[f"#{n}"], name=next(names)))
+        Line(replace(line.rule, condition=shorten(line.rule, f"#{n}"), name=next(names)))
         if line.place is None
         else line
         for n, line in enumerate(proposal.lines)
