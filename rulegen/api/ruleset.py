@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from rulegen.engine.record.explanation import Explanation
     from rulegen.engine.table.prediction import Predictor
 
+_DMN_ENDINGS = (".dmn", ".xml")  # Camunda also writes .dmn.xml and .dmn11.xml
 _DOCUMENT_FORMATS: dict[str, Literal["json", "yaml"]] = {
     ".json": "json",
     ".yaml": "yaml",
@@ -169,7 +170,7 @@ class RuleSet:
         """Write the rules whole or not at all: as JSON or YAML for those endings, else as text."""
         from rulegen.exports.targets import Target
 
-        if Path(path).suffix.lower() == ".dmn":  # a model holds much that its rules do not
+        if Path(path).suffix.lower() in _DMN_ENDINGS:  # a model holds much that its rules do not
             raise RulegenError(f"{path}: save rules as .rules, or export them --to dmn")
         form = _DOCUMENT_FORMATS.get(Path(path).suffix.lower())
         write_text(path, str(self) if form is None else Target(form).write(self.base))
@@ -219,10 +220,15 @@ def load(path: str | os.PathLike[str], goal: str | None = None) -> RuleSet:
     if not isinstance(path, str | os.PathLike):
         raise RulegenError(f"load takes a path, not a {type(path).__name__}; parse takes text")
     origin, text = origin_of(path), read_text(path)
-    if Path(path).suffix.lower() == ".dmn":
+    if Path(path).suffix.lower() in _DMN_ENDINGS:
+        from rulegen.api.tables import ReadingNotice
         from rulegen.dmn.reader import from_dmn
 
-        return RuleSet(with_goal(from_dmn(text, origin), goal), origin)
+        notices: list[str] = []
+        base = from_dmn(text, origin, notices.append)
+        for notice in notices:
+            warnings.warn(notice, ReadingNotice, stacklevel=2)
+        return RuleSet(with_goal(base, goal), origin)
     form = _DOCUMENT_FORMATS.get(Path(path).suffix.lower())
     if form is None:
         return _parsed(text, origin, goal)

@@ -4,12 +4,12 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import count
 
-from rulegen.dmn.document import Unsupported
+from rulegen.dmn.parsing import Unsupported
 from rulegen.dmn.terms import (
     NULL,
+    SORTS,
     Case,
     Function,
-    Guard,
     Scalar,
     Sort,
     Structure,
@@ -18,21 +18,28 @@ from rulegen.dmn.terms import (
     Unusable,
     both,
     fixed,
+    tidy,
 )
 from rulegen.model.columns import FALSE, TRUE, TYPES, Column
 from rulegen.model.conditions import Compare, FormulaTest
-from rulegen.model.formulas import Call, Name
-from rulegen.model.statements import Default, Let, Outcome, Rule, Sign, conclusions
+from rulegen.model.formulas import NO_VALUE, Call, Name
+from rulegen.model.statements import Default, Let, Rule, Sign, conclusions
 
 Definition = Let | Rule | Default
 
-_NOTHING = Call("/", (0.0, 0.0))  # the language has no word for missing
-_ALWAYS, _NEVER = (FormulaTest((1.0, number), ("=",)) for number in (1.0, 0.0))
+_ALWAYS = FormulaTest((1.0, 1.0), ("=",))  # a list has no default
+# Rules read a timestamp as its date.
+_COLUMNS = TYPES | {
+    "timestamp": TYPES["date"],
+    "duration": TYPES["number"],
+    "period": TYPES["number"],
+}
 
 
 class Definitions:
     def __init__(self, taken: Iterable[str]) -> None:
         self.inputs: dict[str, Column] = {}
+        self.input_sorts: dict[str, Sort] = {}
         self.defined: dict[str, Column] = {}
         self.statements: list[Definition] = []
         self.decision = ""  # the one being read, after which unnamed parts are called
@@ -46,10 +53,17 @@ class Definitions:
         """The term as a single value. An input of unknown type becomes the `wanted` one."""
         match term:
             case Truth(true, false):
-                return Scalar("boolean", (Case(true, TRUE), Case(false, FALSE)))
-            case Scalar("any", (Case(value=Name(name)),)) if wanted in TYPES:
-                known = self.inputs.setdefault(name, replace(TYPES[wanted], name=name))
-                return replace(term, sort="boolean" if known.boolean else known.kind)  # type: ignore[arg-type]
+                cases = Case(tidy(true), TRUE), Case(tidy(false), FALSE), Case(True, None)
+                return Scalar("boolean", cases)
+            case Scalar("any", (Case(value=Name(name)),)):
+                sort = self.input_sorts.get(name, wanted)
+                if sort not in SORTS.values():
+                    return term
+                if name in self.defined:
+                    raise Unsupported(f"{name!r} is a decision that this one does not require")
+                self.input_sorts[name] = sort
+                self.inputs.setdefault(name, replace(_COLUMNS[sort], name=name))
+                return replace(term, sort=sort)
             case Scalar():
                 return term
             case Unusable(why):
@@ -63,7 +77,7 @@ class Definitions:
         if scalar.sort == "any":
             raise Unsupported("an input that is only passed on needs a typeRef")
         cases = _reachable(scalar.cases)
-        if not cases:
+        if all(case.value is None for case in cases):
             return NULL
         is_plain = len(cases) == 1 and cases[0].when is True
         if is_plain and not (scalar.name and isinstance(cases[0].value, Call)):
@@ -82,35 +96,46 @@ class Definitions:
         """The name itself, if it is for the decision or one of its outputs and is still free."""
         return self.fresh(name) if name in self.defined else name
 
-    def result(self, name: str, term: Term) -> tuple[Term, list[str]]:
+    def define_result(self, name: str, term: Term) -> tuple[Term, list[str]]:
         """Define a decision under its own name. Gives its term, and the names that hold it."""
+        if name in self.inputs:
+            raise Unsupported(f"an input and a result would both be called {name!r}")
         if not isinstance(term, Structure):
             scalar = self.scalar(term, "number")
+            if scalar.sort in ("duration", "period"):
+                raise Unsupported(
+                    "a duration is not supported as a result; its .days or .years are"
+                )
             held = self._settled.get(scalar, scalar)
-            is_done = held.is_fixed and held.cases[0].value == Name(name)
+            is_done = held.is_fixed and held.value == Name(name)
             return held if is_done else self._define(name, scalar), [name]
         fields, names, groups = {}, [], []
         for field, value in term.fields.items():
             start = len(self.statements)
-            fields[field], own = self.result(f"{name}.{field}", value)
+            fields[field], own = self.define_result(f"{name}.{field}", value)
             names += own
             groups.append(self.statements[start:])
             del self.statements[start:]
-        self.statements += merged(groups)
+        self.statements += merge_rows(groups)
         return Structure(fields), names
 
     def accumulate(self, name: str, sort: Sort, cases: Sequence[Case]) -> Scalar:
         """Define a sum or a list, to which every true case adds."""
-        live = [case for case in cases if case.when is not False] or [Case(_NEVER, cases[0].value)]
-        for when, value, reason in live:
-            assert value is not None
-            self._add(_ALWAYS if when is True else when, name, value, reason, "+=")
+        live = [case for case in cases if case.when is not False and case.value is not None]
+        if not live:
+            return self._define(name, fixed(sort, 0.0) if sort == "number" else NULL)
+        start = next((c for c in live if c.when is True and sort == "number"), None)
+        for case in live:
+            if case is not start:
+                self._add(name, case._replace(when=_ALWAYS) if case.when is True else case, "+=")
+        if start:
+            self._add(name, start)
         self._taken.add(name)
         self.defined[name] = replace(TYPES[sort], name=name)
         return fixed(sort, Name(name))
 
-    def spelt_out(self, scalar: Scalar) -> tuple[Case, ...]:
-        """Its cases with constants for values: rules cannot copy one name's text to another."""
+    def spell_out(self, scalar: Scalar) -> tuple[Case, ...]:
+        """Its cases with constants for values: rules cannot build text."""
         cases: list[Case] = []
         for case in scalar.cases:
             if not isinstance(case.value, Name):
@@ -118,74 +143,59 @@ class Definitions:
                 continue
             column = self.column(case.value.name)
             if column.kind != "category":
-                what = f"the {column.kind} in {column.name!r} cannot be passed on or joined"
-                raise Unsupported(f"{what}: rules conclude only fixed values and numbers")
+                why = "rules cannot build text, and the model does not list its values"
+                raise Unsupported(f"the text in {column.name!r} cannot be joined: {why}")
             tests = ((Compare(column.name, "=", value), value) for value in column.categories)
             cases += [Case(both([case.when, test]), value, case.reason) for test, value in tests]
-            cases.append(Case(case.when, None))
-        return _reachable(cases)
+        return tuple(cases)
 
     def _define(self, name: str, scalar: Scalar) -> Scalar:
         if name in self.defined:
             raise Unsupported(f"two results would both be called {name!r}")
-        if scalar.sort in ("date", "time", "list"):
+        if scalar.sort in ("time", "timestamp", "list"):
             raise Unsupported(f"a {scalar.sort} cannot be worked out or passed on, only tested")
-        is_category = scalar.sort in ("text", "boolean")
-        cases = self.spelt_out(scalar) if is_category else _reachable(scalar.cases)
-        is_category &= bool(cases)
-        if not cases or (not is_category and cases[0].when is True):
-            formula = cases[0].value if cases else _NOTHING
-            assert formula is not None and not isinstance(formula, str)
-            self.statements.append(Let(name, formula))
+        cases = _reachable(scalar.cases) or (Case(True, None),)
+        first = cases[0]
+        self.defined[name] = self._column_for(name, scalar.sort, cases)
+        if self.defined[name].is_numeric and first.when is True and first.value is not None:
+            assert not isinstance(first.value, str)
+            self.statements.append(Let(name, first.value))
         else:
-            for when, value, reason in self._without_nulls(name, cases):
-                assert value is not None
-                self._add(when, name, value, reason)
-        values = tuple(dict.fromkeys(c.value for c in cases if isinstance(c.value, str)))
-        column = Column(name, "category", values) if is_category else Column(name, "number")
-        self.defined[name] = (
-            replace(TYPES["boolean"], name=name)
-            if is_category and scalar.sort == "boolean"
-            else column
-        )
-        return fixed(scalar.sort, Name(name)) if cases else NULL
+            for case in cases:
+                self._add(name, case)
+        is_null = all(case.value is None for case in cases)
+        return NULL if is_null else fixed(scalar.sort, Name(name))
 
-    def _without_nulls(self, name: str, cases: tuple[Case, ...]) -> Sequence[Case]:
-        """No rule can conclude null, so a further boolean says where the others apply."""
-        last = max((place for place, case in enumerate(cases) if case.value is None), default=-1)
-        if last < 0:
-            return cases
-        flags = [
-            Case(c.when, FALSE if c.value is None else TRUE, c.reason) for c in cases[: last + 1]
-        ]
-        flag = self.fresh(f"{name}.has_value")
-        self._define(flag, Scalar("boolean", (*flags, Case(True, TRUE))))
-        guard = Compare(flag, "=", TRUE, alone=True)
-        return [c._replace(when=both([c.when, guard])) for c in cases if c.value is not None]
+    def _column_for(self, name: str, sort: Sort, cases: Sequence[Case]) -> Column:
+        """Text is a set of categories, unless some case copies free text."""
+        if sort != "text":
+            return replace(_COLUMNS.get(sort, TYPES["number"]), name=name)
+        sources = [self.column(case.value.name) for case in cases if isinstance(case.value, Name)]
+        values = [case.value for case in cases if isinstance(case.value, str)]
+        values += [category for source in sources for category in source.categories]
+        if not values or any(source.kind == "text" for source in sources):
+            return Column(name, "text")
+        return Column(name, "category", tuple(dict.fromkeys(values)))
 
-    def _add(
-        self, when: Guard, name: str, value: Outcome, reason: str | None, sign: Sign = "="
-    ) -> None:
-        if isinstance(when, bool):
-            self.statements.append(Default(name, value, reason))
+    def _add(self, name: str, case: Case, sign: Sign = "=") -> None:
+        value = NO_VALUE if case.value is None else case.value
+        if isinstance(case.when, bool):
+            self.statements.append(Default(name, value, case.reason))
         else:
-            self.statements.append(Rule(when, name, value, reason=reason, sign=sign))
+            self.statements.append(Rule(case.when, name, value, reason=case.reason, sign=sign))
 
 
 def _reachable(cases: Iterable[Case]) -> tuple[Case, ...]:
-    """Without those that cannot be taken, and without nulls at the end."""
     kept = []
     for case in cases:
         if case.when is not False:
             kept.append(case)
         if case.when is True:
             break
-    while kept and kept[-1].value is None:
-        kept.pop()
     return tuple(kept)
 
 
-def merged(groups: Sequence[Sequence[Definition]]) -> list[Definition]:
+def merge_rows(groups: Sequence[Sequence[Definition]]) -> list[Definition]:
     """The statements of several names: as rows with several conclusions, if their tests agree."""
     separate = [statement for group in groups for statement in group]
     shapes = {tuple(s.condition if isinstance(s, Rule) else type(s) for s in g) for g in groups}

@@ -1,27 +1,41 @@
 """A DMN model as a rule base: each decision is worked out in turn, under its own name."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from graphlib import CycleError, TopologicalSorter
 from xml.etree.ElementTree import Element
 
 from rulegen.dmn.definitions import Definitions
-from rulegen.dmn.document import Unsupported, definitions, logic_of, name_of, text_of, type_of
 from rulegen.dmn.expressions import Expressions
-from rulegen.dmn.tables import table_term
+from rulegen.dmn.parsing import (
+    CAMUNDA,
+    Unsupported,
+    check_language,
+    find_logic,
+    logic_of,
+    name_of,
+    parse_xml,
+    text_of,
+    type_of,
+)
+from rulegen.dmn.tables import read_table, subject_text
 from rulegen.dmn.terms import NULL, SORTS, Function, Scalar, Structure, Term, Truth, Unusable, fixed
 from rulegen.language.validate import validate
 from rulegen.model.columns import Column, Reading
-from rulegen.model.formulas import Name
-from rulegen.model.rulebase import RuleBase
+from rulegen.model.formulas import NO_VALUE, Call, Name
+from rulegen.model.rulebase import RuleBase, RuleList
 from rulegen.model.statements import Comment, Declaration
 from rulegen.support.diagnostics import RulegenError
+from rulegen.support.display import and_text
 
 _MOST_PARTS = 20_000  # calls and fields, which can multiply when they are written out
+_PLATFORM = "{http://camunda.org/schema/modeler/1.0}executionPlatform"
 
 
-def from_dmn(text: str, origin: str) -> RuleBase:
-    reader = _Reader(definitions(text, origin))
+def from_dmn(text: str, origin: str, notify: Callable[[str], None]) -> RuleBase:
+    """`notify` is told of each name taken for an input, though the model may not mean it so."""
+    reader = _Reader(parse_xml(text, origin))
     try:
         base = reader.rule_base()
         if faults := validate(base):
@@ -32,12 +46,21 @@ def from_dmn(text: str, origin: str) -> RuleBase:
         )
         where = reader.definitions.decision
         raise RulegenError(f"{origin}: {f'decision {where!r}: ' if where else ''}{why}") from None
+    for name, doubt in reader.doubts.items():
+        if name in base.inputs:
+            notify(f"{origin}: {name!r} is taken for an input, but {doubt}")
     return base
 
 
 class _Reader:
     def __init__(self, root: Element) -> None:
         self._root, self._parts = root, 0
+        self._decisions = {d.get("id") or name_of(d): d for d in root.findall("decision")}
+        # Camunda's input data are mere labels: its expressions name the variables of a process.
+        has_variables = root.find("inputData/variable") is not None
+        self._is_camunda = root.get("namespace") == CAMUNDA or not has_variables
+        self._declared = {name_of(i) for i in root.findall("inputData")}
+        self.doubts: dict[str, str] = {}  # by input
         self._types = {name_of(item): item for item in root.findall("itemDefinition")}
         owners = (*root.iter("itemComponent"), *root.iter("output"), *root.iter("contextEntry"))
         self._fields = list(dict.fromkeys(map(name_of, owners)))
@@ -51,44 +74,123 @@ class _Reader:
         }
 
     def rule_base(self) -> RuleBase:
-        text_of(self._root)  # it names the expression language too
-        inputs, scope = self._root.findall("inputData"), dict(self._functions)
-        # Some tools declare no inputs, and take any strange name for one.
-        feel = self._feel(scope, is_open=not inputs)
-        scope.update((name_of(i), self._input(name_of(i), type_of(i))) for i in inputs)
+        check_language(self._root)
+        inputs = self._root.findall("inputData")
+        scope = self._functions | {name_of(i): self._input(name_of(i), type_of(i)) for i in inputs}
+        # For each decision: what it gives to those that require it, its own requirements included.
+        given: dict[Element, dict[str, Term]] = {}
         results = []
-        for decision in self._decisions():
-            name = self.definitions.decision = name_of(decision)
-            start = len(self.definitions.statements)
-            scope[name], names = self.definitions.result(
-                name, self._term(logic_of(decision), feel, name)
-            )
-            self._check_type(decision, scope[name])
+        decisions = list(self._sort_decisions())
+        if self._is_camunda:
+            self._declare_columns(decisions)
+        for decision in decisions:
+            required = {n: t for r in self._required_by(decision) for n, t in given[r].items()}
+            given[decision] = required
+            if self._is_camunda and find_logic(decision) is None and len(decisions) > 1:
+                continue  # a sketch, which Camunda passes over
+            known = set(self.definitions.inputs)
+            term, names = self._define(decision, self._feel(scope | required, self._is_camunda))
             results += names
-            self._head(start, decision)
+            if self._is_camunda:
+                given[decision] = required | self._bind(decision, term)
+                self._doubt(decision, self.definitions.inputs.keys() - known)
+            else:
+                scope[name_of(decision)] = term
         self.definitions.decision = ""
         if not results:
-            raise Unsupported("it has no decision")
-        return self._assembled(results)
+            raise Unsupported("it has no decision with a table or an expression")
+        return self._assemble(results)
 
-    def _decisions(self) -> Iterator[Element]:
+    def _required_by(self, decision: Element) -> list[Element]:
+        keys = (r.get("href", "").rpartition("#")[2] for r in decision.iter("requiredDecision"))
+        try:
+            return [self._decisions[key] for key in keys]
+        except KeyError as error:
+            why = f"requires the decision {error}, which is not in this file"
+            raise Unsupported(f"{name_of(decision)!r} {why}") from None
+
+    def _sort_decisions(self) -> Iterator[Element]:
         """In file order, but each after those that it requires."""
-        decisions = self._root.findall("decision")
-        by_id = {decision.get("id"): decision for decision in decisions}
-        graph = {
-            d: [
-                by_id[key]
-                for r in d.iter("requiredDecision")
-                if (key := r.get("href", "").rpartition("#")[2]) in by_id
-            ]
-            for d in decisions
-        }
+        graph = {d: self._required_by(d) for d in self._root.findall("decision")}
         try:
             yield from TopologicalSorter(graph).static_order()
         except CycleError as error:
             raise Unsupported(f"{name_of(error.args[1][0])!r} depends on itself") from None
 
-    def _head(self, start: int, decision: Element) -> None:
+    def _declare_columns(self, decisions: Sequence[Element]) -> None:
+        """In Camunda it is the columns of tables that name the inputs and give their types."""
+        for decision in decisions:
+            self.definitions.decision = name_of(decision)
+            for clause in decision.iter("input"):
+                text, expression = subject_text(clause), clause.find("inputExpression")
+                self._declared.update(_paths_in(text))
+                if expression is not None and (sort := SORTS.get(type_of(expression))):
+                    self.definitions.input_sorts.setdefault(text.strip("`"), sort)
+
+    def _define(self, decision: Element, feel: Expressions) -> tuple[Term, list[str]]:
+        """Gives the decision's term, and the names that hold it."""
+        name, start = name_of(decision), len(self.definitions.statements)
+        # To Camunda a name is a label, which an input or another decision may share.
+        is_shared = name in self.definitions.defined or name in map(
+            subject_text, decision.iter("input")
+        )
+        if self._is_camunda and is_shared:
+            name = self.definitions.fresh(f"{name}_result")
+        self.definitions.decision = name
+        term, declared = self._term(logic_of(decision), feel, name), SORTS.get(type_of(decision))
+        if declared and isinstance(term, Scalar):
+            term = self.definitions.scalar(term, declared)
+            if term.sort not in (declared, "null", "list"):
+                raise Unsupported(f"it is declared as {type_of(decision)}, but gives a {term.sort}")
+        defined = self.definitions.define_result(name, term)
+        self._add_heading(start, decision)
+        return defined
+
+    def _outputs_of(self, decision: Element) -> list[str]:
+        """The names by which Camunda 7 hands on a table's results. Camunda 8 does not."""
+        if self._root.get(_PLATFORM) == "Camunda Cloud":
+            return []
+        return [o.attrib["name"] for o in decision.findall("decisionTable/output") if o.get("name")]
+
+    def _names_of(self, decision: Element) -> list[str]:
+        """What a Camunda expression may call it. Camunda 8 goes by its id."""
+        names = [name_of(decision), decision.get("id", ""), *self._outputs_of(decision)]
+        return list(dict.fromkeys(filter(None, names)))
+
+    def _bind(self, decision: Element, term: Term) -> dict[str, Term]:
+        bound = dict.fromkeys(self._names_of(decision), term)
+        if isinstance(term, Structure):
+            bound |= {n: term.fields[n] for n in self._outputs_of(decision) if n in term.fields}
+        return bound
+
+    def _doubt(self, decision: Element, new_inputs: Iterable[str]) -> None:
+        """Note the inputs that may be a word without its quotes, or a decision misnamed."""
+        text, here = " ".join(t.text or "" for t in decision.iter("text")), name_of(decision)
+        unused = [
+            required
+            for required in self._required_by(decision)
+            if not any(
+                re.search(rf"(?<!\w){re.escape(n)}(?!\w)", text) for n in self._names_of(required)
+            )
+        ]
+        others = (other for other in self._decisions.values() if other is not decision)
+        owners = {name: other for other in others for name in self._names_of(other)}
+        for name in sorted(new_inputs):
+            stem = name.partition(".")[0]
+            if stem in owners:
+                owner = name_of(owners[stem])
+                self.doubts[name] = (
+                    f"it also names the decision {owner!r}, which {here!r} does not require"
+                )
+            elif unused:
+                names = and_text([repr(n) for n in self._names_of(unused[0])])
+                self.doubts[name] = (
+                    f"{here!r} requires a decision that it never uses, known as {names}"
+                )
+            elif not {name, stem} & self._declared:
+                self.doubts[name] = f"no column or input data declares it; {here!r} uses it"
+
+    def _add_heading(self, start: int, decision: Element) -> None:
         lines = [
             name_of(decision),
             *(decision.findtext(tag) or "" for tag in ("question", "description")),
@@ -103,32 +205,34 @@ class _Reader:
         if len(comments) > 1 or len(statements) > start + 1:
             statements[start] = replace(statements[start], comments=comments)
 
-    def _assembled(self, results: Sequence[str]) -> RuleBase:
+    def _assemble(self, results: Sequence[str]) -> RuleBase:
         defined, statements = self.definitions.defined, self.definitions.statements
         lists = RuleBase(tuple(statements)).lists
         used = {name for found in lists.values() for name in found.uses}
         finals = [name for name in results if name not in used]
-        target = finals[0] if len(finals) == 1 and defined[finals[0]].kind != "list" else None
-        # A part of a decision is declared only where nothing else would give its type.
-        parts = [
-            n
-            for n, c in defined.items()
-            if n not in results
-            and not lists[n].let
-            and not lists[n].adds
-            and (c.is_numeric or (c.boolean and len(lists[n].outcomes) < 2))
-        ]
+        is_single = len(finals) == 1 and defined[finals[0]].kind not in ("list", "text")
+        target = finals[0] if is_single else None
+        parts = [n for n in defined if n not in results and _needs_declaring(defined[n], lists[n])]
+        inputs = (
+            Declaration(column, comments=self._comment_on(name))
+            for name, column in self.definitions.inputs.items()
+            if name in used
+        )
         declarations = [
             *([Declaration(defined[target], "TARGET")] if target else []),
             *(Declaration(defined[n], "OUTPUT") for n in [*results, *parts] if n != target),
-            *(Declaration(c) for name, c in self.definitions.inputs.items() if name in used),
+            *inputs,
         ]
         title = " ".join(self._root.get("name", "").split())
         header = (Comment(f" From the DMN model {title}"),) if title else ()
         return RuleBase((*declarations, *statements), header)
 
-    def _feel(self, scope: Mapping[str, Term], is_open: bool = False) -> Expressions:
-        return Expressions(scope, self.definitions, self._invoked, self._fields, is_open)
+    def _comment_on(self, name: str) -> tuple[Comment, ...]:
+        doubt = self.doubts.get(name)
+        return (Comment(f" Taken for an input, but {doubt}."),) if doubt else ()
+
+    def _feel(self, scope: Mapping[str, Term], is_camunda: bool = False) -> Expressions:
+        return Expressions(scope, self.definitions, self._invoke, self._fields, is_camunda)
 
     def _count(self) -> None:
         self._parts += 1
@@ -148,9 +252,8 @@ class _Reader:
         if item is None:
             sort = SORTS.get(type_name, "any")
             if sort == "any" and type_name not in ("", "Any"):
-                return Unusable(
-                    f"the input {name!r} is of type {type_name}, which is not supported"
-                )
+                why = "is defined in another file" if "." in type_name else "is not supported"
+                return Unusable(f"the input {name!r} is of type {type_name}, which {why}")
             return self.definitions.scalar(fixed("any", Name(name)), sort)
         if item in within or item.get("isCollection") == "true":
             return Unusable(
@@ -175,20 +278,13 @@ class _Reader:
                 )
         return term
 
-    def _check_type(self, decision: Element, term: Term) -> None:
-        declared = SORTS.get(type_of(decision))
-        if declared and isinstance(term, Scalar) and term.sort not in (declared, "null", "list"):
-            raise Unsupported(f"it is declared as {type_of(decision)}, but gives a {term.sort}")
-        if isinstance(term, Scalar) and term.sort == "duration":
-            raise Unsupported("a duration is not supported as a result; its .days are")
-
     def _term(self, logic: Element, feel: Expressions, name: str | None) -> Term:
         """`name` is what the result is to be called."""
         match logic.tag:
             case "literalExpression":
                 return feel.value(text_of(logic), name)
             case "decisionTable":
-                return table_term(logic, feel, name)
+                return read_table(logic, feel, name)
             case "context":
                 return self._context(logic, feel, name)
             case "conditional":
@@ -205,7 +301,7 @@ class _Reader:
                     for binding in logic.findall("binding")
                     for parameter in binding.findall("parameter")
                 }
-                return self._invoked(function, [], arguments, name)
+                return self._invoke(function, [], arguments, name)
             case _:
                 raise Unsupported(f"a boxed {logic.tag} is not supported")
 
@@ -216,10 +312,10 @@ class _Reader:
             if entry.find("variable") is None:
                 return self._term(logic_of(entry), inner, name)
             own = f"{name or self.definitions.decision}.{name_of(entry)}"
-            entries[name_of(entry)] = self._called(self._term(logic_of(entry), inner, own), own)
+            entries[name_of(entry)] = self._give_name(self._term(logic_of(entry), inner, own), own)
         return Structure(entries)
 
-    def _invoked(
+    def _invoke(
         self,
         function: Function,
         placed: Sequence[Term],
@@ -240,14 +336,28 @@ class _Reader:
             **named,
         }
         stem = name or self.definitions.decision
-        scope = {key: self._called(term, f"{stem}.{key}") for key, term in given.items()}
+        scope = {key: self._give_name(term, f"{stem}.{key}") for key, term in given.items()}
         return self._term(logic_of(function.logic), self._feel(self._functions | scope), name)
 
-    def _called(self, term: Term, name: str) -> Term:
+    def _give_name(self, term: Term, name: str) -> Term:
         """The term with a name, so that it is written once however often it is used."""
         if isinstance(term, Structure):
-            return Structure({f: self._called(t, f"{name}.{f}") for f, t in term.fields.items()})
+            return Structure({f: self._give_name(t, f"{name}.{f}") for f, t in term.fields.items()})
         if not isinstance(term, Scalar | Truth):
             return term
         scalar = self.definitions.scalar(term)
         return scalar if scalar.name else replace(scalar, name=name)
+
+
+def _paths_in(feel: str) -> list[str]:
+    """Its words and dotted names."""
+    return [path.replace("`", "") for path in re.findall(r"(?:`[^`]*`|[\w.])+", feel)]
+
+
+def _needs_declaring(column: Column, found: RuleList) -> bool:
+    """Whether a part of a decision would get another type from its rules alone."""
+    if found.let or found.adds:
+        return False
+    if column.is_numeric:
+        return not any(isinstance(f, Name | Call) and f != NO_VALUE for f in found.formulas)
+    return column.boolean and len(found.outcomes) < 2

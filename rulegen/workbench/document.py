@@ -12,7 +12,7 @@ from typing import NamedTuple
 from rulegen.data.files import read_text, replacing
 from rulegen.support.diagnostics import RulegenError
 
-_EXPORTS = (".json", ".yaml", ".yml", ".dmn")
+_EXPORTS = (".json", ".yaml", ".yml", ".dmn", ".xml")
 
 
 class ChangedOnDiskError(RulegenError):

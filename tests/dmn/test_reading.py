@@ -38,36 +38,58 @@ def result(logic, **record):
         ("round half up(n, 1)", {"n": -0.25}, -0.3),
         (" + ".join(["n"] * 120), {"n": 1.0}, 120),
         (r'"a\"b\u00e9\U01F642\'\d"', {}, "a\"bé🙂'\\d"),
-        ("n = null", {}, "True"),
-        ("n != 5", {}, "True"),
-        ("n = m", {}, "True"),
-        ("n != m", {"m": 1.0}, "True"),
-        ("s = t", {"s": "x", "t": "X"}, "False"),
+        ("n = null", {}, True),
+        ("n != 5", {}, True),
+        ("n = m", {}, True),
+        ("n != m", {"m": 1.0}, True),
+        ("s = t", {"s": "x", "t": "X"}, False),
         ("n < 5", {}, None),
         ("not(n < 5)", {}, None),
-        ("n + 1 = 2", {}, "False"),
-        ("b = false", {}, "False"),
-        ("n between 1 and 2 and true", {"n": 2.0}, "True"),
-        ("n in (1, > 5, [2..3))", {"n": 3.0}, "False"),
-        ('s in ["a", "b"]', {"s": "b"}, "True"),
+        ("n + 1 = 2", {}, False),
+        ("b = false", {}, False),
+        ("n between 1 and 2 and true", {"n": 2.0}, True),
+        ("n in (1, > 5, [2..3))", {"n": 3.0}, False),
+        ('s in ["a", "b"]', {"s": "b"}, True),
         ('if n > 1 then "hi" else "lo"', {}, "lo"),
         ("if n > 1 then null else 2", {"n": 5.0}, None),
         ("if n > 1 then null else 2", {}, 2),
         ("if b then m > 1 else true", {"b": "True"}, None),
         ("(if n > 1 then 10 else 20) + 1", {"n": 2.0}, 11),
         ('(d - date("2024-01-01")).days', {"d": date(2024, 3, 1)}, 60),
-        ('d - @"2024-01-01" > duration("P59D")', {"d": date(2024, 3, 1)}, "True"),
-        ('h < time("06:00:00")', {"h": time(5)}, "True"),
+        ('d - @"2024-01-01" > duration("P59D")', {"d": date(2024, 3, 1)}, True),
+        ("decimal(n, 0)", {"n": 2.5}, 2),
+        ("decimal(n, 0)", {"n": -3.5}, -4),
+        ("decimal(n, 2)", {"n": 1.005}, 1),
+        ("decimal(n, 2)", {"n": 1.015}, 1.02),
+        ("decimal(n, 2)", {"n": 1.0051}, 1.01),
+        ("decimal(n * 3, -1)", {"n": 15.0}, 40),
+        ("decimal(n, 2)", {}, None),
+        ("modulo(n, 5)", {"n": -12.0}, 3),
+        ("if b then s else t", {"b": "True", "s": "Ann"}, "Ann"),
+        ("b", {"b": "False"}, False),
+        ('starts with(s, "E1")', {"s": "E11"}, True),
+        ('ends with(s, "e")', {"s": "E"}, False),
+        ('not(contains(s, "x"))', {}, None),
+        ('contains(if b then "Ab" else "aB", "A")', {"b": "False"}, False),
+        ("d.year + d.month + d.weekday", {"d": date(2024, 3, 1)}, 2032),
+        ('d + duration("P30D")', {"d": date(2024, 3, 1)}, date(2024, 3, 31)),
+        ('max(d, date("2025-01-01"))', {"d": date(2024, 3, 1)}, date(2025, 1, 1)),
+        ('years and months duration(d, date("2024-02-29")).years', {"d": date(2006, 3, 1)}, 17),
+        ('years and months duration(d, @"2024-02-29").months', {"d": date(2006, 3, 1)}, 11),
+        ('years and months duration(d, @"2024-03-01") >= @"P18Y"', {"d": date(2006, 3, 1)}, True),
+        ('h < time("06:00:00")', {"h": time(5)}, True),
     ],
 )
 def test_literal_expressions(feel, record, expected):
     assert result(literal(feel), **record) == expected
 
 
-@pytest.mark.parametrize(("b", "c"), list(product(["True", "False", None], repeat=2)))
+@pytest.mark.parametrize(("b", "c"), list(product([True, False, None], repeat=2)))
 def test_logic_has_three_values(b, c):
-    assert result(literal("b and c"), b=b, c=c) == ("False" if "False" in (b, c) else b and c)
-    assert result(literal("b or c"), b=b, c=c) == ("True" if "True" in (b, c) else b and c)
+    record = {name: str(value) for name, value in (("b", b), ("c", c)) if value is not None}
+    assert result(literal("b and c"), **record) == (False if False in (b, c) else b and c)
+    unsure = None if None in (b, c) else False
+    assert result(literal("b or c"), **record) == (True if True in (b, c) else unsure)
 
 
 @pytest.mark.parametrize(
@@ -204,6 +226,8 @@ def test_decisions_rest_on_decisions_structures_and_knowledge_models():
     "namespace",
     [
         "http://www.omg.org/spec/DMN/20151101/dmn.xsd",
+        "http://www.omg.org/spec/DMN/20151101/dmn11.xsd",
+        "https://www.omg.org/spec/DMN/20191111/DMN13.xsd",
         "http://www.omg.org/spec/DMN/20180521/MODEL/",
         "https://www.omg.org/spec/DMN/20211108/MODEL/",
         "https://www.omg.org/spec/DMN/20230324/MODEL/",
@@ -214,17 +238,35 @@ def test_every_version_is_read(namespace):
     assert values(document, {"n": 2.0}) == {"D": 4}
 
 
-def test_a_model_with_no_inputs_declared_takes_them_from_its_tables():
-    logic = table("FIRST", "season|guests.count", '"Fall"|<= 8|"Ribs"', '-|-|"Salad"')
-    document = model(decision("Dish", logic))
-    assert values(document, {"season": "Fall", "guests.count": 4.0}) == {"Dish": "Ribs"}
-
-
 def test_text_is_joined_where_its_values_are_listed():
     allowed = text("allowedValues", '"A", "B"')
     grade = f'<itemDefinition name="tG"><typeRef>string</typeRef>{allowed}</itemDefinition>'
     document = model(grade, decision("D", literal('"Grade " + g')), g="tG")
     assert [values(document, {"g": g})["D"] for g in ("B", None)] == ["Grade B", None]
+
+
+@pytest.mark.parametrize(
+    "logic",
+    [
+        literal("n > 1 and b"),
+        literal("if n > 1 then null else if b then 2 else 3"),
+        literal("(if n > 1 then 10 else 20) + decimal(m, 2)"),
+        literal("null"),
+        literal("s"),
+        table("FIRST", "n|b", ">1|true|null", "-|-|2"),
+        table("UNIQUE", "n|b", "[1..5]|-|1", ">3|true|2", outputs=WITH_DEFAULT),
+        table("UNIQUE", "n - m", "<0|1", ">=0|2", outputs=WITH_DEFAULT),
+        table("UNIQUE", "n", "<m|1", ">=m|2", outputs=WITH_DEFAULT),
+        table("COLLECT:SUM", "n", *ROWS),
+        table("COLLECT:SUM", "n", "-|5", *ROWS),
+        table("COLLECT", "n", '>1|"a"', '-|"b"'),
+    ],
+    ids=range(12),
+)
+def test_check_finds_nothing_in_what_the_reader_adds(logic, tmp_path, command):
+    (tmp_path / "m.dmn").write_text(model(decision("D", logic), **TYPES))
+    status, printed, *_ = command("check", "m.dmn")
+    assert status == 0, printed
 
 
 def refusal(document):
@@ -240,11 +282,17 @@ def refusal(document):
         (literal("some x in [1] satisfies x > 0"), "a quantified expression"),
         (literal("{a: 1}"), "a context in braces"),
         (literal("string length(s)"), "the function string length"),
-        (literal("decimal(n, 2)"), "the function decimal"),
+        (literal("if n then 1 else 2"), "the test of an if is a number"),
+        (literal("calendar.season(d)"), "a Java method"),
+        (literal("${n > 1}"), "JUEL"),
+        (literal('d <= date and time("2025-01-31T00:00:00")'), "a timestamp as its date"),
+        (literal('d = date and time("2025-01-31T09:30:00")'), "a timestamp as its date"),
+        (literal("contains(s, t)"), "fixed text"),
+        (literal("d - d"), "a duration"),
         (literal('"Hi " + s'), "the text in 's'"),
         (literal("[1, 2]"), "a list"),
-        (literal("d.year"), "the property year"),
-        (literal("d"), "a date"),
+        (literal("d.day"), "the property day"),
+        (literal("h"), "a time"),
         (literal('s < "b"'), "< on a text"),
         (literal('s = ""'), "blank text"),
         (literal('n = "1"'), "a number cannot be compared with a text"),
@@ -290,7 +338,13 @@ def test_entities_are_never_expanded():
 
 
 @pytest.mark.parametrize(
-    ("document", "named"), [("", "as XML"), ("<a/>", "not a DMN"), (model(), "no decision")]
+    ("document", "named"),
+    [
+        ("", "as XML"),
+        ("<a/>", "not a DMN"),
+        ('<Definitions xmlns="http://www.omg.org/spec/DMN/20130901"/>', "version 1.0"),
+        (model(), "no decision"),
+    ],
 )
 def test_other_files_are_refused(document, named):
     assert named in refusal(document)

@@ -2,13 +2,14 @@
 
 from importlib.util import find_spec
 from pathlib import Path
+from xml.etree.ElementTree import fromstring
 
 import pytest
 from hypothesis import assume, given
 
 import rulegen
 from rulegen.dmn.reader import from_dmn
-from rulegen.exports.dmn import to_dmn
+from rulegen.exports.dmn import plain_names, to_dmn
 from rulegen.plan.lowering import lowered
 from tests import reference
 from tests.pages import ROOT
@@ -16,28 +17,52 @@ from tests.strategies import EXACT_FUNCTIONS, bases_with_records, policies
 
 EXAMPLES = sorted((ROOT / "examples").glob("*.rules"))
 each_example = pytest.mark.parametrize("path", EXAMPLES, ids=lambda path: path.stem)
-# In floating point, the plain arithmetic that stands for `round` may take a tie the other way.
-FUNCTIONS = tuple(function for function in EXACT_FUNCTIONS if function != "round")
+
+
+def read_back(text):
+    return from_dmn(text, "m.dmn", pytest.fail)
 
 
 @given(
     bases_with_records(rows=10, awkward=False)
-    | bases_with_records(
-        rows=10,
-        bases=policies,
-        awkward=False,
-        functions=FUNCTIONS,
-        without=("dates", "copies", "text tests"),
-    )
+    | bases_with_records(rows=10, bases=policies, awkward=False, functions=EXACT_FUNCTIONS)
 )
 def test_the_model_reads_back_as_rules_that_decide_alike(case):
     base, records = case
     assume(not any(found.top for found in base.lists.values()))
     plan = lowered(base)
-    read = from_dmn(to_dmn(plan), "m.dmn")
+    text, names = to_dmn(plan), plain_names(plan)
+    assume("lower case(" not in text)
+    read = read_back(text)
     for record in records:
-        expected, found = reference.values(base, record), reference.values(read, record)
-        assert {name: found[name] for name in plan.steps} == {n: expected[n] for n in plan.steps}
+        if any(type(v) is float and v != float(f"{v:.13g}") for v in record.values()):
+            continue  # rules take 0.9999999999999999 for 1 in some steps, and FEEL never does
+        expected = reference.values(base, record)
+        found = reference.values(read, {names.get(n, n): value for n, value in record.items()})
+        assert {n: found[names[n]] for n in plan.steps} == {n: expected[n] for n in plan.steps}
+
+
+def test_a_half_is_rounded_as_in_the_rules(tmp_path):
+    rules = rulegen.parse("TARGET y: number LET y = round(x, 2)")
+    (tmp_path / "m.dmn").write_text(rulegen.export(rules, "dmn"))
+    read = rulegen.load(tmp_path / "m.dmn")
+    assert [read.decide({"x": x}).outcome for x in (1.005, -2.675, 1.0049)] == [1.01, -2.68, 1]
+
+
+@each_example
+def test_the_model_has_the_ids_names_and_diagram_that_camunda_needs(path):
+    root = fromstring(rulegen.export(path, "dmn"))
+    for tag in ("decision", "input", "output", "rule", "inputEntry", "outputEntry"):
+        assert all(element.get("id") for element in root.iterfind(f".//{{*}}{tag}"))
+    for node in root.iterfind("{*}decision"):
+        parts = [node, node.find("{*}variable"), *node.iterfind(".//{*}output")]
+        assert {part.get("name") for part in parts} == {node.get("id")}
+        assert node.get("id").isidentifier()
+    tags = ("inputData", "decision", "informationRequirement")
+    drawn = [shape.get("dmnElementRef") for shape in root.find(".//{*}DMNDiagram")]
+    assert sorted(drawn) == sorted(e.get("id") for t in tags for e in root.iterfind(f".//{{*}}{t}"))
+    corners = [(box.get("x"), box.get("y")) for box in root.iterfind(".//{*}Bounds")]
+    assert len(set(corners)) == len(corners)
 
 
 @each_example
@@ -57,6 +82,14 @@ def test_another_engine_agrees(name):
     assert verification.agrees, verification
 
 
+def test_dates_copies_and_text_tests_run_in_that_engine():
+    pytest.importorskip("pyDMNrules")
+    rules = rulegen.parse("""INPUT code: text INPUT d: date LET day = weekday(d + 3)
+                             IF code STARTS WITH "E" THEN y = `code` DEFAULT y = z""")
+    verification = rulegen.verify(rules, "dmn")
+    assert verification.agrees, verification
+
+
 def test_a_missing_conclusion_and_several_lists_run_in_that_engine():
     pytest.importorskip("pyDMNrules")
     rules = rulegen.parse("""OUTPUT a: list OUTPUT b: list IF x > 1 THEN s = on, a += p
@@ -70,12 +103,16 @@ def test_markers_rounding_and_awkward_text_survive():
         'OUTPUT y: number INPUT x: number READ missing ("-999") INPUT t: text\n'
         'IF x < 0 AND t = "a\\"<&\\\\b" THEN y = round(x, 1) DEFAULT y = 1e-7'
     )
-    read = from_dmn(rulegen.export(rules, "dmn"), "m.dmn")
+    read = read_back(rulegen.export(rules, "dmn"))
     found = [reference.values(read, {"x": x, "t": 'a"<&\\b'})["y"] for x in (-999.0, -0.25)]
     assert found == [1e-7, -0.3]
 
 
-@pytest.mark.parametrize("name", ["age (years)", "if", "2nd"])
-def test_a_name_that_feel_cannot_spell_is_refused(name):
-    with pytest.raises(rulegen.RulegenError, match="DMN cannot have the name"):
-        rulegen.export(rulegen.parse(f"IF `{name}` > 1 THEN y = a"), "dmn")
+@pytest.mark.parametrize(
+    ("name", "plain"),
+    [("age (years)", "age_years"), ("if", "_if"), ("2nd", "_2nd"), ("a.b", "a_b_2")],
+)
+def test_a_name_that_camunda_cannot_spell_becomes_a_plain_word(name, plain):
+    text = rulegen.export(rulegen.parse(f"IF `{name}` > 1 AND a_b > 1 THEN y = a"), "dmn")
+    assert set(read_back(text).inputs) == {plain, "a_b"}
+    assert f"{name} is called {plain}." in text

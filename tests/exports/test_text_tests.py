@@ -79,9 +79,6 @@ def test_a_near_miss_is_refused(test, message):
 @pytest.mark.parametrize(
     ("to", "text", "message"),
     [
-        ("dmn", 'IF x CONTAINS "a" THEN y = a', "CONTAINS"),
-        ("dmn", "LET y = year(x)", r"year\(\)"),
-        ("dmn", "DEFAULT y = `x`", "copy 'x'"),
         ("pmml", "DEFAULT y = `x`", "copy 'x'"),
         ("pmml", "INPUT x: date LET y = x + 1", "the date 'y'"),
     ],

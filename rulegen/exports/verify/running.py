@@ -14,6 +14,7 @@ from rulegen.data.encoded import EncodedTable
 from rulegen.data.options import NO_OPTIONS, ReadOptions
 from rulegen.engine.table.prediction import predict
 from rulegen.exports.common import ExportError, Result, UnreachableError, import_engine, unused_name
+from rulegen.exports.dmn import plain_names
 from rulegen.exports.document_reader import from_text
 from rulegen.exports.sql.syntax import quoted
 from rulegen.exports.targets import Target
@@ -143,7 +144,8 @@ def _in_pydmnrules(export: Export, frame: pl.DataFrame) -> Rows:
     model, columns = import_engine("pyDMNrules", "DMN", "pyDMNrules").DMN(), export.base.columns
     if errors := model.useXML(export.text).get("errors"):
         raise ValueError(errors[0])
-    lists = [result.step for result in export.results if result.kind == "list"]
+    names = plain_names(lowered(export.base))
+    lists = [names[result.step] for result in export.results if result.kind == "list"]
     tables = (found.attrib["name"] for found in fromstring(export.text).iterfind("{*}decision"))
     others = [name for name in tables if name not in lists]
 
@@ -158,10 +160,10 @@ def _in_pydmnrules(export: Export, frame: pl.DataFrame) -> Rows:
 
     rows = []
     for row in frame.iter_rows(named=True):
-        record = {name: row[name] for name in export.base.inputs}
+        record = {names[name]: row[name] for name in export.base.inputs}
         values = decided(record) if others else {}
         values |= {name: decided(record, name)[name] for name in lists}
-        found = ((columns[result.step], values[result.step]) for result in export.results)
+        found = ((columns[result.step], values[names[result.step]]) for result in export.results)
         rows.append(tuple(c.as_result(c.reader()(v)) if type(v) is bool else v for c, v in found))
     return rows
 

@@ -1,0 +1,122 @@
+"""Models as Camunda 7 and 8 write them, which declare their inputs only in their columns."""
+
+from datetime import date
+
+import pytest
+
+import rulegen
+from tests.dmn.models import camunda, decision, literal, output, table, values
+
+BANDS = table("FIRST", "age:integer", '< 18|"child"', '-|"adult"', outputs=[output("band")])
+AGE_GROUP = f'<decision id="ageGroup" name="Age group">{BANDS}</decision>'
+
+
+def fare(head, *required):
+    return decision("Fare", table("FIRST", f"{head}:string", '"child"|5', "-|10"), *required)
+
+
+def result(logic, **record):
+    return values(camunda(decision("D", logic)), record)["D"]
+
+
+@pytest.mark.parametrize("head", ["band", "ageGroup", "Age group"])
+def test_a_required_decision_is_known_by_its_output_id_or_name(head):
+    found = values(camunda(fare(head, "ageGroup"), AGE_GROUP), {"age": 7.0})
+    assert found == {"Age group": "child", "Fare": 5}
+
+
+@pytest.mark.parametrize("head", ["band", "ageGroup.band"])
+def test_each_output_of_a_required_table_is_handed_on(head):
+    outputs = [output("band"), output("years")]
+    first = decision("ageGroup", table("FIRST", "age", '< 18|"child"|18 - age', outputs=outputs))
+    between = decision("Left", literal("years"), "ageGroup")
+    assert values(camunda(first, between, fare(head, "Left")), {"age": 7.0})["Fare"] == 5
+
+
+@pytest.mark.parametrize(
+    ("document", "name", "doubt"),
+    [
+        (camunda(AGE_GROUP, fare("band")), "band", "which 'Fare' does not require"),
+        (camunda(AGE_GROUP, fare("bnad", "ageGroup")), "bnad", "never uses"),
+        (
+            camunda(AGE_GROUP, fare("band", "ageGroup"), platform="Camunda Cloud"),
+            "band",
+            "known as 'Age group' and 'ageGroup'",
+        ),
+        (camunda(decision("D", table("FIRST", "risk:string", "low|1"))), "low", "no column"),
+    ],
+    ids=["not required", "misspelt", "an output's name in Camunda 8", "no quotes"],
+)
+def test_a_name_that_nothing_binds_is_no_input_in_silence(document, name, doubt, tmp_path):
+    (tmp_path / "m.dmn").write_text(document)
+    with pytest.warns(rulegen.ReadingNotice, match=f"'{name}' is taken for an input.*{doubt}"):
+        rules = rulegen.load(tmp_path / "m.dmn")
+    assert f"\nINPUT {name}: text" in str(rules).partition(doubt)[2]
+
+
+@pytest.mark.filterwarnings("default")
+def test_a_command_gives_that_warning_in_a_line(tmp_path, command):
+    (tmp_path / "m.dmn").write_text(camunda(AGE_GROUP, fare("band")))
+    [line] = command("fmt", "m.dmn")[2].splitlines()
+    assert "warning: m.dmn: 'band' is taken for an input" in line
+
+
+@pytest.mark.parametrize("name", ["m.dmn.xml", "m.dmn11.xml"])
+def test_camundas_file_names_are_read_and_never_overwritten(name, tmp_path):
+    (tmp_path / name).write_text(camunda(AGE_GROUP))
+    rules = rulegen.load(tmp_path / name)
+    assert rules.decide({"age": 7}).outcome == "child"
+    with pytest.raises(rulegen.RulegenError, match="--to dmn"):
+        rules.save(tmp_path / name)
+
+
+@pytest.mark.parametrize(
+    ("head", "entry"),
+    [
+        ("amount:double@v", "v > 10"),
+        ("amount:double", "cellInput > 10"),
+        ("amount:number", "amount > 10"),
+        (":double@amount", "> 10"),
+        ("amount == 11:boolean", "true"),
+        ("amount|", "> 10|"),
+        ("amount|", "-|amount > 10"),
+    ],
+)
+def test_columns_and_their_entries(head, entry):
+    rest = "|".join("-" * len(head.split("|")))
+    logic = table("FIRST", head, f'{entry}|"big"', f'{rest}|"small"')
+    assert [result(logic, amount=amount) for amount in (11.0, 10.0)] == ["big", "small"]
+
+
+def test_input_data_are_labels_and_a_decision_may_be_a_sketch():
+    label = '<inputData id="i" name="Outside temperature"/>'
+    dish = decision("Dish", table("UNIQUE", "weather.temp", '< 10|"Stew"'))
+    document = camunda(label, decision("Sketch", ""), dish)
+    assert values(document, {"weather.temp": 4.0}) == {"Dish": "Stew"}
+
+
+def test_a_decision_may_be_named_as_its_input():
+    document = camunda(decision("age", BANDS))
+    assert values(document, {"age": 7.0}) == {"age_result": "child"}
+
+
+def test_text_is_passed_to_an_output():
+    logic = table("FIRST", "owner:string|n", "-|>1|owner", '-|-|"nobody"')
+    assert [result(logic, owner="Ann", n=n) for n in (2.0, 1.0)] == ["Ann", "nobody"]
+
+
+@pytest.mark.parametrize("kind", ["date", "dateTime"])
+def test_timestamps_are_tested_by_whole_days(kind):
+    january = '[date and time("2025-01-01T00:00:00")..date and time("2025-01-31T23:59:59")]'
+    logic = table("FIRST", f"d:{kind}", f"{january}|1", "-|0")
+    days = (date(2024, 12, 31), date(2025, 1, 1), date(2025, 1, 31), date(2025, 2, 1))
+    assert [result(logic, d=day) for day in days] == [0, 1, 1, 0]
+
+
+def test_an_aggregation_counts_only_under_collect():
+    assert result(table("UNIQUE:SUM", "n", ">0|400", "<=0|5"), n=1.0) == 400
+
+
+def test_an_empty_entry_adds_nothing_to_a_list():
+    logic = table("COLLECT", "n", '>0|"a"|', '>1||"b"', outputs=[output("p"), output("q")])
+    assert values(camunda(decision("D", logic)), {"n": 2.0}) == {"D.p": ["a"], "D.q": ["b"]}
