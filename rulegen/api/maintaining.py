@@ -68,6 +68,14 @@ def refresh_with_summary(
     return _finish(base, task, notices, *refresh_rules(base, task, order, calibrate))
 
 
+def refresh_draft(rules: Rules, table: Source, *, calibrate: bool, **options: Any) -> RuleSet:
+    """As `refresh`, for text in an editor. That may break a limit, which its findings then say."""
+    base = mark_edits(rule_set(rules).base)
+    task, _ = _read_task(task_for_rules, base, table, options, "refresh", _AIM)
+    new, summary = refresh_rules(base, task, False, calibrate)
+    return RuleSet(with_history(new, base, task.table, summary.is_changed, {}))
+
+
 def prune_with_summary(
     rules: Rules,
     table: Source,

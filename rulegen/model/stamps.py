@@ -23,7 +23,7 @@ from rulegen.model.conditions import (
 from rulegen.model.formulas import Call, Name, names_used
 from rulegen.model.measures import Measures, is_early_stamp
 from rulegen.model.rulebase import RuleList
-from rulegen.model.statements import Default, Let, Outcome, Rule
+from rulegen.model.statements import Declaration, Default, Let, Outcome, Rule
 
 # "edited": the counts are of another rule. "moved": they were taken under other rules.
 Freshness: TypeAlias = Literal["fresh", "edited", "moved", "unstamped"]
@@ -77,24 +77,43 @@ def trusted_measures(decider: Rule | Default, lets: Mapping[str, Let]) -> Measur
     return None if is_edited else measures
 
 
-def confidences(lists: Iterable[RuleList]) -> Iterator[list[float | None]]:
+def is_other_sum(rule_list: RuleList, declarations: Mapping[str, Declaration]) -> bool:
+    """Whether a line of it was added, changed or removed since its totals were counted."""
+    declared = declarations.get(rule_list.name)
+    return bool(declared and declared.stamp and declared.stamp != stamp_of_sum(rule_list))
+
+
+def confidences(
+    lists: Iterable[RuleList], declarations: Mapping[str, Declaration]
+) -> Iterator[list[float | None]]:
     """By list, each after those that it uses, and by decider.
 
-    An edited rule has none, and nor has a list that rests on one, as a class rests on a score.
+    Outdated counts give none, and nor does a list that rests on them, as a class rests on a score.
     """
     edited: set[str] = set()
     for found in lists:
-        brackets = [trusted_measures(decider, found.lets) for decider in found.deciders]
+        outdated = list(_find_outdated(found))
         is_undermined = not edited.isdisjoint(found.uses)
-        pairs = list(zip(found.deciders, brackets, strict=True))
-        if is_undermined or any(decider.measures is not bracket for decider, bracket in pairs):
+        if is_undermined or any(outdated) or is_other_sum(found, declarations):
             edited.add(found.name)
         yield [
-            m.confidence(d.outcome)
-            if m and isinstance(d.outcome, str) and not is_undermined
+            d.measures.confidence(d.outcome)
+            if d.measures and isinstance(d.outcome, str) and not (is_undermined or is_outdated)
             else None
-            for d, m in pairs
+            for d, is_outdated in zip(found.deciders, outdated, strict=True)
         ]
+
+
+def _find_outdated(rule_list: RuleList) -> Iterator[bool]:
+    """For each decider, whether it may now decide rows that it was not counted on.
+
+    A new rule above it only takes rows away. One that is edited, moved or removed may pass some on.
+    """
+    so_far: set[Freshness] = set()
+    for state in freshness(rule_list):
+        so_far.add(state)
+        is_passed_rows = state == "moved" and ("edited" in so_far or "unstamped" not in so_far)
+        yield state == "edited" or is_passed_rows
 
 
 def _own(decider: Rule | Default, lets: Mapping[str, Let]) -> str:

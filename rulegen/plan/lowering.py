@@ -62,7 +62,7 @@ def lowered(base: RuleBase, names: Sequence[str] = ()) -> Plan:
 def _plan(base: RuleBase, names: Sequence[str]) -> Plan:
     lists = base.lists_behind(names) if names else base.chain
     if any(found.name not in base.plans for found in lists):
-        for found, figures in zip(lists, confidences(lists), strict=True):
+        for found, figures in zip(lists, confidences(lists, base.declarations), strict=True):
             if found.name not in base.plans:
                 top = found.top
                 step = _top(found.name, top, base) if top else _step(found, base.columns, figures)

@@ -67,8 +67,8 @@ class Sheet(NamedTuple):
     name: str
     start: str | None  # the default's points
     questions: list[Question]
-    formulas: list[RuleList]  # the LETs to work out first
-    readers: list[RuleList]  # the lists that the total goes into
+    before: list[RuleList]  # the LETs and lists to work out first
+    after: list[RuleList]  # and those that lead from the total to the results
     positive: str | None
     chances: list[tuple[float, float]]  # totals, and the probability of that class at each
 
@@ -78,8 +78,8 @@ def sheets(base: RuleBase) -> Iterator[Sheet]:
     for name, step in lowered(base).steps.items():
         if not isinstance(step, Sum) or len(step.branches) > _MOST_LINES:
             continue
-        formulas = [behind for behind in base.lists_behind([name]) if behind.let]
-        readers = [later for later in base.chain if name in later.uses and not later.let]
+        behind = base.lists_behind([name])
+        before = [found for found in behind if not found.adds]
         questions, default = list(_questions(base, step)), base.lists[name].default
         positive, chances = None, []
         if card and card.score == name and card.probability:
@@ -87,7 +87,19 @@ def sheets(base: RuleBase) -> Iterator[Sheet]:
             assert isinstance(chance, Computed)
             positive, chances = card.positive, _chances(step, questions, chance)
         start = outcome_text(default) if default else None
-        yield Sheet(name, start, questions, formulas, readers, positive, chances)
+        tabled = card.probability if card and chances else None
+        after = [found for found in _lists_after(base, name, tabled) if found not in behind]
+        yield Sheet(name, start, questions, before, after, positive, chances)
+
+
+def _lists_after(base: RuleBase, total: str, tabled: str | None) -> list[RuleList]:
+    """What follows from the total, and what else that needs, but for sums with their own sheets."""
+    following = {total}
+    for found in base.chain:
+        if not following.isdisjoint(found.uses) and not found.top:
+            following.add(found.name)
+    needed = base.lists_behind(name for name in following if name != tabled)
+    return [found for found in needed if found.name in following or not found.adds]
 
 
 def _questions(base: RuleBase, total: Sum) -> Iterator[Question]:

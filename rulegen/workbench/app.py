@@ -2,7 +2,7 @@
 
 import mimetypes
 from io import BytesIO
-from typing import Any, NamedTuple, get_type_hints
+from typing import Any, NamedTuple, cast, get_type_hints
 
 from flask import Blueprint, Flask, Response, abort, g, request
 from flask.typing import ResponseReturnValue
@@ -63,6 +63,10 @@ def _file_routes(session: Session) -> Blueprint:
         text = None if file.version == _field("version", str | None, None) else file.text
         return {"text": text, "version": file.version, "unsaved": list(unsaved)}
 
+    @routes.post("/layout")
+    def layout() -> dict[str, str]:
+        return {name: value for name, value in session.recall_layout()._asdict().items() if value}
+
     @routes.post("/keep")
     def keep() -> dict[str, Any]:
         page = _field("page", str)
@@ -113,7 +117,7 @@ def _draft_routes(session: Session) -> Blueprint:
 
     @routes.post("/recount")
     def recount() -> dict[str, Any]:
-        return {"text": str(_draft(session).recount())}
+        return {"text": str(_draft(session).recount(_field("calibrate", bool, False)))}
 
     @routes.post("/consult")
     def consult() -> dict[str, Any]:
@@ -147,6 +151,7 @@ def _learning_routes(session: Session) -> Blueprint:
     def table() -> dict[str, Any]:
         dataset = _dataset(session)
         assert dataset is not None
+        session.keep_layout(_fields(Layout))
         return {"name": dataset.name, "rows": counted(dataset.cells.height, "row")}
 
     @routes.post("/choices")
@@ -200,7 +205,7 @@ def _refuse(error: Exception) -> ResponseReturnValue:
 
 class Download(NamedTuple):
     kind: str
-    dialect: DialectName | None = None
+    dialect: str | None = None
     table: str = ""
 
     def content(self, draft: Draft, name: str) -> bytes:
@@ -213,7 +218,8 @@ class Download(NamedTuple):
         if self.kind == "svg":
             return export(rules, "svg").encode()
         if self.kind == "sql":
-            return export(rules, "sql", dialect=self.dialect, table=self.table or None).encode()
+            dialect = cast(DialectName | None, self.dialect)  # `export` refuses any other
+            return export(rules, "sql", dialect=dialect, table=self.table or None).encode()
         if self.kind not in ("csv", "xlsx") or dataset is None:
             raise RulegenError(f"there is no download {self.kind!r}")
         file = BytesIO()

@@ -38,6 +38,7 @@ _OPERATORS = ("PLUS", "MINUS", "TIMES", "DIVIDE", "POWER", "ADDS", "SUBTRACTS", 
 _BEFORE_A_TEST = ("IF", "_AND", "_OR", "NOT", "OPEN")
 _BEFORE_NOTHING_KNOWN = ("RULE", "LET", "BECAUSE", "ASK", "LEARNED", "READ", "COLON")
 _LITERALS = ("WORD", "STRING", "NUMBER", "DATE", "TIME")
+_NEXT_WORDS = {"IS": ("MISSING", "KNOWN"), "STARTS": ("WITH",), "ENDS": ("WITH",)}
 _CLOSERS = {"OPEN": "CLOSE", "OPEN_SQUARE": "RSQB", "LBRACE": "RBRACE"}
 
 
@@ -180,7 +181,8 @@ def _options(found: Sequence[Token], vocabulary: Vocabulary) -> Iterable[Option]
         return [*vocabulary.names(numeric=True), *_FUNCTIONS]
     if last in _BEFORE_A_TEST:
         return [*vocabulary.names(), Option("NOT", "keyword"), *_FUNCTIONS]
-    words = ("MISSING", "KNOWN") if last == "IS" else keywords()
+    previous = found[-1].value.upper() if found else ""
+    words = _NEXT_WORDS.get(previous, keywords())
     return [] if last == "COMMA" else [Option(word, "keyword") for word in words]
 
 

@@ -1,24 +1,28 @@
 """What one launch of the workbench holds: the file, the table and the latest drafts."""
 
+import hashlib
+import json
+import os
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property, lru_cache, partial
+from pathlib import Path
 from typing import NamedTuple
 
 from rulegen.analysis.check.checker import CheckReport, check
 from rulegen.analysis.check.findings import Finding
 from rulegen.api.dataset import Dataset
-from rulegen.api.maintaining import refresh_with_summary
+from rulegen.api.maintaining import refresh_draft
 from rulegen.api.ruleset import RuleSet, with_goal
 from rulegen.data.encoded import EncodedTable
 from rulegen.data.fingerprint import table_hash
-from rulegen.engine.metrics.brackets import measured
 from rulegen.language.parser import tokens
 from rulegen.language.parsing.tokens import Source
 from rulegen.language.reparsing import reparse_rules
 from rulegen.language.spelling import format_name
 from rulegen.model.rulebase import RuleBase
-from rulegen.model.stamps import freshness
+from rulegen.model.stamps import freshness, is_other_sum
 from rulegen.model.statements import Default, Rule
 from rulegen.reporting.tally import Tally
 from rulegen.support.diagnostics import RuleFileError, RulegenError, nearest
@@ -95,22 +99,24 @@ class Draft:
             raise RulegenError("the rules have errors, which must be mended first")
         return self.rules
 
-    def recount(self) -> RuleSet:
+    def recount(self, calibrate: bool = False) -> RuleSet:
         rules, dataset = self.require_rules(), self.dataset
         if dataset is None:
             raise RulegenError("a recount needs a table")
-        target = dataset.label_header(rules.base)
-        return refresh_with_summary(rules, dataset.cells, target=target, **dataset.reading)[0]
+        options = {**dataset.reading, "target": dataset.label_header(rules.base)}
+        return refresh_draft(rules, dataset.cells, calibrate=calibrate, **options)
 
     def refresh_confidences(self) -> RuleSet:
         """Brackets that an edit has outdated are recounted or, with no labels, dropped."""
         rules = self.require_rules()
         base = rules.base
-        if all(state in ("fresh", "unstamped") for own in base.chain for state in freshness(own)):
+        if not any(
+            {"edited", "moved"} & {*freshness(own)} or is_other_sum(own, base.declarations)
+            for own in base.chain
+        ):
             return rules
-        if self._table is not None and self.has_labels:
-            # Not by `refresh`, which refuses rules that an edit has made miss their aim.
-            return RuleSet(measured(base, self._table, self._weights))
+        if self.has_labels:
+            return self.recount()
         bare = (
             replace(s, measures=None) if isinstance(s, Rule | Default) else s
             for s in base.statements
@@ -157,6 +163,29 @@ class Session:
     def dataset_for(self, layout: Layout) -> Dataset | None:
         chosen = {name: value for name, value in layout._asdict().items() if value}
         return self._other_dataset(**chosen) if chosen else self.dataset
+
+    def recall_layout(self) -> Layout:
+        """The one last chosen, if the table can still be read by it."""
+        try:
+            layout = Layout(*json.loads(self._layout_file.read_bytes()))
+            self.dataset_for(layout)
+        except (OSError, ValueError, TypeError, RulegenError):
+            return Layout()
+        return layout
+
+    def keep_layout(self, layout: Layout) -> None:
+        with suppress(OSError):  # the choice still holds for its own page
+            self._layout_file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            self._layout_file.write_text(json.dumps(layout), "ascii")
+
+    @cached_property
+    def _layout_file(self) -> Path:
+        """One for each rule file, table and options at launch, so that new options prevail."""
+        dataset = self.dataset
+        table = dataset and (Path(dataset.cells.origin.name).resolve(), dataset.reading)
+        key = hashlib.sha256(ascii((self.document.path.resolve(), table)).encode()).hexdigest()
+        state = os.environ.get("XDG_STATE_HOME") or Path.home() / ".local" / "state"
+        return Path(state, "rulegen", "layouts", key)
 
     def draft(self, text: str, dataset: Dataset | None) -> Draft:
         draft = self._draft(text, dataset)

@@ -323,6 +323,15 @@ def test_an_unlikely_answer_is_asked_back(name, reply, message):
         asking(name).answer(reply)
 
 
+def test_an_amount_in_thousands_is_asked_back():
+    rules = rulegen.parse("INPUT pay: number [low 5600, high 107500] IF pay < 9000 THEN y = a")
+    consultation = rulegen.consult(rules)
+    with pytest.raises(AskBack, match="45 is far from"):
+        consultation.answer("45")
+    consultation.answer("3000")
+    assert consultation.conclusion.decision.outcome == "a"
+
+
 def test_an_unusual_number_is_taken_if_it_is_near_or_confirmed():
     for reply, confirmed in [("5", False), ("33", True)]:
         consultation = asking("falls")

@@ -140,8 +140,22 @@ def test_an_edited_rule_has_no_confidence_until_it_is_counted_again():
     assert freshness(rules.base.lists["y"]) == ["edited", "moved"]
     assert rules.decide({"a": 5}).confidence is None
     assert rules.explain({"a": 5}).decision.confidence is None
-    assert rules.predict({"a": [5, 0]})["confidence"].to_list() == [None, 0.5]
+    assert rules.predict({"a": [5, 0]})["confidence"].to_list() == [None, None]
     assert rulegen.parse(recounted(text, table)).decide({"a": 5}).confidence == 0.75
+
+
+def test_a_rule_keeps_its_confidence_unless_it_may_get_rows_that_it_was_not_counted_on():
+    def confidence(text):
+        return rulegen.parse(text).decide({"a": 0}).confidence
+
+    table = {"a": [9, 5, 0, 0], "y": ["p", "p", "q", "q"]}
+    text = recounted("IF a > 6 THEN y = p  IF a > 4 THEN y = p  DEFAULT y = q", table)
+    assert confidence(text) == confidence(f"IF a = 1 THEN y = p\n{text}") == 0.75
+    assert confidence(re.sub(r"IF a > 4[^]]*]", "", text)) is None
+    written = "OUTPUT s: number IF a > 6 THEN s += 1 IF a > 4 THEN s += 1 IF s > 0 THEN y = p"
+    card = recounted(f"TARGET y: {{p, q}} {written} DEFAULT y = q", table)
+    assert confidence(card) == 0.75
+    assert confidence(re.sub(r"IF a > 4[^]]*]", "", card)) is None
 
 
 def test_an_edited_formula_is_an_edit_of_the_rules_that_test_it():

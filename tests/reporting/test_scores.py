@@ -56,6 +56,16 @@ def test_a_scorecard_can_be_filled_in_by_hand(files):
     assert "-1 12% 0 27% 1 50% 2 73% 3 88%" in page.text
 
 
+def test_a_scorecard_has_every_step_from_the_inputs_to_the_result():
+    text = """TARGET y: {p, q}  LET ratio = a / b  LET limit = 2 * b
+        IF ratio > 1 THEN size = big  DEFAULT size = small
+        IF size = big THEN s += 2  IF c > 1 THEN s += 1
+        LET net = s - c  IF net > limit THEN y = p  DEFAULT y = q"""
+    sheet = page_of(rulegen.parse(text)).text.rpartition("Scorecard")[2]
+    steps = ["ratio = a / b", "ratio > 1 big", "Total: s", "net = s - c", "net > limit p"]
+    assert sorted(steps, key=sheet.index) == steps and "limit = 2 * b" in sheet
+
+
 def test_a_scorecard_carries_the_files_preface_and_questions():
     page = page_of(EXAMPLES / "curb-65.rules")
     assert page.rows["scorecard"][0][:2] == [

@@ -44,6 +44,7 @@ HOUSING = ["own", "rent", '"with parents"']
         ("INPUT ", "", NAMES),
         ("OUTPUT a: n", "n", ["number", "integer", "boolean", "date", "time", "text", "list"]),
         ("IF income IS ", "", ["MISSING", "KNOWN"]),
+        ("IF city starts ", "", ["WITH"]),
         ("IF housing NOT ", "", ["IN"]),
         ("IF income > 1 th", "th", [*keywords()]),
         ("IF income <= 1", "1", []),

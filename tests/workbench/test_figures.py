@@ -164,6 +164,29 @@ def test_recounting_clears_stale_brackets_and_keeps_comments(connect, files):
     assert rules.read_text() == LOANS
 
 
+def test_an_edited_card_is_counted_and_fitted_again_though_it_misses_its_aim(connect, tmp_path):
+    table, path = EXAMPLES / "loans.csv", tmp_path / "card.rules"
+    rulegen.learn(table, method="points", min_recall={"bad": 0.9}).save(path)
+    post = connect(path, table)
+    strict = re.sub(r"IF score >= \d+", "IF score >= 40", path.read_text())
+    counted = post("recount", text=strict)["text"]
+    findings = Html(post("findings", text=counted)["html"]).text
+    assert "broken-limit" in findings and "stale" not in findings and "rulegen" not in findings
+    shifted = counted.replace("(score - ", "(score + ")
+    assert "Fit again" in post("findings", text=shifted)["html"]
+    fitted = post("recount", text=shifted, calibrate=True)["text"]
+    assert "stale" not in post("findings", text=fitted)["html"]
+
+
+def test_the_chosen_layout_outlasts_the_workbench_while_it_suits_the_table(connect, files):
+    rules, rows = files()
+    connect(rules, rows)("table", header_row="3")
+    assert connect(rules, rows)("layout") == {"header_row": "3"}
+    assert connect(rules, rows, header_row=1)("layout") == {}
+    rows.write_text("income,risk\n1,bad\n")
+    assert connect(rules, rows)("layout") == {}
+
+
 def test_a_sum_shows_each_rules_points_and_rows(connect, files):
     post = connect(*files(SCORECARD))
     shown = panels(post, SCORECARD, list="score", rule="owner")

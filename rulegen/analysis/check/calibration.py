@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from rulegen.analysis.check.findings import Finding
 from rulegen.model.rulebase import RuleBase, RuleList
-from rulegen.model.stamps import freshness, stamp_of_sum
+from rulegen.model.stamps import freshness, is_other_sum
 from rulegen.plan.lowering import lowered
 from rulegen.plan.scorecard import Scorecard, scorecard
 from rulegen.support.display import percent
@@ -35,9 +35,8 @@ def calibration_findings(base: RuleBase, table: "EncodedTable | None") -> Iterat
 
 
 def _find_edit(base: RuleBase, card: Scorecard) -> str | None:
-    points, declared = base.lists[card.score], base.declarations.get(card.score)
-    is_other_sum = declared and declared.stamp not in (None, stamp_of_sum(points))
-    if is_other_sum or "edited" in freshness(points):
+    points = base.lists[card.score]
+    if is_other_sum(points, base.declarations) or "edited" in freshness(points):
         return f"the points of {card.score!r} were edited, so {card.probability!r} may not fit them"
     return None
 

@@ -35,6 +35,7 @@ EXPECTED: dict[AnswerKind, tuple[str, str]] = {  # what is asked for, and an exa
 _WAYS_TO_SAY_UNKNOWN = (
     UNKNOWN, "not known", "dont know", "do not know", "dunno", "no idea", "not sure", "unsure"
 )  # fmt: skip
+_MANY_TIMES = 10
 _USUAL_YEARS = range(1900, 2101)
 _UNKNOWN_OPTION: Option = (UNKNOWN, None)
 _LONGEST_SHOWN = 100
@@ -100,7 +101,9 @@ def _why_unlikely(
     if isinstance(value, float) and usual:
         low, high = usual
         reach = high - low or max(abs(high), 1.0)
-        if not low - reach <= value <= high + reach or value < 0 <= low:
+        # An amount may be given in the wrong unit, as 45 for 45,000.
+        is_too_small = value < 0 <= low or (low >= _MANY_TIMES and value < low / _MANY_TIMES)
+        if not low - reach <= value <= high + reach or is_too_small:
             return f"{spelling(value)} is far from the usual {spelling(low)} to {spelling(high)}"
     return None
 

@@ -14,10 +14,18 @@ from rulegen.workbench.panels import render
 _MOST_MARKS = 1000
 _LINES_OF_CONTEXT = 1
 _MOST_LINES = 300
+_CONTROLS = {  # for the commands that a finding's help names
+    "`rulegen refresh RULES DATA --write`": "“Recount”",
+    "`rulegen refresh RULES DATA --calibrate --write`": "“Fit again”",
+    "run `rulegen revise`": "change the rules, replace them with “Learn…”",
+    "`rulegen revise` updates": "“Learn…” replaces",
+}
 
 
 def findings_panel(found: Sequence[Finding], *, can_recount: bool = False) -> dict[str, Any]:
     found = [replace(f, message=name_clauses(f.message)) if "--" in f.message else f for f in found]
+    if can_recount:
+        found = [replace(f, help=_name_controls(f.help)) if f.help else f for f in found]
     shown, rest = gravest_findings(found)
     placed = sorted((f for f in found if f.span), key=lambda f: f.severity == "note")
     marks = [
@@ -32,6 +40,12 @@ def findings_panel(found: Sequence[Finding], *, can_recount: bool = False) -> di
     ]
     html = render("findings.html", findings=found, shown=shown, rest=rest, can_recount=can_recount)
     return {"marks": marks, "html": html}
+
+
+def _name_controls(advice: str) -> str:
+    for command, control in _CONTROLS.items():
+        advice = advice.replace(command, control)
+    return advice
 
 
 def differences_panel(theirs: str, mine: str, headings: tuple[str, str]) -> str:

@@ -35,9 +35,9 @@ export function findingsList(editor) {
     }
     editor.focus();
   });
-  onClick(panel, "[data-do=recount]", async () => {
+  onClick(panel, "[data-do=recount]", async ({ value }) => {
     const { text } = editor;
-    const counted = await ask("recount", { text });
+    const counted = await ask("recount", { text, calibrate: value === "calibrate" });
     if (text === editor.text) editor.text = counted.text;
   });
   return { display, check, outdate };

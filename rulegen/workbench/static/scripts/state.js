@@ -6,7 +6,7 @@ const KEY = `workbench ${location.pathname}`;
 export const state = {
   page: crypto.randomUUID(), // names the server's copy of the unsaved text
   edit: null, // that text, and the version of the file that it comes from
-  layout: {}, // the table's sheet, header row and so on
+  layout: null, // the table's sheet, header row and so on
   tab: location.hash === "#consult" ? "consult" : "figures",
   showsText: true,
   view: {}, // of the rules and the rows

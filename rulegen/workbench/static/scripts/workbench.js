@@ -13,6 +13,7 @@ import { state } from "./state.js";
 import { tableMenu } from "./table.js";
 import { thresholdSlider } from "./threshold.js";
 
+state.layout ??= await ask("layout");
 const opened = await ask("open");
 const editor = new Editor(byId("editor"), state.edit ?? opened);
 const findings = findingsList(editor);
