@@ -21,6 +21,8 @@ OPERANDS = [
     '"b"',
     "u.v",
     'date("2024-01-01")',
+    'duration("P2D")',
+    'date and time("2024-01-01T00:00:00")',
     "1e308",
 ]
 FORMS = [
@@ -30,6 +32,8 @@ FORMS = [
     ),
     *("(@)", "-@", "< @", "not(@)", "f(@)", "min(@, @)", "[@..@)", "[@]", "(@).days", "@ @"),
     *("if @ then @ else @", "round half up(@, @)", "@ between @ and @"),
+    *("decimal(@, @)", "modulo(@, @)", "contains(@, @)", "date(@)", "(@).year", "(@).years"),
+    "years and months duration(@, @)",
 ]
 POLICIES = [
     "UNIQUE",
