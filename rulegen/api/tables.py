@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 class ReadingNotice(UserWarning):
-    """Something that reading a table left out or merged."""
+    """Something that reading a table left out or merged, or that reading DMN took for an input."""
 
 
 def read_table(source: Source, **reading: Any) -> "pl.DataFrame":

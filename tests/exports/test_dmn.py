@@ -12,6 +12,7 @@ from rulegen.dmn.reader import from_dmn
 from rulegen.exports.dmn import plain_names, to_dmn
 from rulegen.plan.lowering import lowered
 from tests import reference
+from tests.exports.test_tax_example import returns
 from tests.pages import ROOT
 from tests.strategies import EXACT_FUNCTIONS, bases_with_records, policies
 
@@ -47,6 +48,13 @@ def test_a_half_is_rounded_as_in_the_rules(tmp_path):
     (tmp_path / "m.dmn").write_text(rulegen.export(rules, "dmn"))
     read = rulegen.load(tmp_path / "m.dmn")
     assert [read.decide({"x": x}).outcome for x in (1.005, -2.675, 1.0049)] == [1.01, -2.68, 1]
+
+
+def test_the_tax_example_reads_back_with_its_exact_amounts(tmp_path):
+    (tmp_path / "m.dmn").write_text(rulegen.export(ROOT / "examples/tax.rules", "dmn"))
+    frame, exact = returns()
+    names = ["total", "tax", "late", "interest", "penalty"]
+    assert rulegen.load(tmp_path / "m.dmn").predict(frame, columns=names).rows() == exact
 
 
 @each_example
