@@ -106,6 +106,7 @@ class Domain(ABC):
     everything: int
     missing: int  # cell 0, and the values that this column reads as missing
     known: int  # the cells that a comparison is true or false on
+    respelt: frozenset[tuple[int, Value]] = frozenset()  # cells that it reads as another value
 
     def mask(self, atom: Bound | Among | Matches | IsMissing | HasNeeds) -> int:
         match atom:
@@ -264,6 +265,12 @@ class Categories(Domain):
             read = column.reader()
             for value in foreign:
                 self._aliases.setdefault(read(value), []).append(self._cells[value])
+        self.respelt = frozenset(
+            (cell, value)
+            for value, cells in self._aliases.items()
+            for cell in cells
+            if value is not None and value != self._values[cell - 1]
+        )
         self.missing = mask_of(self._aliases[None])
         self.known = self.everything & ~self.missing
         if column.kind == "category":

@@ -246,3 +246,30 @@ def test_a_quantity_is_compared_by_its_error():
     data = pl.DataFrame({"area": [40, 60], "price": [100, 120]})
     impact = compared(text, text.replace("= 10 ", "= 20 "), data).impact
     assert (impact.changed, impact.old_mae, impact.new_mae) == (1, 5, 0)
+
+
+@pytest.mark.parametrize(
+    ("text", "was", "now"),
+    [
+        ("IF a IS KNOWN AND b IS KNOWN THEN u = `a` DEFAULT y = `u`", "`a`", "`b`"),
+        ("IF x > 1 THEN y = `a` DEFAULT y = `b`", "1", "2"),
+        ("IF x > 1 THEN y = `a` DEFAULT y = MISSING", "MISSING", "`a`"),
+        ("INPUT a: text DEFAULT y = `a`", "text", 'text READ missing ("n.d.")'),
+        ("INPUT a: {p, q} TARGET y: text DEFAULT y = `a`", "q}", "q, r}"),
+        ("INPUT a: text IF a = Foo AND x > 1 AND x < 1 THEN y = z DEFAULT y = `a`", "text",
+         "text READ case any"),
+        ("INPUT a: number LET y = a * 2", "number", 'number READ missing ("-999")'),
+    ],
+)  # fmt: skip
+def test_an_edit_to_what_is_copied_has_an_example(text, was, now):
+    old, new = rulegen.parse(text), rulegen.parse(text.replace(was, now))
+    record = rulegen.diff(old, new).witness.record
+    assert old.decide(record).outcome != new.decide(record).outcome
+
+
+def test_an_edit_among_more_text_tests_than_are_tried_is_left_open():
+    tests = " AND ".join(f'x CONTAINS "{letter}"' for letter in "abcdefghijklmn")
+    old = f"IF {tests} THEN y = hit DEFAULT y = miss"
+    assert compared(old, old.replace('"n"', '"z"')).equivalent is None
+    assert compared(old, old).equivalent
+    assert compared(old, old.replace("miss", "other")).equivalent is False

@@ -19,7 +19,7 @@ from rulegen.analysis.solver.space import KindConflict, Record, Space
 from rulegen.model.rulebase import RuleBase
 from rulegen.plan.lowering import lowered
 from rulegen.plan.regions import MISSING
-from rulegen.plan.steps import Sum
+from rulegen.plan.steps import Sum, copied_by
 
 _HINTS = 4  # edited rules of a sum that are tried first,
 _HINT_BUDGET = 10_000  # with so many steps for each question
@@ -104,8 +104,10 @@ def _questions(space: Space, names: tuple[str, str]) -> Iterator[Question]:
     differing: list[Box] = [{}]
     if kinds[0] in ("number", "date"):
         differing = differing_boxes(space, *(boxed.variables[name] for boxed, name in sides))
+    elif kinds[0] != "list" and any(copied_by(boxed.plan.steps[name]) for boxed, name in sides):
+        differing = differing_boxes(space, *(boxed.result(name) for boxed, name in sides))
     if not (old and new and differing):
-        yield differing, {}, ()
+        yield from (([box], {}, ()) for box in differing)  # so that a hard one hides no other
     elif old.is_first_match and new.is_first_match:
         for position, rivals in _rivals(old, new):
             boxes = [overlap(old.among.boxes[position], box) for box in differing]

@@ -57,6 +57,7 @@ class Operand:
 
     variable: int
     missing: int  # the cells that this file reads as missing
+    respelt: frozenset[tuple[int, Value]]  # and those that it reads as another value
     domain: Domain = field(compare=False)
     spellings: dict[Value, float] = field(compare=False)
 
@@ -64,11 +65,16 @@ class Operand:
     def sources(self) -> tuple[int, ...]:
         return (self.variable,)
 
-    def number(self, point: Point) -> float:
+    def value(self, point: Point) -> Value | None:
         cell = point[self.variable]
+        if self.missing >> cell & 1:
+            return None
         value = point.exact.get(self.variable, None)
         value = self.domain.example(cell) if value is None else value
-        if value is None or self.missing >> cell & 1:
+        return dict(self.respelt).get(cell, value) if self.respelt else value
+
+    def number(self, point: Point) -> float:
+        if (value := self.value(point)) is None:
             return math.nan
         if isinstance(value, str):
             return self.spellings.setdefault(value, float(len(self.spellings)))

@@ -91,11 +91,8 @@ class Search:
         self._allot([*avoid, *(constraint.among for constraint in constraints)], wanted)
         self.space.derive(self._blank, wanted)
         is_deep = wanted.bit_count() > _DEEP
-        untried = {
-            v: c for v, c in self.space.untried.items() if self._variables_in(stack) >> v & 1
-        }
         point = self._search(stack, wanted, [*self._recent] if is_deep else [])
-        if any(not point or cell >> point[variable] & 1 for variable, cell in untried.items()):
+        if point and any(cell >> point[v] & 1 for v, cell in self.space.untried.items()):
             raise Unconfirmed
         if point and is_deep and self._rounds > 1 - _FREE:  # not just the first guess
             self._recent.appendleft(point)

@@ -66,8 +66,9 @@ class Space(Variables):
         self.inputs: dict[str, int] = {}
         self.spellings: dict[Value, float] = {}
         # For an input with too many combinations of text tests to give each a cell: the cell for
-        # all the others. Every such test may hold there, and no answer about it is sure.
+        # all the others. Each test may come out either way there, so a point in it is not sure.
         self.untried: dict[int, int] = {}
+        self._untried_tests: dict[tuple[int, Matches], int] = {}
         searches = _searches(plans)
         domains: list[dict[str, Domain]] = [{} for _ in plans]
         for name, values in sorted(constants.items()):
@@ -87,6 +88,8 @@ class Space(Variables):
         variables = [{name: self.inputs[name] for name in own} for own in domains]
         if apart is not None:
             variables[-1][apart] = self.add_input(domains[-1][apart])
+            if cell := self.untried.get(self.inputs[apart]):
+                self.untried[variables[-1][apart]] = cell
         self.plans = [BoxedPlan(self, *own) for own in zip(plans, domains, variables, strict=True)]
 
     @cached_property
@@ -100,6 +103,17 @@ class Space(Variables):
 
     def record(self, point: Point) -> Record:
         return {name: self.value(point, variable) for name, variable in self.inputs.items()}
+
+    def define_text_test(self, variable: int, domain: Domain, test: Matches) -> int:
+        """For an input with untried texts: a variable that is 1 where it passes, 2 where not."""
+        if (key := (variable, test)) not in self._untried_tests:
+            self._untried_tests[key] = self.add_input(domain_of(Column("", "text"), ()))
+        untried = self.untried[variable]
+        passing = [{variable: untried, self._untried_tests[key]: 1 << 1}]
+        if tried := domain.mask(test) & ~untried:
+            passing.insert(0, {variable: tried})
+        among = BoxList([*passing, {variable: domain.known}, {}])
+        return self.define(among, [1] * len(passing) + [2, 0])
 
     def total(self, addends: Sequence[Addend]) -> int:
         """The variable of a sum."""
@@ -151,12 +165,10 @@ class BoxedPlan:
         if isinstance(step, Computed):
             return self.number(step.formula)
         self.lists[step.name] = boxed = BoxedList(step, self.boxes, self._variable_of)
-        outcomes, column = [boxed.outcomes[i] for i in boxed.owners], self.plan.columns[step.name]
+        column = self.plan.columns[step.name]
         match step:
             case FirstMatch() if column.is_numeric:
-                nothing = self.space.quantity(Constant(math.nan))
-                amounts = tuple(o if isinstance(o, int) else nothing for o in outcomes)
-                return self.space.quantity(Total(boxed.among, (boxed.among.everything,), amounts))
+                return self.result(step.name)
             case FirstMatch() if step.name in self.used or copied_by(step):
                 self.domains[step.name] = domain = domain_of(column, ())
                 return self._define(boxed, domain)
@@ -188,15 +200,36 @@ class BoxedPlan:
 
     def _variable_of(self, value: Formula) -> int:
         is_copy = isinstance(value, Name) and not self.plan.columns[value.name].is_numeric
-        return self.variables[cast(Name, value).name] if is_copy else self.number(value)
+        return self.result(cast(Name, value).name) if is_copy else self.number(value)
+
+    def result(self, name: str) -> int:
+        """The quantity of a first match, or of a copied input. Text is numbered by spelling."""
+        space = self.space
+        if name in self.plan.inputs:
+            return space.quantity(self._copied(name))
+        boxed, amounts = self.lists[name], []
+        for outcome in (boxed.outcomes[owner] for owner in boxed.owners):
+            if isinstance(outcome, str):
+                number = space.spellings.setdefault(outcome, float(len(space.spellings)))
+                outcome = space.quantity(Constant(number))
+            amounts.append(space.quantity(Constant(math.nan)) if outcome is None else outcome)
+        return space.quantity(Total(boxed.among, (boxed.among.everything,), tuple(amounts)))
+
+    def _copied(self, name: str) -> Operand:
+        """The copy of a category outside its declared set is missing."""
+        domain = self.domains[name]
+        return self._operand(name, domain.everything & ~domain.known)
+
+    def _operand(self, name: str, missing: int) -> Operand:
+        domain = self.domains[name]
+        return Operand(self.variables[name], missing, domain.respelt, domain, self.space.spellings)
 
     def number(self, formula: Formula) -> int:
         """The variable of a formula."""
         space = self.space
         match formula:
             case Name(name) if name in self.plan.inputs:
-                variable, domain = self.variables[name], self.domains[name]
-                return space.quantity(Operand(variable, domain.missing, domain, space.spellings))
+                return space.quantity(self._operand(name, self.domains[name].missing))
             case Name(name):
                 return self.variables[name]
             case Call("min" | "max" as function, arguments):
@@ -213,9 +246,11 @@ class BoxedPlan:
     def test(self, atom: Atom) -> tuple[int, int]:
         """The variable that an atom tests, and the cells on which it holds."""
         if not isinstance(atom, Relation):
-            variable, mask = self.variables[atom.name], self.domains[atom.name].mask(atom)
-            is_search = isinstance(atom, Matches)
-            return variable, mask | self.space.untried.get(variable, 0) if is_search else mask
+            variable, domain = self.variables[atom.name], self.domains[atom.name]
+            if isinstance(atom, Matches) and variable in self.space.untried:
+                passes = self.space.define_text_test(variable, domain, replace(atom, negated=False))
+                return passes, 1 << (2 if atom.negated else 1)
+            return variable, domain.mask(atom)
         left, op, right = atom.left, str(atom.op), atom.right
         if isinstance(right, Name | Call):
             if isinstance(left, Name | Call):
@@ -282,11 +317,8 @@ class BoxedPlan:
         return tuple(boxed.outcomes[place] for place in boxed.holding(point)[:-1][: boxed.limit])
 
     def _copy(self, name: str, point: Point) -> Hashable:
-        if name in self.plan.steps:
-            return self.value(name, point)
-        variable = self.variables[name]
-        is_known = self.domains[name].known >> point[variable] & 1
-        return self.space.value(point, variable) if is_known else None
+        is_step = name in self.plan.steps
+        return self.value(name, point) if is_step else self._copied(name).value(point)
 
     def inputs_behind(self, names: Iterable[str]) -> list[str]:
         """The names in order, each step replaced by the inputs that it rests on."""
