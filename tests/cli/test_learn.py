@@ -11,7 +11,7 @@ import polars as pl
 import pytest
 
 import rulegen
-from rulegen.cli import progress
+from rulegen.cli import output
 from tests.learner.tables import from_counts, loans
 
 TABLE = loans(200).with_columns(w=pl.col("age") / 10, one=1).select(pl.exclude("risk"), "risk")
@@ -199,7 +199,7 @@ def test_long_work_and_compiling_are_shown(monkeypatch, is_terminal):
     stream = io.StringIO()
     stream.isatty = lambda: is_terminal
     monkeypatch.setattr(sys, "stderr", stream)
-    with progress.showing_progress() as step:
+    with output.showing_progress() as step:
         step("short work")
     assert not stream.getvalue()
 
@@ -210,8 +210,8 @@ def test_long_work_and_compiling_are_shown(monkeypatch, is_terminal):
             time.sleep(0.001)
 
     for name in ("_PATIENCE", "_TICK", "_LOG_INTERVAL"):
-        monkeypatch.setattr(progress, name, 0.001)
-    with progress.showing_progress() as step:
+        monkeypatch.setattr(output, name, 0.001)
+    with output.showing_progress() as step:
         numba.njit(lambda: 1)()
         wait_for("compiling")
         step("growing")
