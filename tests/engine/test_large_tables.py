@@ -90,3 +90,25 @@ def test_integers_far_beyond_the_limits_compare_rightly(dtype, limits):
     table = pl.DataFrame({"x": pl.Series(numbers * 2000, dtype=getattr(pl, dtype))})
     expected = [rules.decide({"x": number}).outcome for number in numbers]
     assert rules.predict(table)["prediction"].to_list() == expected * 2000
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "LET s = x * 0.1 + 0.7  IF s >= 0.8 THEN y = a  IF s > 0.4 THEN y = b",
+        "IF x * 0.1 + 0.7 = 0.8 THEN y = a  IF x * 0.1 > 0.3 THEN y = b",
+    ],
+)
+def test_sums_on_and_beside_a_cut_compare_as_on_paper(text):
+    values = [at + off for at in (-3, 1, 3) for off in (0, 1e-15, -1e-15, 1e-7, -1e-7, 0.5)]
+    agree(rulegen.parse(text), pl.Series(random.Random(0).choices([*values, None], k=ROWS)))
+
+
+@pytest.mark.parametrize("places", [0, 2, 4, 6])
+def test_sums_on_and_beside_a_tie_round_as_on_paper(places):
+    rules = rulegen.parse(f"OUTPUT y: number  LET y = round(x * 0.1 - 1000.1, {places})")
+    ties = [10_001 + (n + 0.5) * 10 ** (1 - places) for n in range(-40, 40)]
+    values = [tie + off for tie in ties for off in (0, 1e-9, -1e-9, 1e-5, -0.3)]
+    values += [1e13 + 0.05, -1e300, 1e308, None]
+    found = rules.predict(pl.DataFrame({"x": values}))["y"].to_list()
+    assert list(map(repr, found)) == [repr(rules.decide({"x": x}).values["y"]) for x in values]

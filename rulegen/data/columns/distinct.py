@@ -14,6 +14,7 @@ from numpy.typing import DTypeLike, NDArray
 from rulegen.data.cells import Cells, Origin, RowNumbers
 from rulegen.data.encoded import MISSING
 from rulegen.data.formats.frames import as_texts
+from rulegen.model.columns import FALSE, TRUE
 from rulegen.model.values import shown
 from rulegen.support.diagnostics import DataError
 
@@ -48,7 +49,7 @@ def factorize(cells: pl.Series) -> tuple[pl.Series, NDArray[Any]]:
         index = np.fromiter(map(place_of.__getitem__, keys), code_type(len(texts)), len(keys))
         return pl.Series(texts, dtype=pl.String), index
     if cells.dtype == pl.Boolean and not cells.has_nulls() and cells.any() and not cells.all():
-        return as_texts(pl.Series([False, True])), cells.to_numpy().view(np.int8)
+        return pl.Series([FALSE, TRUE]), cells.to_numpy().view(np.int8)
     if len(cells) > 4 * _SAMPLE and len(common := cells.head(_SAMPLE).unique()) <= _SAMPLE // 8:
         return _by_common_values(cells, common)
     return _by_cast(cells)

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from rulegen.data.columns.distinct import code_type, each_column
 from rulegen.data.encoded import MISSING, EncodedTable, as_number
 from rulegen.engine.table.bitsets import Bits, all_rows, no_rows, packed, union
-from rulegen.engine.table.formulas import computed
+from rulegen.engine.table.formulas import compute_for_cuts, computed
 from rulegen.model.columns import Column
 from rulegen.model.conditions import OPPOSITE, Condition, Value
 from rulegen.model.formulas import Name
@@ -176,7 +176,11 @@ class Coverage:
             left, right = (table.identities[name] for name in texts)
             known = self.known(texts[0]) & self.known(texts[1])
             return packed(_COMPARISONS[atom.op](left, right)) & known
-        left, right = (computed(side, table.values, table.height) for side in sides)
+        if isinstance(atom.right, float):
+            left = compute_for_cuts(atom.left, table.values, table.height, [atom.right])
+        else:
+            left = computed(atom.left, table.values, table.height)
+        right = computed(atom.right, table.values, table.height)
         if atom.op == "!=":  # which NumPy holds true of NaN
             return packed((left < right) | (left > right))
         return packed(_COMPARISONS[atom.op](left, right))

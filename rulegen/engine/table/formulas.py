@@ -1,6 +1,6 @@
 """Formulas on whole columns. They give just what `model.arithmetic` gives, to the last digit."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from datetime import date
 from functools import reduce
 from typing import Any
@@ -18,15 +18,43 @@ from rulegen.model.arithmetic import (
     WHOLE_FROM,
     precision,
 )
-from rulegen.model.formulas import Call, Formula, Function, Name
+from rulegen.model.formulas import Call, Formula, Function, Name, names_used
 
 _FIRST_DAY, _LAST_DAY = as_number(date.min), as_number(date.max)
+_MAY_OVERFLOW = ("+", "-", "*", "/", "^", "sum", "round", "exp", "log")
+_FEW_PLACES = 4  # with more, most rows are near a tie
+_FEW_CUTS = 6  # beyond these, to look near each costs more than to snap every row
 
 
 def computed(formula: Formula, values: Mapping[str, NDArray[Any]], height: int) -> NDArray[Any]:
     """A float for each row, with NaN for missing. Never write to it."""
     with np.errstate(all="ignore"):
         return np.broadcast_to(_value(formula, values), height)
+
+
+def compute_for_cuts(
+    formula: Formula, values: Mapping[str, NDArray[Any]], height: int, cuts: Sequence[float]
+) -> NDArray[Any]:
+    """Numbers that compare with each of the cuts as those of `computed` do.
+
+    Snapping moves a sum by under a millionth, so only the rows so near a cut are snapped.
+    """
+    if not (isinstance(formula, Call) and formula.function == "sum") or len(cuts) > _FEW_CUTS:
+        return computed(formula, values, height)
+    numbers, is_near = computed(_unsnapped(formula), values, height), np.zeros(height, np.bool_)
+    for cut in cuts:
+        is_near |= (numbers >= cut - 1 / MILLIONTHS) & (numbers <= cut + 1 / MILLIONTHS)
+    if is_near.any():
+        numbers = numbers.copy()
+        compute_rows(formula, values, np.flatnonzero(is_near), numbers)
+    return numbers
+
+
+def compute_rows(
+    formula: Formula, values: Mapping[str, NDArray[Any]], rows: NDArray[Any], into: NDArray[Any]
+) -> None:
+    operands = {name: values[name].take(rows) for name in names_used(formula)}
+    into[rows] = computed(formula, operands, len(rows))
 
 
 def finite(numbers: NDArray[Any]) -> NDArray[Any]:
@@ -45,7 +73,27 @@ def snap_all(numbers: NDArray[Any], largest: Any, terms: int) -> NDArray[Any]:
     gaps *= precision(terms)
     snaps = gaps <= largest
     snaps &= np.abs(numbers, gaps) < SNAPS_BELOW
-    return np.where(snaps, near, numbers)
+    return near if snaps.all() else np.where(snaps, near, numbers)
+
+
+def _unsnapped(total: Call) -> Formula:
+    return reduce(lambda left, right: Call("+", (left, right)), total.arguments)
+
+
+def _round_sum(total: Call, places: float, values: Mapping[str, NDArray[Any]]) -> NDArray[Any]:
+    """Only near a tie does it matter how the sum is snapped, or how ties are broken."""
+    scale = 10.0**places
+    scaled = _value(_unsnapped(total), values) * scale
+    result = np.rint(scaled)
+    is_doubtful = np.abs(result) >= SNAPS_BELOW
+    scaled -= result
+    is_doubtful |= np.abs(scaled, scaled) >= 0.5 - scale / MILLIONTHS - MOST_TIE_SLACK
+    result /= scale
+    result += 0.0  # which turns -0 into 0
+    if len(rows := np.flatnonzero(is_doubtful)):
+        operands = {name: values[name].take(rows) for name in names_used(total)}
+        result[rows] = _rounded(_value(total, operands), [places])
+    return result
 
 
 def _add_up(*terms: NDArray[Any]) -> NDArray[Any]:
@@ -56,8 +104,14 @@ def _value(formula: Formula, values: Mapping[str, NDArray[Any]]) -> NDArray[Any]
     """What is the same for every row is an array of one."""
     if isinstance(formula, Name):
         return values[formula.name].astype(np.float64, copy=False)
+    match formula:
+        case Call("round", (Call("sum") as total, float(places))) if 0 <= places <= _FEW_PLACES:
+            return _round_sum(total, places, values)
     if isinstance(formula, Call):
-        return finite(_FUNCTIONS[formula.function](*(_value(a, values) for a in formula.arguments)))
+        result: NDArray[Any] = _FUNCTIONS[formula.function](
+            *(_value(argument, values) for argument in formula.arguments)
+        )
+        return finite(result) if formula.function in _MAY_OVERFLOW else result
     return np.array([as_number(formula)], np.float64)
 
 

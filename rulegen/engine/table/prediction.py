@@ -126,10 +126,10 @@ class Predictor:
             self._makers[name] = lambda run: _numbers(likelihood.probabilities(run, self._abstain))
 
     def decisions(self, table: EncodedTable) -> pl.DataFrame:
-        return pl.concat(
-            pl.DataFrame({name: make(run) for name, make in self._makers.items()})
-            for run in self._runs(table)
-        )
+        def make_columns(run: Run) -> pl.DataFrame:
+            return pl.DataFrame({name: make(run) for name, make in self._makers.items()})
+
+        return pl.concat(self._runs.map(make_columns, table))
 
     def _own(self, kind: str) -> Callable[[Run], pl.Series]:
         if kind == "needs":
@@ -189,7 +189,7 @@ def _pick(choices: pl.Series, places: NDArray[Any]) -> pl.Series:
 
 
 def _numbers(values: NDArray[Any]) -> pl.Series:
-    return pl.Series(values, nan_to_null=True)
+    return pl.Series(values, nan_to_null=bool(np.isnan(values).any()))
 
 
 def _needs(run: Run) -> pl.Series:

@@ -1,14 +1,15 @@
 """Running a plan on a whole table, 64 rows to a machine word."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cached_property
 from itertools import compress
-from typing import Any, assert_never
+from typing import Any, TypeVar, assert_never
 
 import numpy as np
 from numpy.typing import NDArray
 
+from rulegen.data.columns.distinct import each_column
 from rulegen.data.encoded import MISSING, OTHER, EncodedTable
 from rulegen.engine.table.bitsets import (
     Bits,
@@ -19,17 +20,20 @@ from rulegen.engine.table.bitsets import (
     unpacked,
 )
 from rulegen.engine.table.coverage import Coverage, limits_in
-from rulegen.engine.table.formulas import computed, finite, snap_all
+from rulegen.engine.table.formulas import compute_for_cuts, compute_rows, computed, finite, snap_all
 from rulegen.engine.table.needs import Needs, needs_of, rows_with_unknowns
 from rulegen.model.columns import Column
 from rulegen.model.formulas import NO_VALUE, Name, names_used
 from rulegen.plan.needs import Doubts
-from rulegen.plan.steps import Collection, Computed, FirstMatch, Plan, Sum
+from rulegen.plan.steps import Bound, Collection, Computed, FirstMatch, Plan, Sum, atoms, names_of
 
 # A run holds a bit for each row and branch, and a value for each row and step.
 _BITS_AT_ONCE = 2**28
 _FEWEST_ROWS_AT_ONCE = 2**14
 _ROWS_IN_CACHE = 2**20
+_MANY_BRANCHES = 32
+
+Result = TypeVar("Result")
 
 
 class Run:
@@ -39,6 +43,7 @@ class Run:
         self.plan = plan = runner.plan
         self.rows, self.height = rows, given.height
         self.given = given  # that part, labels and all
+        # A formula's column here is good only for the plan's own tests; `values` has it exactly.
         self.coverage = Coverage(_with_declared_sets(plan, given))
         # By step and branch: the rows on which it holds, and is within any limit of its list.
         self.matched: dict[str, Bits] = {}
@@ -55,7 +60,11 @@ class Run:
                 keep_first(self.matched[name], step.limit)
             if isinstance(step, FirstMatch):
                 self.taken[name] = first_holding(self.matched[name], self.height)
-            if name in used:
+            if isinstance(step, Computed) and (cuts := runner.cuts.get(name)):
+                known = self.coverage.table.values
+                numbers = compute_for_cuts(step.formula, known, self.height, cuts)
+                self.coverage.add_column(plan.columns[name], numbers)
+            elif name in used:
                 self.coverage.add_column(plan.columns[name], self.values(name))
 
     def values(self, name: str) -> NDArray[Any]:
@@ -95,6 +104,12 @@ class Run:
                 codes = np.where(taken == place, copied, codes)
         return codes
 
+    def table_with_steps(self) -> EncodedTable:
+        """The part of the table, with the values of each step that another one uses."""
+        table = self.coverage.table
+        exact = {name: self.values(name) for name in self._runner.cuts}
+        return replace(table, values={**table.values, **exact})
+
     def whole_values(self, name: str) -> NDArray[Any]:
         """As `values`, but a copy of text is spelt out, since its codes leave most values out."""
         return self.texts(name) if self.plan.columns[name].kind == "text" else self.values(name)
@@ -123,14 +138,13 @@ class Run:
         numbers = np.array([*constants, np.nan]).take(taken)
         for place, (_, formula, *_) in enumerate(step.branches):
             if not isinstance(formula, float | str):
-                rows = np.flatnonzero(taken == place)
-                operands = {name: values[name].take(rows) for name in names_used(formula)}
-                numbers[rows] = computed(formula, operands, len(rows))
+                compute_rows(formula, values, np.flatnonzero(taken == place), numbers)
         return numbers
 
     def _total(self, step: Sum, matched: Bits) -> NDArray[Any]:
-        amounts: list[Any] = [branch.value for branch in step.branches]
-        masks = (unpacked(rows, self.height) for rows in matched)
+        holding = np.flatnonzero(matched.any(axis=1)).tolist()
+        amounts: list[Any] = [step.branches[place].value for place in holding]
+        masks = (unpacked(matched[place], self.height) for place in holding)
         # Points in quarters add up exactly, so they can be added as small integers.
         if all(isinstance(a, float) and (4 * a).is_integer() for a in amounts) and (
             4 * sum(map(abs, amounts)) < 2**15
@@ -138,7 +152,7 @@ class Run:
             quarters = np.zeros(self.height, np.int16)
             for amount, mask in zip(amounts, masks, strict=True):
                 quarters += mask * np.int16(4 * amount)
-            return quarters / 4
+            return quarters * 0.25
         total, largest = np.zeros(self.height), np.zeros(self.height)
         with np.errstate(all="ignore"):
             for amount, mask in zip(amounts, masks, strict=True):
@@ -150,7 +164,7 @@ class Run:
                 total += added
                 if step.largest_amount is None:
                     np.maximum(largest, np.abs(added), out=largest)
-            total = snap_all(total, step.largest_amount or largest, len(amounts))
+            total = snap_all(total, step.largest_amount or largest, len(step.branches))
         return finite(total)
 
     @cached_property
@@ -195,21 +209,45 @@ class Runner:
         return {name: limits for name, limits in found.items() if name in self.plan.inputs}
 
     @cached_property
+    def cuts(self) -> dict[str, list[float]]:
+        """The limits of each formula that the plan only ever compares with fixed limits."""
+        formulas = {n: step for n, step in self.plan.steps.items() if isinstance(step, Computed)}
+        if not formulas:
+            return {}
+        branches = [branch for branches in self._branches.values() for branch in branches]
+        tests = (atom for b in branches for atom in atoms(b.when) if not isinstance(atom, Bound))
+        needed_whole = {name for atom in tests for name in names_of(atom)}
+        needed_whole.update(name for b in branches for name in names_used(b.value))
+        needed_whole.update(name for step in formulas.values() for name in step.uses)
+        limits = limits_in(branch.when for branch in branches)
+        return {name: limits[name] for name in (limits.keys() & formulas) - needed_whole}
+
+    @cached_property
     def doubts(self) -> Doubts:
         """A table with no unknown value never asks for them."""
         return Doubts(self.plan)
 
     def __call__(self, table: EncodedTable) -> Iterator[Run]:
         """One run for each part of the table, and always at least one."""
-        bits_per_row = sum(map(len, self._branches.values())) + 64 * len(self.plan.steps)
+        return (Run(self, _part(table, rows), rows) for rows in self._parts(table))
+
+    def map(self, use: Callable[[Run], Result], table: EncodedTable) -> list[Result]:
+        """What `use` makes of each run, in order, on all cores."""
+        return each_column(
+            lambda rows: use(Run(self, _part(table, rows), rows)), self._parts(table), table.height
+        )
+
+    def _parts(self, table: EncodedTable) -> list[slice]:
+        branches = sum(map(len, self._branches.values()))
+        bits_per_row = branches + 64 * len(self.plan.steps)
         # Arithmetic passes over whole floats many times, so it needs shorter parts to stay cached.
+        # With many branches, what each part costs in Python outweighs that.
         has_floats = any(self.plan.columns[name].is_numeric for name in self.plan.steps)
-        most = _ROWS_IN_CACHE // 8 if has_floats else _ROWS_IN_CACHE
+        most = _ROWS_IN_CACHE // 8 if has_floats and branches < _MANY_BRANCHES else _ROWS_IN_CACHE
         size = min(max(_BITS_AT_ONCE // bits_per_row, _FEWEST_ROWS_AT_ONCE), most)
         parts = max(-(-table.height // size), 1)
-        for part in range(parts):
-            rows = slice(table.height * part // parts, table.height * (part + 1) // parts)
-            yield Run(self, table if parts == 1 else _part(table, rows), rows)
+        edges = [table.height * part // parts for part in range(parts + 1)]
+        return list(map(slice, edges, edges[1:]))
 
 
 def runs(plan: Plan, table: EncodedTable) -> Iterator[Run]:

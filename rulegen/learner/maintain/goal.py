@@ -102,7 +102,7 @@ class Decisions(NamedTuple):
 
 def decide_rows(base: RuleBase, task: Task) -> Decisions:
     plan = lowered(base)
-    parts = [(run.coverage.table, run.taken[base.goal]) for run in runs(plan, task.table)]
+    parts = [(run.table_with_steps(), run.taken[base.goal]) for run in runs(plan, task.table)]
     seen, step = parts[0][0], plan.steps[base.goal]
     assert isinstance(step, FirstMatch)
     values = {
