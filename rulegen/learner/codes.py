@@ -29,13 +29,13 @@ _FEWEST_AMOUNTS = 10  # different ones; a column with fewer is a scale, and -1 m
 _MOST_CODES = 4
 _FEWEST_ROWS = 3
 _NINES = [sign * (10**n - less) for sign in (1, -1) for n in range(2, 10) for less in range(1, 5)]
-_LEAST_NINES = min(map(abs, _NINES))
 
 
 def find_likely_codes(values: Array) -> list[float]:
     """A few negative whole numbers among amounts that are never negative; or a far 99, 998, ..."""
-    if np.fmin.reduce(values, initial=0) == 0 and np.fmax.reduce(values, initial=0) < _LEAST_NINES:
-        return []
+    low, high = (float(end.reduce(values, initial=np.nan)) for end in (np.fmin, np.fmax))
+    if not (low in _NINES or high in _NINES or (low < 0 and low.is_integer())):
+        return []  # codes lie at the ends, so most columns need no sorting
     distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
     places = np.minimum(distinct.searchsorted(_NINES), len(distinct) - 1)
     if len(others := np.delete(distinct, places[distinct[places] == _NINES])) < _FEWEST_AMOUNTS:

@@ -107,7 +107,9 @@ class Column:
 def find_recoding_fault(column: Column) -> str | None:
     """What is wrong with the column's `READ values`, if anything."""
     recodes, reading = column.reading.recodes, column.reading
-    if recodes and column.kind not in ("number", "category", "text"):
+    if not recodes:
+        return None
+    if column.kind not in ("number", "category", "text"):
         return "only numbers, categories and text can be recoded"
     recoding, read = Recoding(recodes, exact_case=reading.exact_case), column.type_reader()
     for spelt, value in recodes:

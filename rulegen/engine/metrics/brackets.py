@@ -114,7 +114,8 @@ def with_score_ranges(base: RuleBase, scores: Mapping[str, NDArray[Any]]) -> Rul
         if not isinstance(statement, Declaration):
             return statement
         if (name := statement.column.name) not in scores:
-            return replace(statement, up_to=(), stamp=None)
+            has_range = statement.up_to or statement.stamp
+            return replace(statement, up_to=(), stamp=None) if has_range else statement
         stamp = stamp_of_sum(base.lists[name])
         return replace(statement, up_to=score_tenths(scores[name]), stamp=stamp)
 
