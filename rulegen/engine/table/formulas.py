@@ -84,7 +84,7 @@ def _round_sum(total: Call, places: float, values: Mapping[str, NDArray[Any]]) -
     """Only near a tie does it matter how the sum is snapped, or how ties are broken."""
     scale = 10.0**places
     scaled = _value(_unsnapped(total), values) * scale
-    result = np.rint(scaled)
+    result: NDArray[Any] = np.rint(scaled)
     is_doubtful = np.abs(result) >= SNAPS_BELOW
     scaled -= result
     is_doubtful |= np.abs(scaled, scaled) >= 0.5 - scale / MILLIONTHS - MOST_TIE_SLACK
