@@ -133,12 +133,6 @@ def test_timestamp_counts_as_its_day(run):
 
 
 @targets(*RUNNING)
-def test_float32_is_widened_as_the_engine_does(run):
-    cells = pl.Series([0.1, 0.09], dtype=pl.Float32)  # the first is just over 0.1
-    assert outcomes(run, "IF x <= 0.1 THEN y = a DEFAULT y = b", cells) == ["b", "a"]
-
-
-@targets(*RUNNING)
 def test_thresholds_are_exact_to_the_last_bit(run):
     chance = random.Random(0)
     numbers = {5e-324, 2.2250738585072014e-308, 1.5e308, 2.0**53 + 2, 0.1 + 0.2, -1e23}

@@ -205,10 +205,10 @@ def test_a_long_file_in_the_parts_that_trino_can_compile(monkeypatch, amount):
     assert rulegen.export(rules, "sql", dialect="trino").count("TRY(") >= 8
 
 
-def test_trino_is_given_times_values_and_its_own_texts_of_booleans():
+def test_trino_is_given_typed_times_and_its_own_texts_of_booleans():
     rules = rulegen.parse("INPUT ok: boolean IF at < 09:30 AND ok THEN y = a")
     check = rulegen.export(rules, "sql", dialect="trino", plain=True, self_check=True)
-    assert "CAST(CAST('09:30:00' AS VARCHAR) AS TIME(6))" in check and "UNION ALL" not in check
+    assert 'VARCHAR) AS TIME(6)) AS "at"' in check and "UNION ALL" not in check
     assert "'1.0e0') THEN 'True'" in rulegen.export(rules, "sql", dialect="trino")
 
 

@@ -50,7 +50,7 @@ class Dialect:
     pick: str | None = None  # the item numbered `{0}` of the list `{1}`, if quicker than a CASE
     splitter: str | None = None  # a test that is never true, and makes a long CASE compile in parts
     apart: str | None = None  # has its expression compiled apart, where a long CASE is too large
-    has_values: bool = False  # VALUES makes a table, which is planned sooner than a UNION ALL
+    json_rows: str | None = None  # JSON as arrays of texts, where many literals take long to plan
 
     def call(self, function: str, *arguments: str) -> str:
         return self.functions.get(function, function + "({0})").format(", ".join(arguments))
@@ -110,7 +110,7 @@ _ALL = (
         is_float32="TYPEOF({0}) = 'FLOAT'",
         fail="ERROR({0})",
         trims_slowly=True,
-        has_values=True,
+        json_rows="CAST(JSON({0}) AS VARCHAR[][])",
     ),
     Dialect(
         "postgres",
@@ -193,7 +193,7 @@ _ALL = (
         as_time="CAST({0} AS TIME(6))",
         fail="FAIL({0})",  # which TRY does not catch
         apart="TRY({0})",  # a Java method holds 64 KB, and each TRY gets its own
-        has_values=True,
+        json_rows="CAST(JSON_PARSE({0}) AS ARRAY(ARRAY(VARCHAR)))",
         trim=r"TRIM(BOTH U&' \0009\000D\000A\00A0' FROM {0})",
         is_number=f"REGEXP_LIKE({{1}}, '{PLAIN_NUMBER}')",
     ),

@@ -35,6 +35,7 @@ class Query:
         self._dialect, self._plain = dialect, plain
         _refuse_clashes([*plan.inputs, *(result.name for result in results)], dialect)
         cells = {name: self._cell(name) for name in plan.inputs}
+        self._inputs = {self.name(name): sql for name, sql in cells.items()}
         translation = Translation(plan, dialect, cells, plain)
         self._results = {self.name(r.name): translation.result(r) for r in results}
         self._numbers = {self.name(r.name) for r in results if r.kind == "number"}
@@ -85,7 +86,10 @@ class Query:
                 joins = (f"{layout} {nested(_columns(c))} AS {t}" for t, c in stages.items())
                 return "\n".join([_columns(results, "t.*"), f"FROM {source} AS t", *joins])
             case "LATERAL":
-                row = nested(f"{self._ctes(stages)}\n{_columns(results)}\nFROM {last}")
+                # PostgreSQL caches a lateral join by each mention of an outer column, which would
+                # take as long as the rules. So a first stage mentions each just once.
+                ctes = self._ctes({unused_name("stored", taken): self._inputs, **stages})
+                row = nested(f"{ctes}\n{_columns(results)}\nFROM {last} AS t")
                 joined = f"{source} AS t\nCROSS JOIN LATERAL {row} AS decided"
                 return f"SELECT t.*, decided.*\nFROM {joined}"
             case "JSON_EACH":
@@ -111,7 +115,7 @@ class Query:
 
     def _ctes(self, stages: Mapping[str, Columns], source: str | None = None) -> str:
         """With no source, they read the row `t` of the query around them."""
-        ctes, alias = [], " AS t" if source else ""
+        ctes, alias = [], " AS t" * (source is not None or self._dialect.layout == "LATERAL")
         for title, columns in stages.items():
             select = (
                 f"{_columns(columns, '*')}\nFROM {source}{alias}" if source else _columns(columns)

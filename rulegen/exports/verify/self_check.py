@@ -27,7 +27,7 @@ def self_checking_query(base: RuleBase, target: Target, source: RuleFile) -> str
     for sample in generated(base, number, target, _MOST_RECORDS):
         frame = pl.DataFrame([sample[0] + count + 1, *sample[1:]])
         count += frame.height
-        columns = {cells.name: _literals(cells, dialect) for cells in frame}
+        columns = frame.to_dict()
         answers = zip(*decisions(base, bound(base, frame), results), strict=True)
         tests = [
             _test(query, result, values, columns, dialect)
@@ -56,14 +56,14 @@ def _test(
     query: Query,
     result: Result,
     values: Sequence[Any],
-    columns: dict[str, list[str]],
+    columns: dict[str, pl.Series],
     dialect: Dialect,
 ) -> str:
     """The test of one result. What the engine gives for it is added to `columns`."""
 
     def added(word: str, expected: list[Any], dtype: Any) -> str:
         name = unused_name(f"{word}_{result.role}", columns)
-        columns[name] = _literals(pl.Series(expected, dtype=dtype), dialect)
+        columns[name] = pl.Series(expected, dtype=dtype)
         return query.name(name)
 
     found = query.name(result.name)
@@ -84,14 +84,35 @@ def _test(
     return f"({same} OR {found} IS NULL AND {first} IS NULL)"
 
 
-def _table(query: Query, columns: dict[str, list[str]], dialect: Dialect) -> str:
-    names, rows = [*map(query.name, columns)], [*zip(*columns.values(), strict=True)]
-    if dialect.has_values:
-        values = nested("VALUES\n" + ",\n".join(f"({', '.join(row)})" for row in rows))
-        # DISTINCT drops no record, but keeps Trino from planning a copy of the query for each.
-        return f"SELECT DISTINCT * FROM {values} AS records ({', '.join(names)})"
-    rows[0] = tuple(f"{sql} AS {name}" for sql, name in zip(rows[0], names, strict=True))
-    return "\nUNION ALL ".join(f"SELECT {', '.join(row)}" for row in rows)
+def _table(query: Query, columns: dict[str, pl.Series], dialect: Dialect) -> str:
+    names = [*map(query.name, columns)]
+    if dialect.json_rows is None:
+        first, *others = zip(
+            *(_literals(cells, dialect) for cells in columns.values()), strict=True
+        )
+        named = [f"{sql} AS {name}" for sql, name in zip(first, names, strict=True)]
+        return "\nUNION ALL ".join(f"SELECT {', '.join(row)}" for row in (named, *others))
+    texts = ([None if c is None or c != c else str(c) for c in cells] for cells in columns.values())
+    rows = literal(json.dumps([*zip(*texts, strict=True)], ensure_ascii=False), dialect)
+    typed = (
+        f"{_conversion(cells.dtype, dialect).format(f'cells[{place}]')} AS {name}"
+        for place, (name, cells) in enumerate(zip(names, columns.values(), strict=True), 1)
+    )
+    listed = indented(",\n".join(typed))
+    return f"SELECT\n{listed}\nFROM UNNEST({dialect.json_rows.format(rows)}) AS records (cells)"
+
+
+def _conversion(dtype: pl.DataType, dialect: Dialect) -> str:
+    decimal = "NUMERIC" if dialect.name == "bigquery" else "DECIMAL(18, 4)"
+    forms: dict[Any, str] = {
+        pl.Boolean: "CAST({0} AS BOOLEAN)",
+        pl.Int64: "CAST({0} AS BIGINT)",
+        pl.Float64: dialect.as_number,
+        pl.Date: dialect.as_date,
+        pl.Time: dialect.as_time.format(dialect.as_text),
+        pl.Decimal: f"CAST({{0}} AS {decimal})",
+    }
+    return forms.get(dtype.base_type(), dialect.as_text)
 
 
 def _literals(cells: pl.Series, dialect: Dialect) -> list[str]:
@@ -100,14 +121,7 @@ def _literals(cells: pl.Series, dialect: Dialect) -> list[str]:
         return ["NULLIF(TRUE, TRUE)" if cell is None else str(cell).upper() for cell in cells]
     if cells.dtype.is_integer() or cells.dtype == pl.Boolean:
         return ["NULLIF(0, 0)" if cell is None else str(int(cell)) for cell in cells]
-    decimal = "NUMERIC" if dialect.name == "bigquery" else "DECIMAL(18, 4)"
-    forms: dict[Any, str] = {
-        pl.Float64: dialect.as_number,
-        pl.Date: dialect.as_date,
-        pl.Time: dialect.as_time.format(dialect.as_text),
-        pl.Decimal: f"CAST({{0}} AS {decimal})",
-    }
-    form = forms.get(cells.dtype.base_type(), dialect.as_text)
+    form = _conversion(cells.dtype, dialect)
     return [form.format(_untyped(cell, dialect)) for cell in cells]
 
 
