@@ -92,7 +92,7 @@ def test_every_dialect_is_one_select(dialect, plain):
         query = rulegen.export(rules, "sql", dialect=dialect, prefix="new_", plain=plain)
         (select,) = sqlglot.parse(query, dialect)
         names = [alias.alias.lower() for alias in select.find_all(sqlglot.exp.Alias)]
-        given = [name.removeprefix("new_") for name in names if not name.startswith("rg_")]
+        given = [name.removeprefix("new_") for name in names if name.startswith("new_")]
         ruled = [f"{name}_rule" for name in lowered(rules.base).outputs_with_rules]
         assert given == [*RESULTS, *rules.base.outputs, *ruled]
 
@@ -109,7 +109,7 @@ def test_every_dialect_has_a_self_checking_query(dialect):
 def test_each_input_is_cleaned_once_and_each_rule_tested_once():
     rules = rulegen.parse("IF kind = a AND age < 6 THEN y = p IF kind = b THEN y = q")
     query = rulegen.export(rules, "sql", dialect="duckdb")
-    assert query.count('t."kind"') == query.count("age < 6") == 1
+    assert len(re.findall(r"AS rg_kind\b", query)) == query.count("age < 6") == 1
 
 
 @pytest.mark.parametrize(

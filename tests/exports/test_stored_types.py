@@ -60,6 +60,15 @@ def test_text_is_a_number_only_as_far_as_the_engine_says(run):
     assert outcomes(run, verbatim, ["2.00"]) + outcomes(run, verbatim, [2.0]) == ["no", "yes"]
 
 
+@targets(*SQL, "python")
+def test_a_stored_number_is_text_without_its_padding(run):
+    text = 'INPUT x: text TARGET y: text IF x ENDS WITH "0" THEN y = zero DEFAULT y = `x`'
+    codes = pl.Series([Decimal(11), Decimal("250.1"), Decimal(100)], dtype=pl.Decimal(10, 2))
+    for cells in (codes, codes.cast(pl.Float64)):
+        assert outcomes(run, text, cells) == ["11", "250.1", "zero"]
+    assert outcomes(run, text, ["250.10"]) == ["zero"]
+
+
 @targets("duckdb", "postgres", "mysql")
 def test_a_32_bit_float_is_the_number_that_it_prints(run):
     text = "IF x > 0.1 THEN y = over IF x = 0.1 THEN y = at DEFAULT y = under"

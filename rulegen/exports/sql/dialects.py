@@ -32,6 +32,7 @@ class Dialect:
     float_text: str | None = None  # if that is not `as_text`
     as_number: str = "CAST({0} AS DOUBLE)"
     as_text: str = "CAST({0} AS VARCHAR)"
+    trim_end: str = "RTRIM({0}, '{1}')"  # without that character at its end
     as_word: str | None = None  # the text of a boolean, where `as_text` refuses one
     bits: Mapping[str, str] = field(default_factory=dict)  # its own texts of a stored 1 and 0
     as_time: str = "{0}"  # of a text, where a comparison with a time does not convert that
@@ -56,6 +57,7 @@ class Dialect:
         return self.functions.get(function, function + "({0})").format(", ".join(arguments))
 
 
+_TRIM_TRAILING = "TRIM(TRAILING '{1}' FROM {0})"
 _EXTRACTS = {part: f"EXTRACT({part} FROM {{0}})" for part in ("YEAR", "MONTH", "DAY")}
 _SPARK = Dialect(
     "spark",
@@ -64,6 +66,7 @@ _SPARK = Dialect(
     trim=r"BTRIM({0}, ' \t\r\n\u00a0')",
     is_number="ABS(TRY_CAST({0} AS DOUBLE)) < DOUBLE('Infinity')",
     is_float32="TYPEOF({0}) = 'float'",
+    trim_end=_TRIM_TRAILING,
     as_text="CAST({0} AS STRING)",
     is_date="TRY_CAST({0} AS DATE) IS NOT NULL",
     fail="RAISE_ERROR({0})",
@@ -137,6 +140,7 @@ _ALL = (
         # No function gives a type. Any other number whose text gives it back is that text too.
         is_float32="ABS({0}) < 1e38 AND CAST(CONCAT({0}) AS FLOAT) = {0}",
         float_text="CONCAT({0})",
+        trim_end=_TRIM_TRAILING,
         bits={"\x01": "1", "\x00": "0"},  # of a BIT(1)
         as_text="CONVERT({0} USING utf8mb4) COLLATE utf8mb4_0900_bin",
         is_date="DATE_ADD({0}, INTERVAL 0 DAY) IS NOT NULL",
@@ -190,6 +194,7 @@ _ALL = (
         is_float32="TYPEOF({0}) = 'real'",
         float_text="FORMAT('%s', {0})",  # a cast keeps only seven digits
         bits={"1.0e0": "1", "0e0": "0"},  # of a DOUBLE
+        trim_end=_TRIM_TRAILING,
         as_time="CAST({0} AS TIME(6))",
         fail="FAIL({0})",  # which TRY does not catch
         apart="TRY({0})",  # a Java method holds 64 KB, and each TRY gets its own

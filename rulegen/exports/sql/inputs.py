@@ -141,7 +141,8 @@ class Cell:
         """An unseen value stays as it is."""
         known, any_case, exact, numbers = spellings_of(self._column)
         text = self._text
-        sql = self._lookup(self._as_number(), numbers, text)
+        unnamed = self._without_padding() if self._column.kind == "text" else text
+        sql = self._lookup(self._as_number(), numbers, unnamed)
         if numbers or not known:
             is_nan = f"LOWER({text}) IN ('nan', '-nan') AND NOT {self._is_stored_as_text}"
             sql = case([(is_nan, "NULL")], sql)
@@ -151,6 +152,15 @@ class Cell:
         elif len(known) <= _FEW_CATEGORIES and not numbers:
             return sql
         return case([(among(text, self._literals(known)), text)], sql)
+
+    def _without_padding(self) -> str:
+        """A stored number as the engine spells it: DECIMAL 250.10 does not end with 0."""
+        text, trim_end = self._text, self._dialect.trim_end.format
+        tests = [
+            f"{text} LIKE '%.%0' AND NOT {self._is_stored_as_text}",
+            f"LOWER({text}) NOT LIKE '%e%'",  # as in 1.5e10
+        ]
+        return case([("\n  AND ".join(tests), trim_end(trim_end(text, "0"), "."))], text)
 
     def _as_number(self) -> str:
         """DECIMAL 2.50 is 2.5, and the text `2.0` is 2, but the text `1.10` is not 1.1."""
