@@ -198,9 +198,12 @@ class _File:
         own = [test for test in atoms(rule.when) if names_of(test) == (name,)]
         named = {v for t in own if isinstance(t, Among) and not t.negated for v in t.values}
         bounds = [test for test in own if isinstance(test, Bound)]
+        has_slope = name in names_used(rule.source.outcome)
         return any(
             given_value(rule.when, self.plan, name, code) is not NEVER
-            and any(given_value(bound, self.plan, name, code) is not NEVER for bound in bounds)
+            and (
+                has_slope or any(given_value(b, self.plan, name, code) is not NEVER for b in bounds)
+            )
             for code in set(codes) - named
         )
 

@@ -24,17 +24,17 @@ NAMES_SHOWN = 12
 _BY_LUCK = 0.05  # a win that luck gives more often than this is not clear
 _WIDE = 0.1  # between the best fold and the worst
 _UNLIKELY = 3  # standard deviations of a chi-square statistic
+_MANY_NUMBERS = 3  # of classes that are never predicted
 _RARE = 0.5  # of an even share
 _FEW_IN, _MOST = 100, 0.9  # one row in a hundred with nine tenths of the squared error
 
 
 def find_doubts(task: Task, base: RuleBase, estimate: Estimate[Any] | None) -> Iterator[str]:
-    if task.is_quantity:
-        yield from _doubts_of_quantity(task, base, estimate)
-        return
     if task.options.method != "textbook":
         yield from note_likely_codes(task)
-    if task.options.method == "points":
+    if task.is_quantity:
+        yield from _doubts_of_quantity(task, base, estimate)
+    elif task.options.method == "points":
         yield from _doubts_of_card(task, base, estimate)
     else:
         yield from _doubts_of_list(task, base, estimate)
@@ -47,10 +47,11 @@ def _doubts_of_quantity(
     distances = np.abs(values / 2 - np.median(values) / 2)  # halved, so as not to overflow
     squares = np.sort(np.square(distances / (distances.max() or 1.0)))
     if (few := len(values) // _FEW_IN) and squares[-few:].sum() > _MOST * squares.sum():
+        remedy = "learn the logarithm" if values.min() > 0 else "cap them"
         yield (
             f"a few values of {name!r}, such as {spelling(float(values[distances.argmax()]))}, "
             "outweigh all the others; if they mean unknown, give them as --missing, and "
-            "otherwise learn the logarithm"
+            f"otherwise {remedy}"
         )
     if not base.rules:
         yield f"there is only a default, the mean, because {_why_no_rule(task)}"
@@ -102,7 +103,9 @@ def _classes_never_predicted(task: Task, base: RuleBase) -> Iterator[str]:
     if not never:
         return
     complaint = f"the rules never predict {and_text(never, NAMES_SHOWN)}"
-    if len(goal.rules) == options.max_rules:
+    if len(never) >= _MANY_NUMBERS and all(map(str.isdecimal, task.target.categories)):
+        yield f"{complaint}; if these are counts or ratings, --method points predicts their mean"
+    elif len(goal.rules) == options.max_rules:
         yield f"{complaint}; --max-rules leaves no more room"
     elif goal.rules or not _is_limited(task):
         helps = "--cost or --min-recall gives rare classes more say"

@@ -290,7 +290,6 @@ class LearnOptions:
         "COL=X,Y",
         "these values of COL are codes, not amounts",
         methods=_SELECTING,
-        needs_classes=True,
         names="inputs",
     )
     scale: tuple[float, ...] | None = _option(

@@ -75,7 +75,7 @@ def typed_target(
             f"left out {counted(rows, 'row')} with no value for the target {name!r} "
             f"({'the first is ' if rows > 1 else ''}row {first})"
         )
-    if column.kind == "number" and len(wild := _find_wild(values)):
+    if column.kind == "number" and len(wild := find_wild(values)):
         notices.append(_on_wild(labels, values, wild))
         is_blank[wild] = True
     typed = Typed(column, values, None if told else objection)
@@ -136,7 +136,7 @@ def _are_amounts(numbers: NDArray[Any], rows: NDArray[Any]) -> bool:
     return bool(has_thin_tail and np.corrcoef(distances, np.log(rows))[0, 1] < -0.7)
 
 
-def _find_wild(values: NDArray[Any]) -> NDArray[Any]:
+def find_wild(values: NDArray[Any]) -> NDArray[Any]:
     """The places of a few values that lie ten times as far from the median as any other.
 
     Five or more may be a pattern that a rule can explain, unless they are a code such as 9999.

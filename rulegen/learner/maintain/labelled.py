@@ -10,6 +10,7 @@ import numpy as np
 from rulegen.analysis.limits import find_referrals
 from rulegen.data.binding import bind
 from rulegen.data.cells import find_columns, name_key
+from rulegen.data.infer.targets import find_wild
 from rulegen.data.infer.training import training_table
 from rulegen.data.options import ReadOptions, Source
 from rulegen.data.tables import open_table
@@ -64,6 +65,9 @@ def task_for_rules(
     if table.height < whole.height:
         notices.append(f"left out {counted(whole.height - table.height, 'row')} with no label")
     goal = replace(table.columns[base.goal], name=base.goal)
+    if goal.is_numeric and for_new_rules is not None:  # `task_to_revise` has the notice
+        wild = find_wild(table.values[base.goal])
+        table = table.take(np.delete(np.arange(table.height), wild))
     task = Task(table, tuple(base.inputs.values()), goal, options)
     classes = base.columns[base.goal].categories
     foreign = 0 if goal.is_numeric else int(np.count_nonzero(task.labels >= len(classes)))

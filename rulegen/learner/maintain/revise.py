@@ -46,7 +46,7 @@ from rulegen.learner.start import Start, defined_by, find_sources, names_of
 from rulegen.learner.steering.narrowing import add_steps, find_evasions, steer_task
 from rulegen.learner.task import Task, no_progress
 from rulegen.model.conditions import Condition, each_name_test, values_in
-from rulegen.model.formulas import Formula, names_used, split_factor
+from rulegen.model.formulas import Call, Formula, names_used, split_factor
 from rulegen.model.options import OPTIONS, options_naming
 from rulegen.model.rulebase import DEFAULT_LABEL, RuleBase
 from rulegen.model.stamps import trusted_measures
@@ -233,17 +233,32 @@ class Reviser:
         assert start is not None
         if self._score is None:  # no rule adds points so far
             return learn_rules(task)
-        usable = tuple(rule for rule in start.revisable if self._is_allowed(task, rule))
+        spared = self._find_unjudged(task, start.revisable)
+        pinned = (replace(s, pinned=True) if s in spared else s for s in start.base.statements)
+        start = replace(start, base=start.base.with_statements(pinned))
+        usable = tuple(r for r in start.revisable if r not in spared and self._is_allowed(task, r))
         learned = learn_sum(replace(task, start=replace(start, revisable=usable)))
         lines = [
             Line(s, place)
             for place, s in enumerate(base.statements)
-            if isinstance(s, Rule) and _has_free_points(s, self._score, task.is_quantity)
+            if isinstance(s, Rule)
+            and _has_free_points(s, self._score, task.is_quantity)
+            and s not in spared
         ]
         fitted = [rule for rule in learned.rules if rule.concludes == self._score]
         figures = {n: _set_figure(s, base, learned, start) for n, s in enumerate(base.statements)}
         new = splice_rules(base, lines, _match_points(base, lines, fitted), figures)
         return _add_missing_parts(new, learned, self._score)
+
+    def _find_unjudged(self, task: Task, rules: Sequence[Rule]) -> list[Rule]:
+        """A quantity's lines that too few rows speak to. Unless a limit is at stake, they stay."""
+        options = task.options
+        if not task.is_quantity or options.min_matched > 1:
+            return []
+        from rulegen.learner.quantities.method import can_judge
+
+        found = [rule for rule in rules if not can_judge(task, rule)]
+        return [] if found and find_broken_limits(self._base, options=options) else found
 
 
 def _add_missing_parts(new: RuleBase, learned: RuleBase, score: str) -> RuleBase:
@@ -478,7 +493,18 @@ def _match_points(base: RuleBase, old: Sequence[Line], fitted: Sequence[Rule]) -
         if is_card and lines and not rule.also:  # a line for 0 points would overlap the bands
             _leave_remarks(rule, rule.reason not in given, lines)
         elif rule.comments or rule.also or rule.reason not in given:
-            lines.append(Line(replace(rule, outcome=0.0), place))
+            slope = split_factor(rule.outcome)[1]
+            nothing = 0.0 if slope is None else Call("*", (0.0, slope))
+            lines.append(Line(replace(rule, outcome=nothing), place))
+    if not is_card:  # old lines keep their places, and a new one follows those on its inputs
+        last = {names_of(rule): place or 0 for rule, place in old}
+        end = len(base.statements)
+        staying = [line for line in lines if line.place is not None]
+        added = [line for line in lines if line.place is None]
+        return sorted(
+            [*staying, *added],
+            key=lambda x: last.get(names_of(x.rule), end) if x.place is None else x.place,
+        )
     # The lines of an input stand together, and the inputs keep the order that they had.
     order = list(dict.fromkeys(names_of(rule) for rule, _ in [*old, *lines]))
     return sorted(lines, key=lambda line: order.index(names_of(line.rule)))

@@ -1,7 +1,7 @@
 """Learning a quantity: a default, and rules that each add a fixed amount or a slope to it."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -9,6 +9,7 @@ import numpy as np
 
 from rulegen.analysis.limits import find_broken_limits
 from rulegen.data.encoded import EncodedTable
+from rulegen.learner.codes import split_codes
 from rulegen.learner.holdout import groups_of
 from rulegen.learner.quantities.prices import Prices
 from rulegen.learner.quantities.search import LEAST_NOISE, Limits, Search
@@ -26,7 +27,8 @@ from rulegen.learner.sums import (
 from rulegen.learner.task import Task
 from rulegen.learner.tree.binning import Rounding, Scale, byte_bins
 from rulegen.learner.workers import workers
-from rulegen.model.formulas import split_factor
+from rulegen.model.conditions import Condition
+from rulegen.model.formulas import names_used, split_factor
 from rulegen.model.options import LearnOptions
 from rulegen.model.rulebase import RuleBase
 from rulegen.model.statements import Declaration, Default, Rule
@@ -41,15 +43,19 @@ REVISING_MARKUP = 2.0  # on the price of a new rule in a file that people have r
 # the error that is left.
 SHARP_SHARE = 0.05
 MOST_FITS = 4
+NEWTON_STEPS = 4
 NOISE_PER_UNIT = 10  # amounts are rounded to a power of ten under this part of the typical error
+# Of the target's mean size, since rounding the default, or keeping an old one, moves every row.
+DEFAULT_UNIT, MOST_BIAS = 0.005, 0.01
 
 
 class _Problem(NamedTuple):
     rows: Rows
     scales: list[Scale]
     spans: dict[int, Span]
-    mean: float  # of what the pinned rules leave
-    deviation: float
+    deviation: float  # of what the pinned rules leave
+    split: Task  # whose columns are those searched: special codes stand apart from the amounts
+    rejoin: Callable[[Condition], Condition]
 
 
 def learn_quantity(task: Task) -> RuleBase:
@@ -59,8 +65,8 @@ def learn_quantity(task: Task) -> RuleBase:
         errors = sum_totals(found, table) - table.values[task.target.name]
         return _mean_and_deviation(errors, effective_weights(task))[1]
 
-    if task.start and task.options.monotone:
-        old = tuple(rule for rule in task.start.revisable if _is_monotone(task, rule))
+    if task.start:
+        old = tuple(rule for rule in task.start.revisable if _may_stay(task, rule))
         task = replace(task, start=replace(task.start, revisable=old))
     found = within_max_inputs(task, _learn_sum, error_on)
     n_pinned = len(task.start.pinned_points) if task.start else 0
@@ -73,10 +79,19 @@ def _alone(task: Task, rule: Rule) -> RuleBase:
     return build_sum(replace(task, start=None), rule.concludes, [rule], 0.0)
 
 
-def _is_monotone(task: Task, rule: Rule) -> bool:
-    """By itself, so that the sum stays monotone however its number is fitted again."""
-    directions = LearnOptions(monotone=task.options.monotone)
-    return not find_broken_limits(_alone(task, rule), options=directions)
+def _may_stay(task: Task, rule: Rule) -> bool:
+    """It must be monotone by itself, so that the sum is, however its number is fitted again."""
+    options = task.options
+    if {*options.cuts, *options.step}.intersection(names_used(rule.outcome)):
+        return False
+    directions = LearnOptions(monotone=options.monotone, special=options.special)
+    return not (options.monotone and find_broken_limits(_alone(task, rule), options=directions))
+
+
+def can_judge(task: Task, rule: Rule) -> bool:
+    """Whether the rule sets enough rows apart from the others for its number to be fitted."""
+    amounts = sum_totals(_alone(task, unit_rule(rule)), task.table)
+    return bool(np.count_nonzero(amounts != np.median(amounts)) >= LEAST_ROWS)
 
 
 def _learn_sum(task: Task) -> RuleBase:
@@ -87,7 +102,7 @@ def _learn_sum(task: Task) -> RuleBase:
         task.progress("selecting rules")
         terms, coefficients = _fit_terms(task, problem)
         residuals = problem.rows.residuals(terms, coefficients)
-        if not (cuts := list(_find_sharp_cuts(task, problem, residuals))):
+        if not (cuts := list(_find_sharp_cuts(problem, residuals))):
             break
         for name, cut in cuts:
             further_cuts.setdefault(name, []).append(cut)
@@ -101,9 +116,10 @@ def _old_rules(task: Task) -> Sequence[Rule]:
 def _set_up(task: Task, further_cuts: Mapping[str, Sequence[float]]) -> _Problem:
     weights, table = effective_weights(task), task.table
     n_bins = int(np.clip(BINS_PER_ROOT * math.sqrt(table.height), FEWEST_BINS, MOST_BINS))
+    split, rejoin = split_codes(task)
     with workers(task.options.threads, table.height * len(task.inputs)) as each:
-        bins, scales = byte_bins(task, each, Rounding(n_bins, further_cuts))
-    numbers = [table.values[scale.column.name] for scale in scales]
+        bins, scales = byte_bins(split, each, Rounding(n_bins, further_cuts))
+    numbers = [split.table.values[scale.column.name] for scale in scales]
     spans = {n: span for n, scale in enumerate(scales) if (span := span_of(numbers[n], scale))}
     old = [sum_totals(_alone(task, unit_rule(rule)), table) for rule in _old_rules(task)]
     targets = table.values[task.target.name] - pinned_totals(task)
@@ -114,7 +130,7 @@ def _set_up(task: Task, further_cuts: Mapping[str, Sequence[float]]) -> _Problem
     rows = Rows(
         bins, {column: numbers[column].copy() for column in spans}, old, roots, scaled, widths
     )
-    return _Problem(rows, scales, spans, mean, deviation)
+    return _Problem(rows, scales, spans, deviation, split, rejoin)
 
 
 def _mean_and_deviation(values: Array, weights: Array) -> tuple[float, float]:
@@ -130,7 +146,7 @@ def _fit_terms(task: Task, problem: _Problem) -> tuple[list[Term], Array]:
     if height > MOST_ROWS:
         random = np.random.default_rng(options.seed)
         sample = rows.take(np.sort(random.choice(height, MOST_ROWS, replace=False)))
-    constraints = constraints_of(task, rows.bins)
+    constraints = constraints_of(problem.split, rows.bins)
     prices = Prices(
         rows.bins.sizes.tolist(),
         rows.bins.ordered.tolist(),
@@ -146,6 +162,7 @@ def _fit_terms(task: Task, problem: _Problem) -> tuple[list[Term], Array]:
         math.inf if options.max_rules is None else options.max_rules,
         max(LEAST_ROWS, max(LEAST_SHARE, options.min_matched / height) * searched),
         constraints.allows_missing,
+        [n for n, scale in enumerate(problem.scales) if scale.column.name in options.special],
     )
     terms, _ = Search(sample, prices, limits).run()
     terms = [round_knots(term, problem.scales, problem.spans) for term in terms]
@@ -158,13 +175,15 @@ def _fit_terms(task: Task, problem: _Problem) -> tuple[list[Term], Array]:
 
 def _count_matched(task: Task, problem: _Problem, term: Term) -> int:
     """As written: the search may have seen a sample, and other groups of rare categories."""
-    [rule] = write_rules(task, [Line(term, 1.0, 0.0)], problem.scales)
+    [rule] = _write_lines(task, problem, [Line(term, 1.0, 0.0)])
     return int(sum_totals(_alone(task, replace(rule, outcome=1.0, sign="+=")), task.table).sum())
 
 
-def _find_sharp_cuts(
-    task: Task, problem: _Problem, residuals: Array
-) -> Iterator[tuple[str, float]]:
+def _write_lines(task: Task, problem: _Problem, lines: Sequence[Line]) -> list[Rule]:
+    return write_rules(task, lines, problem.scales, problem.rejoin)
+
+
+def _find_sharp_cuts(problem: _Problem, residuals: Array) -> Iterator[tuple[str, float]]:
     """Steps that lie between two round cuts, as a tariff makes them: the values just below them."""
     rows, squares = problem.rows, np.square(residuals)
     noise = max(squares.mean(), LEAST_NOISE)
@@ -177,7 +196,7 @@ def _find_sharp_cuts(
         if errors.max() < least:
             continue
         inside = np.flatnonzero(cells == errors.argmax())
-        values = task.table.values[scale.column.name]
+        values = problem.split.table.values[scale.column.name]
         inside = inside[np.argsort(values[inside])]
         roots = rows.roots[inside].astype(float)
         fits, masses = np.cumsum(roots * residuals[inside]), np.cumsum(roots * roots)
@@ -195,10 +214,13 @@ def _write_sum(
     rows, deviation = problem.rows, problem.deviation
     weight = float(np.square(rows.roots, dtype=float).sum())
     error = deviation * math.sqrt(max(residuals @ residuals / weight, LEAST_NOISE))
-    unit, old_rules = error / NOISE_PER_UNIT, _old_rules(task)
-    lines, start = [], problem.mean
+    targets, weights = task.table.values[task.target.name], effective_weights(task)
+    size = _mean_and_deviation(np.abs(targets), weights)[0] or error
+    unit, old_rules = min(error, size) / NOISE_PER_UNIT, _old_rules(task)
+    lines, totals = [], pinned_totals(task).copy()
     for term, coefficient in zip(terms[1:], coefficients[1:].tolist(), strict=True):
-        width, (total, square) = rows.width(term), rows.moments(term)
+        width, [values] = rows.width(term), rows.values([term])
+        total, square = float(values @ rows.roots), float(values @ values)
         spread = width * math.sqrt(max(square - total * total / weight, 0))
         amount = _round_to(coefficient * deviation / width, unit / width)
         if term.old_rule is not None:  # its number stays if it is within a standard error
@@ -206,12 +228,24 @@ def _write_sum(
             amount = old if abs(amount - old) * spread < error + unit * spread / width else amount
         if amount:
             lines.append(Line(term, amount, abs(amount) * spread))
-            start -= amount * width * total / weight
-    name, start = sum_name(task), _round_to(start, unit)
+            totals += amount * width * (values / rows.roots.clip(1e-30)).astype(float)
+    name, best = sum_name(task), _fit_default(targets, totals, weights)
+    start = _round_to(best, min(unit, DEFAULT_UNIT * size))
+    leeway = min(error / math.sqrt(weight) + unit, MOST_BIAS * size)
     match task.start and old_rules and task.start.base.lists[name].default:
-        case Default(outcome=float(old)) if abs(start - old) < error / math.sqrt(weight) + unit:
+        case Default(outcome=float(old)) if abs(best - old) < leeway:
             start = old
-    return build_sum(task, name, write_rules(task, lines, problem.scales), start)
+    return build_sum(task, name, _write_lines(task, problem, lines), start)
+
+
+def _fit_default(targets: Array, totals: Array, weights: Array) -> float:
+    """That with which the mean is right, also once a floor has raised the sums that are below 0."""
+    mean = _mean_and_deviation(targets, weights)[0]
+    start = mean - _mean_and_deviation(totals, weights)[0]
+    for _ in range(NEWTON_STEPS if targets.min() >= 0 > totals.min() + start else 0):
+        if share := np.average(totals + start > 0, weights=weights):
+            start -= (np.average(np.maximum(totals + start, 0), weights=weights) - mean) / share
+    return start
 
 
 def _round_to(amount: float, unit: float) -> float:

@@ -39,6 +39,7 @@ class Limits(NamedTuple):
     most_rules: float
     least_rows: float  # that a term must reach
     allows_missing: bool
+    coded: Sequence[int]  # columns whose special codes pass for blanks; another has the true ones
 
 
 class Search:
@@ -46,8 +47,8 @@ class Search:
         self._rows, self._prices, self._limits = rows, prices, limits
         self._sign, self._price = cache(prices.sign), cache(self._find_price)
         # Where blanks may not be tested, a term for them keeps their effect out of the others.
-        with_blanks = np.flatnonzero(~rows.bins.cells.all(axis=1)).tolist()
-        self._hidden = [Term((Test(c, 1),)) for c in with_blanks if not limits.allows_missing]
+        with_blanks = np.setdiff1d(np.flatnonzero(~rows.bins.cells.all(axis=1)), limits.coded)
+        self._hidden = [Term((Test(int(c), 1),)) for c in with_blanks if not limits.allows_missing]
         self._barred: set[Term] = set()
         self._weight = float(np.square(rows.roots, dtype=float).sum())
         self._targets = rows.targets.astype(np.float32)
@@ -61,7 +62,7 @@ class Search:
         self._select(old, as_start=True)
         if not self._prices.n_bins or not self._limits.most_rules:
             return self._result()
-        proposer = Proposer(self._rows, self._prices, self._price, *self._limits[1:])
+        proposer = Proposer(self._rows, self._prices, self._price, *self._limits[1:3])
         start, rejected, idle = self._fit, list[Term](), 0
         has_evidence = bool(old)
         for number in range(1, ROUNDS + 1):
@@ -162,15 +163,21 @@ class Search:
     def _find_cancelling(
         self, terms: list[Term], kept: Array, coefficients: Array, products: Array
     ) -> list[int]:
-        """Of each two terms that share an input and largely undo each other, the smaller."""
+        """Of each two terms on one input that largely undo or repeat each other, the smaller."""
         shared = products[np.ix_(kept, kept)]
         shared -= np.outer(shared[0], shared[0]) / shared[0, 0]
         shared *= np.outer(coefficients, coefficients)  # the covariances of what they add
         spreads = np.sqrt(shared.diagonal().clip(0))
-        is_undone = shared < -MOST_UNDONE * np.outer(spreads, spreads) - 1e-9
+        is_clash = shared < -MOST_UNDONE * np.outer(spreads, spreads) - 1e-9
+        # Two slopes through the usual values of one input would read as one line written twice.
+        slopes = (terms[place].slope for place in kept.tolist())
+        through = np.array(
+            [s.column if s and s.low < s.origin < s.high else np.nan for s in slopes]
+        )
+        is_clash |= through[:, None] == through
         ranks = np.argsort(np.argsort(spreads, kind="stable"))
         found: list[int] = []
-        for one, other in kept[np.argwhere(is_undone & (ranks[:, None] < ranks))].tolist():
+        for one, other in kept[np.argwhere(is_clash & (ranks[:, None] < ranks))].tolist():
             shares_input = not set(terms[one].columns).isdisjoint(terms[other].columns)
             if shares_input and other not in found and self._price(terms[one]) > 0:
                 found.append(one)

@@ -109,11 +109,6 @@ class Rows:
             residuals -= coefficient * values
         return residuals
 
-    def moments(self, term: Term) -> tuple[float, float]:
-        """The weighted sum of the term's values, and of their squares."""
-        [values] = self.values([term])
-        return float(values @ self.roots), float(values @ values)
-
     def values(self, terms: Sequence[Term]) -> Array:
         found = np.empty((len(terms), len(self.roots)), np.float32)
         for term, out in zip(terms, found, strict=True):

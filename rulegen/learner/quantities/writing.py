@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain, count
 from typing import NamedTuple
@@ -54,7 +54,12 @@ def unit_rule(rule: Rule) -> Rule:
     return Rule(rule.condition, rule.concludes, rest or 1.0, rule.name, sign=sign)
 
 
-def write_rules(task: Task, lines: Sequence[Line], scales: Sequence[Scale]) -> list[Rule]:
+def write_rules(
+    task: Task,
+    lines: Sequence[Line],
+    scales: Sequence[Scale],
+    rejoin: Callable[[Condition], Condition],
+) -> list[Rule]:
     """Rules on the same inputs stand together, and those that move the sum most come first."""
     groups: dict[object, list[Line]] = defaultdict(list)
     for line in lines:
@@ -66,7 +71,7 @@ def write_rules(task: Task, lines: Sequence[Line], scales: Sequence[Scale]) -> l
     ordered = (
         line for group in ranked for line in sorted(group, key=lambda x: _position(x, scales))
     )
-    return [_write_rule(task, line, f"p{n}", scales) for n, line in enumerate(ordered, 1)]
+    return [_write_rule(task, line, f"p{n}", scales, rejoin) for n, line in enumerate(ordered, 1)]
 
 
 def _position(line: Line, scales: Sequence[Scale]) -> tuple[float, ...]:
@@ -81,7 +86,13 @@ def _position(line: Line, scales: Sequence[Scale]) -> tuple[float, ...]:
     return 1, *lowest_bins, -line.amount
 
 
-def _write_rule(task: Task, line: Line, name: str, scales: Sequence[Scale]) -> Rule:
+def _write_rule(
+    task: Task,
+    line: Line,
+    name: str,
+    scales: Sequence[Scale],
+    rejoin: Callable[[Condition], Condition],
+) -> Rule:
     term, amount = line.term, line.amount
     if term.old_rule is not None:
         assert task.start is not None
@@ -94,7 +105,8 @@ def _write_rule(task: Task, line: Line, name: str, scales: Sequence[Scale]) -> R
         guard, bracket = _write_slope(slope, scales[slope.column].column.name)
         tests, amount = [*tests, guard], amount * term.value_sign
     outcome = _multiply(abs(amount), bracket)
-    return Rule(all_of(tests), sum_name(task), outcome, name, sign="+=" if amount > 0 else "-=")
+    sign: Sign = "+=" if amount > 0 else "-="
+    return Rule(rejoin(all_of(tests)), sum_name(task), outcome, name, sign=sign)
 
 
 def _multiply(amount: float, bracket: Formula | None) -> Formula:

@@ -9,7 +9,7 @@ import pytest
 import rulegen
 from rulegen import RulegenError
 from rulegen.cli.main import main
-from rulegen.model.conditions import names_in
+from rulegen.model.conditions import Missing, names_in
 from rulegen.model.formulas import names_used, split_factor
 from tests.learner.points.tables import points
 
@@ -279,3 +279,70 @@ def test_the_floor_outlasts_revising_and_starting(tmp_path):
     for new in (rulegen.revise(old, dearer), rulegen.learn(dearer, start=tmp_path / "old.rules")):
         assert str(new).count("LET claim = max(total, 0)") == 1
         assert rulegen.parse(str(new)).evaluate(dearer).r2 > 0.95
+
+
+def rare_claims(seed, n=1500):
+    """Mostly 0, with a heavy tail, and rarer with age."""
+    random = np.random.default_rng(seed)
+    age = random.integers(18, 85, n)
+    paid = (random.random(n) < 0.6 * np.exp((18 - age) / 15)) * random.lognormal(7, 1, n)
+    return pl.DataFrame({"age": age, "km": random.integers(1, 40, n), "paid": paid.round(2)})
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_mean_of_noisy_amounts_is_right_after_learning_and_revising(seed):
+    first, second = rare_claims(seed), rare_claims(seed + 10)
+    old = rulegen.learn(first)
+    for rules, table in ((old, first), (rulegen.revise(old, second), second)):
+        assert predictions(rules, table).mean() == pytest.approx(table["paid"].mean(), rel=0.011)
+
+
+def test_one_far_row_does_not_split_a_slope_in_two():
+    for seed in range(8):
+        random = np.random.default_rng(seed)
+        x = np.append(random.lognormal(7.3, 0.3, 49).round(), 5200)
+        y = 120 * x * random.lognormal(0, 0.12, 50)
+        rules = points(pl.DataFrame({"x": x, "y": y})).base.rules
+        assert sum(isinstance(rule.condition, Missing) for rule in rules) <= 1
+
+
+@pytest.mark.parametrize("missing_tests", ["auto", "never"])
+def test_a_special_code_gets_its_own_amount_and_no_slope(missing_tests):
+    is_code = pl.col("z0") < 12
+    table = straight().with_columns(
+        x=pl.when(is_code).then(9999).otherwise("x"), y=pl.when(is_code).then(120).otherwise("y")
+    )
+    options = {"special": {"x": [9999]}, "monotone": {"x": "up"}, "missing_tests": missing_tests}
+    learned = rulegen.learn(table, only=["x"], **options)
+    revised = rulegen.revise(rulegen.learn(straight(), only=["x"]), table, **options)
+    for rules in (learned, revised):
+        found = predictions(rules, pl.DataFrame({"x": [11.0, 19.0, 9999.0]}))
+        assert found == pytest.approx([133, 157, 120], abs=1)
+
+
+def test_revising_leaves_out_a_wild_value():
+    old, table = rulegen.learn(straight()), straight(seed=1)
+    table[5, "y"] = 999_999
+    assert slopes(rulegen.revise(old, table))["x"] == pytest.approx(3, abs=0.1)
+
+
+def test_revising_keeps_the_order_and_a_line_that_no_row_reaches():
+    old = rulegen.learn(curved())
+    new = rulegen.revise(old, curved(seed=1).filter(pl.col("size") < 2))
+    names = [rule.name for rule in old.base.rules]
+    kept = [rule for rule in new.base.rules if rule.name in names]
+    assert [rule.name for rule in kept] == sorted((rule.name for rule in kept), key=names.index)
+    unreached = {rule.name: rule.outcome for rule in kept if not rule.measures.matched}
+    assert unreached
+    assert unreached.items() <= {rule.name: rule.outcome for rule in old.base.rules}.items()
+
+
+def test_revising_takes_the_slope_from_an_input_with_steps_but_keeps_a_reasoned_formula():
+    old = str(rulegen.learn(straight(), only=["x"])).replace("RULE p1:", "# by area\nRULE p1:")
+    assert slopes(rulegen.revise(rulegen.parse(old), straight(seed=1), step={"x": 2})) == {"x": 0}
+
+
+def test_counts_that_were_taken_for_classes_are_pointed_out():
+    table = straight().with_columns(y=np.random.default_rng(0).poisson(1, 300))
+    with pytest.warns(rulegen.LearningWarning, match="--method points predicts their mean"):
+        rulegen.learn(table)
