@@ -80,6 +80,11 @@ def _encode(text: str, like: bytes) -> bytes:
     return codecs.BOM_UTF8 + data if like.startswith(codecs.BOM_UTF8) else data
 
 
+def state_folder(name: str) -> Path:
+    state = os.environ.get("XDG_STATE_HOME") or Path.home() / ".local" / "state"
+    return Path(state, "rulegen", name)
+
+
 class Unsaved:
     """A copy of each page's unsaved text, which outlasts the page and the server.
 
@@ -87,8 +92,7 @@ class Unsaved:
     """
 
     def __init__(self, rule_file: Path) -> None:
-        state = os.environ.get("XDG_STATE_HOME") or Path.home() / ".local" / "state"
-        self._folder = Path(state, "rulegen", "unsaved")
+        self._folder = state_folder("unsaved")
         self._prefix = hashlib.sha256(os.fsencode(rule_file.resolve())).hexdigest()
 
     def read(self) -> dict[str, Snapshot]:

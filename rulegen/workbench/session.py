@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import os
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
@@ -26,7 +25,7 @@ from rulegen.model.stamps import freshness, is_other_sum
 from rulegen.model.statements import Default, Rule
 from rulegen.reporting.tally import Tally
 from rulegen.support.diagnostics import RuleFileError, RulegenError, nearest
-from rulegen.workbench.document import Document, Snapshot, Unsaved
+from rulegen.workbench.document import Document, Snapshot, Unsaved, state_folder
 from rulegen.workbench.learning import Learning
 
 _DRAFTS_KEPT = 4
@@ -184,8 +183,7 @@ class Session:
         dataset = self.dataset
         table = dataset and (Path(dataset.cells.origin.name).resolve(), dataset.reading)
         key = hashlib.sha256(ascii((self.document.path.resolve(), table)).encode()).hexdigest()
-        state = os.environ.get("XDG_STATE_HOME") or Path.home() / ".local" / "state"
-        return Path(state, "rulegen", "layouts", key)
+        return state_folder("layouts") / key
 
     def draft(self, text: str, dataset: Dataset | None) -> Draft:
         draft = self._draft(text, dataset)

@@ -34,7 +34,7 @@ def run(args: argparse.Namespace) -> int:
         port=args.port,
         **reading_keywords(args),
     )
-    dataset = workbench.session.dataset
+    dataset = workbench.session.dataset_for(workbench.session.recall_layout())
     for notice in dataset.notices if dataset else ():
         say(f"note: {notice}")
     task = "Editing" if Path(args.rules).exists() else "Starting the new file"
