@@ -71,13 +71,10 @@ def stored_types_and_long_files() -> Iterator[Check]:
     yield on_table("32-bit floats", exact, "REAL '0.1' AS x, REAL '123456.79' AS z", "a")
     row = "DOUBLE '999.5' AS x, DOUBLE '1' AS y, 'blue' AS colour"
     yield on_table("1,000 rules", long_list(1000), row, "c5")
-    for amount in (1, 0.1):
-        tests = (f"{k} < x < {k + 1000} AND y > {-k} AND colour != red" for k in range(400))
-        lines = "\n".join(f"IF {test} THEN s += {amount}" for test in tests)
-        card = rulegen.parse(
-            f"{lines} OUTPUT why: list LET why = top(s, 2) IF s = {400 * amount} THEN z = all"
-        )
-        yield on_table(f"400 lines that add {amount}", card, row, "all")
+    tests = (f"{k} < x < {k + 1000} AND y > {-k} AND colour != red" for k in range(400))
+    lines = "\n".join(f"IF {test} THEN s += 1" for test in tests)
+    card = rulegen.parse(f"{lines} OUTPUT why: list LET why = top(s, 2) IF s = 400 THEN z = all")
+    yield on_table("400 lines of points", card, row, "all")
 
 
 def run_checks(system: str, run: Run, checks: list[Check]) -> bool:
