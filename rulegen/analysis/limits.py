@@ -284,7 +284,9 @@ class _File:
         learned_from = str(self._base.learned.get("rows"))
         is_ample = not learned_from.isdecimal() or table.height >= int(learned_from)
         if options.min_matched > 1 and is_ample:
-            rare = (rule for rule in self._sized if matched[rule.label] < options.min_matched)
+            # On a card it is about the bands: a knock-out rule is meant to be rare.
+            limited = self._rules[self._card.score] if self._card else self._sized
+            rare = (rule for rule in limited if matched[rule.label] < options.min_matched)
             complaint = f"fewer than {options.min_matched:,} rows"
             for broken in _blame("min_matched", rare, complaint, "matches", "match"):
                 yield broken._replace(is_about_rows=True)

@@ -67,10 +67,11 @@ def _doubts_of_card(
         return
     card = scorecard(base)
     cut = card and base.lists[base.goal].rules[card.place].measures
-    if card and cut and not cut.matched and not task.options.max_rate:
-        yield (
-            f"no row scores {spelling(card.threshold)}, so none is given {card.positive!r}; "
-            "set the threshold with --min-recall, --max-rate, --cost or --balance"
+    if card and cut and not cut.matched:
+        yield f"no row scores {spelling(card.threshold)}, so none is given {card.positive!r}; " + (
+            "even the riskiest score has more rows than --max-rate allows"
+            if task.options.max_rate
+            else "set the threshold with --min-recall, --max-rate, --cost or --balance"
         )
     if estimate is not None:
         if (auc := held_out_auc(task, estimate)) and auc.interval[0] <= 0.5:

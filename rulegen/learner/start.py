@@ -59,9 +59,10 @@ class Start:
         """The inputs whose declared categories stay closed, as the user's statements use them."""
         base = self.base
         declared = {name for name, d in base.declarations.items() if d.column.kind == "category"}
-        if not self.revisable:
+        is_card = self.adds_points and not self.target.is_numeric
+        if not (is_card or self.revisable):
             return declared
-        others = base.with_statements(s for s in base.statements if s not in self.revisable)
+        others = base.with_statements(s for s in base.statements if self._stays(s))
         return declared.intersection(name for found in others.lists.values() for name in found.uses)
 
     def join(self, learned: RuleBase, columns: Mapping[str, Column]) -> RuleBase:

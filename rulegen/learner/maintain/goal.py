@@ -33,6 +33,7 @@ from rulegen.plan.steps import Branch, FirstMatch
 from rulegen.support.arrays import Array
 
 LEARNED_NAME = re.compile(r"r[0-9]{1,9}")
+_UNUSED = Comment(" check: ignore unused-input (no longer needed, but may still be given)")
 
 
 def goal_statements(base: RuleBase, kind: type[Decider]) -> list[Decider]:
@@ -181,10 +182,15 @@ def declare_inputs(new: RuleBase, old: RuleBase, task: Task) -> RuleBase:
     if not task.target.is_numeric:
         classes = (*old.columns[old.goal].categories, *new.lists[old.goal].outcomes)
         columns[old.goal] = replace(old.columns[old.goal], categories=tuple(dict.fromkeys(classes)))
+
+    def widen(own: Column) -> Column:
+        found = columns.get(own.name, own)
+        if own.reading.usual and found.categories:
+            return replace(own, reading=replace(own.reading, usual=found.categories))
+        return found if own.kind == "category" else own
+
     widened = (
-        replace(s, column=columns.get(s.column.name, s.column))
-        if isinstance(s, Declaration) and s.column.kind == "category"
-        else s
+        replace(s, column=widen(s.column)) if isinstance(s, Declaration) else s
         for s in new.statements
     )
     fresh = {name for found in new.lists.values() for name in found.uses}.difference(old.columns)
@@ -207,7 +213,21 @@ def keep_names_known(new: RuleBase, old: RuleBase) -> RuleBase:
     ]
     if len(old.goals) == 1 and new.goals != old.goals:  # a conclusion has lost its last use
         added.insert(0, Declaration(new.columns[old.goals[0]], "TARGET"))
-    return _add_declarations(new, added)
+    return _mark_unused(_add_declarations(new, added), old)
+
+
+def _mark_unused(new: RuleBase, old: RuleBase) -> RuleBase:
+    """So that `check` accepts an input that has lost its last use, until it has one again."""
+    was, now = ({name for found in b.lists.values() for name in found.uses} for b in (old, new))
+
+    def mark(declared: Declaration) -> Declaration:
+        if declared.role != "INPUT" or declared.column.name not in was | now:
+            return declared
+        comments = tuple(c for c in declared.comments if c.text != _UNUSED.text)
+        is_used = declared.column.name in now
+        return replace(declared, comments=comments if is_used else (*comments, _UNUSED))
+
+    return new.with_statements(mark(s) if isinstance(s, Declaration) else s for s in new.statements)
 
 
 def _add_declarations(base: RuleBase, added: list[Declaration]) -> RuleBase:

@@ -161,11 +161,14 @@ class Ranges(Input):
         return as_date(number) if kind == "date" else as_time(number) if kind == "time" else number
 
     def _examples(self) -> Array:
-        values = np.array([cut.value for cut in self.cuts] or [0.0])
+        is_whole = self.column.whole
+        limits = [math.ceil(cut.least_above) if is_whole else cut.value for cut in self.cuts]
+        values = np.array(limits or [0], float)
         margin = np.abs(values).max() + 1
         edges = np.array([values[0] - margin, *values[: len(self.cuts)], values[-1] + margin])
-        # Off centre, where a code is unlikely to be.
-        return np.array([np.nan, *(edges[:-1] + np.diff(edges) / math.pi), *self.codes])
+        # Off centre, where a code is unlikely to be, unless the bin holds just one whole number.
+        offsets = np.where(is_whole & (np.diff(edges) == 1), 0, np.diff(edges) / math.pi)
+        return np.array([np.nan, *(edges[:-1] + offsets), *self.codes])
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -325,7 +328,8 @@ def _cuts_in(condition: Condition, column: Column, codes: Sequence[float]) -> It
         elif isinstance(atom, Among):
             numbers = (as_number(value) for value in atom.values if not isinstance(value, str))
             for number in (number for number in numbers if number not in codes):
-                yield from (Cut(number), Cut(number, is_strict=True))
+                yield Cut(number)
+                yield Cut(number + 1) if column.whole else Cut(number, is_strict=True)
 
 
 def _bin_categories(task: Task, column: Column, written: list[Condition]) -> Categories:

@@ -22,6 +22,7 @@ from rulegen.learner.points.bands import (
     Binned,
     Joint,
     Line,
+    Ranges,
     bin_inputs,
     bin_joint,
     rows_where,
@@ -98,10 +99,33 @@ def _learn_with_pinned(task: Task) -> RuleBase:
     untested = (whole[s.binned] for s in sections if options.missing_tests == "never")
     blanks = [binned.cells == BLANK for binned in untested if binned.counts[BLANK]]
     intercept = _fit_intercept(rows, totals / per_logit, blanks)
-    scale = fixed or round_scale(-intercept * per_logit, per_logit)
-    start = float(round(scale.even + intercept * per_logit)) if fixed else 0.0
+    start = float(round(fixed.even + intercept * per_logit)) if fixed else 0.0
+    scale = round_scale(start - intercept * per_logit, per_logit)
+    # Where one point means much, a whole DEFAULT cannot follow the overall risk closely enough.
+    if fixed and (options.scale or abs(fixed.log_odds(scale.even)) < constants.MOST_ROUNDED_OFF):
+        scale = fixed
+    sections = [_mark_count(task, section) for section in sections]
+    ranges = {s.binned.column.name: s.binned.column for s in sections if type(s.binned) is Ranges}
+    task = replace(task, inputs=tuple(ranges.get(column.name, column) for column in task.inputs))
     lines = list(_write_lines(task, sections, sign)) or _lines_without_points(task)
     return _write_card(task, lines, start, scale, totals + start)
+
+
+def _mark_count(task: Task, section: Section) -> Section:
+    """With its input as an `integer`, if a band then reads `x = 1` and not `1 <= x < 2`."""
+    (binned, bands), start = section, task.start
+    if not isinstance(binned, Ranges) or binned.column.kind != "number":
+        return section
+    name = binned.column.name
+    if start and (start.revisable or name in start.base.declarations or name in start.base.lists):
+        return section
+    values = task.table.values[name]
+    known = values[~np.isnan(values)]
+    if len(known) < constants.ROWS_FOR_A_COUNT or (known % 1).any():
+        return section
+    whole = replace(binned, column=replace(binned.column, whole=True))
+    is_plainer = any(whole.condition(band.bins) != binned.condition(band.bins) for band in bands)
+    return Section(whole, bands) if is_plainer else section
 
 
 def _fixed_scale(task: Task) -> Scale | None:
@@ -263,7 +287,9 @@ def _write_card(
         outputs.append(Column(_free_name(task, "reasons"), "list"))
         body.append(Let(outputs[-1].name, Call("top", (Name(score), float(task.options.reasons)))))
     n_lines = sum(bool(line.outcome) for line in lines)
-    threshold = _kept_threshold(task) or choose_threshold(task, score, scale, scores, n_lines)
+    threshold = _kept_threshold(task) or choose_threshold(
+        task, score, scale, scores, n_lines, _find_reach(task, lines, start)
+    )
     if total.rules or (task.start and task.start.score):
         body += [Rule(threshold, goal, positive, "high"), Default(goal, negative)]
     else:
@@ -273,6 +299,17 @@ def _write_card(
     inputs = [found for found in total.declarations.values() if found.role == "INPUT"]
     declared = (Declaration(column, "OUTPUT") for column in outputs)
     return RuleBase((Declaration(task.target, "TARGET"), *declared, *inputs, *body))
+
+
+def _find_reach(task: Task, lines: list[Rule], start: float) -> tuple[float, float]:
+    """Bounds on any record's score. Only one band of an input holds, but any pinned line may."""
+    amounts: dict[object, list[float]] = {}
+    for rule in (*lines, *(task.start.pinned_points if task.start else ())):
+        if isinstance(rule.outcome, float):
+            names = names_in(rule.condition)
+            key = names if len(names) == 1 and rule in lines else rule
+            amounts.setdefault(key, [0]).append(rule.outcome * (1 if rule.sign == "+=" else -1))
+    return start + sum(map(min, amounts.values())), start + sum(map(max, amounts.values()))
 
 
 def _kept_threshold(task: Task) -> Compare | None:

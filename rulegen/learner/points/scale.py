@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable
 from dataclasses import replace
 from itertools import chain, count
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -33,7 +33,7 @@ class Scale(NamedTuple):
     even: float  # the score at which both classes are as likely
     per_logit: float  # the points that add 1 to the log-odds; negative if a low score is risky
 
-    def log_odds(self, scores: Array) -> Array:
+    def log_odds(self, scores: Any) -> Any:
         return (scores - self.even) / self.per_logit
 
     def formula(self, score: str) -> Formula:
@@ -94,8 +94,13 @@ def free_name(taken: Iterable[str], *wanted: str) -> str:
     return next(name for name in chain(wanted, further) if name not in keys)
 
 
-def choose_threshold(task: Task, name: str, scale: Scale, scores: Array, n_lines: int) -> Compare:
-    """The test that gives the positive class. An aim moves this and nothing else."""
+def choose_threshold(
+    task: Task, name: str, scale: Scale, scores: Array, n_lines: int, reach: tuple[float, float]
+) -> Compare:
+    """The test that gives the positive class. An aim moves this and nothing else.
+
+    If all records or none are to meet it, it lies just beyond the scores that they can reach.
+    """
     if point := operating_point(task):
         sign = 1 if task.class_code(point.label) == task.positive else -1
         least = sign * best_threshold(task, point, sign * scale.log_odds(scores), n_lines)
@@ -104,8 +109,8 @@ def choose_threshold(task: Task, name: str, scale: Scale, scores: Array, n_lines
     limit = scale.even + least * scale.per_logit
     is_whole, rises = not (scores % 1).any(), scale.per_logit > 0
     if math.isinf(limit):
-        limit = math.copysign(10 ** math.ceil(math.log10(10 * np.abs(scores).max() + 10)), limit)
-    elif is_whole:
+        limit = max(*reach, scores.max()) + 1 if limit > 0 else min(*reach, scores.min()) - 1
+    if is_whole:
         limit = math.ceil(limit) if rises else math.floor(limit)
     return Compare(name, ">=" if rises else "<=", round(limit + 0.0, 6))
 

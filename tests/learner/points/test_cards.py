@@ -319,3 +319,50 @@ def test_among_many_columns_only_those_that_tell_get_lines():
     cells = np.random.default_rng(0).normal(size=(1500, 120)).round(2)
     rules = points(pl.DataFrame(cells).with_columns(y=drawn(0.7 * cells[:, :4].sum(axis=1))))
     assert set(rules.base.inputs) == {f"column_{n}" for n in range(4)}
+
+
+def counts(n=3000, seed=0):
+    random = np.random.default_rng(seed)
+    late = random.poisson(1.2, n)
+    return pl.DataFrame(
+        {"late": late, "y": np.where(random.logistic(size=n) < late - 3, "bad", "good")}
+    )
+
+
+def test_a_count_has_bands_of_single_values_which_revising_keeps():
+    rules = points(counts())
+    for card in (rules, rulegen.revise(rules, counts(seed=1))):
+        lines = {rule.name: format_condition(rule.condition) for rule in adding(card)}
+        assert lines["p2"].startswith("late = 1") and lines["p3"].startswith("late = 2")
+        assert "INPUT late: integer" in str(card) and rulegen.check(card).ok
+
+
+def test_a_count_that_is_declared_a_number_takes_fractions():
+    rules = points(counts(), start=rulegen.parse("INPUT late: number\nDEFAULT y = good"))
+    scores = [rules.decide({"late": late}).values["score"] for late in (1, 1.5)]
+    assert scores[0] == scores[1] > 0
+
+
+def test_an_unseen_value_of_a_declared_set_gets_the_points_of_a_blank():
+    rules = points(
+        risks(), start=rulegen.parse("INPUT colour: {blue, green, red}\nDEFAULT y = good")
+    )
+    unseen, blank, safest = (outputs(rules, colour=c)["score"] for c in ("pink", None, "blue"))
+    assert unseen == blank > safest
+
+
+@pytest.mark.parametrize("scale", [None, (600, 50, 20)])
+def test_a_threshold_that_flags_no_row_is_just_out_of_reach(scale):
+    with pytest.warns(rulegen.LearningWarning, match="than --max-rate allows"):
+        rules = rulegen.learn(
+            risks(), method="points", only=["colour"], scale=scale, max_rate={"bad": 0.01}
+        )
+    riskiest = outputs(rules, colour="red")["score"]
+    assert rules.base.rules[-1].condition.value == riskiest + (-1 if scale else 1)
+
+
+def test_a_knock_out_rule_may_have_fewer_rows_than_a_band():
+    start = rulegen.parse("PINNED RULE top: IF x >= 99 THEN y = bad")
+    rules = points(risks(), start=start, min_matched=100)
+    assert min(rule.measures.matched for rule in adding(rules)) >= 100
+    assert rules.decide({"x": 99, "colour": "blue", "grade": "low"}).rule == "top"

@@ -53,3 +53,19 @@ def test_more_rows_of_the_same_kind_remove_no_true_rule():
     old = points(risks(1000), size=0.5)
     new = {rule.name: rule.condition for rule in revised(str(old), risks(1000, seed=1)).rules}
     assert all(new.get(r.name) == r.condition for r in adding(old) if r.outcome >= 7)
+
+
+@pytest.mark.parametrize("kept", [0.45, 0.6, 0.8])
+def test_a_card_of_coarse_points_follows_a_change_in_the_overall_risk(kept):
+    rules, table = points(risks(), max_points=1), risks(4000, seed=1)
+    table = table.filter((pl.col("y") == "good") | (pl.int_range(4000) < 4000 * kept))
+    stated = rulegen.revise(rules, table).predict(table)["probability"].mean()
+    assert stated == pytest.approx((table["y"] == "bad").mean(), rel=0.08)
+
+
+def test_check_accepts_a_card_that_lost_an_input_and_gained_a_category():
+    table = risks(seed=1).with_columns(pl.col("colour").replace("green", "pink"))
+    without = rulegen.revise(points(risks()), table, ignore=["grade"])
+    assert "grade" not in without.inputs and rulegen.check(without, data=table).ok
+    again = rulegen.revise(rulegen.parse(str(without).replace("ignore (grade),", "")), table)
+    assert "grade" in again.inputs and "unused-input" not in str(again)
