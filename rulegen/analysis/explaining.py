@@ -1,6 +1,7 @@
 """An explanation whose needs are exact: a search clears the inputs that cannot matter."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -18,6 +19,7 @@ from rulegen.plan.regions import bits
 from rulegen.plan.steps import Plan
 
 _BUDGET = 20_000  # steps for each input
+_PROOF_BUDGET = 500
 
 
 def explain(base: RuleBase, given: Mapping[str, Any], on_missing: str = "default") -> Explanation:
@@ -66,8 +68,8 @@ def _matters_with_others(plan: Plan, known: Mapping[str, Value], name: str) -> b
             box[space.plans[1].variables[name]], box[variable] = box[variable], domain.known
         elif not is_known(value, plan.columns[other]):
             box[variable] |= domain.known
-    search = Search(space, _BUDGET)
-    try:
-        return any(differing_point(search, (n, n), False, box) for n in plan.outcomes)
-    except Undecided:
-        return True
+    # Where no values can differ, bounds often prove that long before a local search gives up.
+    for search in (Search(space, _PROOF_BUDGET, tries_values=False), Search(space, _BUDGET)):
+        with suppress(Undecided):
+            return any(differing_point(search, (n, n), False, box) for n in plan.outcomes)
+    return True

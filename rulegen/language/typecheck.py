@@ -33,6 +33,7 @@ from rulegen.model.formulas import (
     Call,
     Formula,
     Name,
+    names_used,
     top_of,
 )
 from rulegen.model.kinds import is_whole, kind_of
@@ -97,7 +98,10 @@ class TypeChecker:
         elif column.is_numeric:
             yield _mismatch(column, outcome, self._locate(decider, outcome))
         elif column.categories and outcome not in self._categories(column.name):
-            yield _unknown_category(column, outcome, self._locate(decider, outcome))
+            fault = _unknown_category(column, outcome, self._locate(decider, outcome))
+            if outcome in self._columns:
+                fault = replace(fault, help=f"to copy its value, write `{outcome}`", fix=None)
+            yield fault
 
     def _copy_faults(self, source: Column, copy: Column, span: Span | None) -> Iterator[Diagnostic]:
         name = format_name(source.name)
@@ -232,6 +236,8 @@ class TypeChecker:
         hint = (
             "arithmetic takes numbers; a date minus a date gives days, and a date plus days a date"
         )
+        if (kind, wanted) == ("number", "date") and names_used(formula):
+            hint += "; if an input here is a date, declare it so with INPUT"
         if isinstance(formula, Name) and self._columns[formula.name].is_boolean:
             message = f"{format_formula(formula)} is true or false, not {_a(wanted)}"
             hint = f"test it, as in IF {format_formula(formula)} THEN score += 2"

@@ -275,12 +275,31 @@ class Categories(Domain):
         self.known = self.everything & ~self.missing
         if column.kind == "category":
             self.known &= mask_of(self._cells_of(column.categories))
+        self.shared = self.everything & 1 << self._other  # the cells that hold many values
+        self._tests: Sequence[Matches] = ()
+
+    def share_cells(self, texts: Iterable[str], tests: Sequence[Matches]) -> None:
+        """Let each of these texts stand for all unlisted ones that pass the same tests."""
+        self.shared |= mask_of([self._cells[text] for text in texts])
+        self._tests = tests
+
+    @cached_property
+    def _cell_by_tests(self) -> dict[tuple[bool, ...], int]:
+        cells = bits(self.shared & ~(1 << self._other))
+        return {self._passed(self._values[cell - 1]): cell for cell in cells}
+
+    def _passed(self, value: Value) -> tuple[bool, ...]:
+        return tuple(test.passes(str(value)) for test in self._tests)
 
     def _cells_of(self, values: Iterable[Value]) -> list[int]:
         return [cell for v in values for cell in (self._cells[v], *self._aliases.get(v, ()))]
 
     def cell(self, value: Value | None) -> int:
-        return 0 if value is None else self._cells.get(value, self._other)
+        if value is None:
+            return 0
+        if value in self._cells or not self._tests or value == self._novel:
+            return self._cells.get(value, self._other)
+        return self._cell_by_tests.get(self._passed(value), self._other)
 
     def example(self, cell: int) -> Value | None:
         return None if cell == 0 else self._values[cell - 1] if cell < self._other else self._novel
@@ -300,16 +319,17 @@ class Categories(Domain):
         return membership(self.column.name, inside, outside)
 
 
-def texts_to_tell_apart(tests: Iterable[Matches]) -> Iterator[str]:
+def texts_to_tell_apart(tests: Iterable[Matches], taken: Iterable[Value]) -> Iterator[str]:
     """A text for each way in which the tests can come out together, the simplest first.
 
     Any text passes just the tests that this one does: its longest listed start, the listed parts
     that it contains and its longest listed end, joined by a character that no test has.
+    Nor has any value in `taken`, so that none of those is among the texts.
     """
     parts: dict[str, dict[str, None]] = {op: {} for op in get_args(TextOperator)}
     for test in tests:
         parts[test.op][test.text] = None
-    used = "".join(text for texts in parts.values() for text in texts).casefold()
+    used = "".join(map(str, chain(taken, *parts.values()))).casefold()
     gap = next(c for c in chain("-_~", map(chr, count(0x4E00))) if c not in used)
     for size in range(len(parts["CONTAINS"]) + 1):
         for inside in combinations(parts["CONTAINS"], size):

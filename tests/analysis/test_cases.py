@@ -252,3 +252,10 @@ def test_a_case_changes_one_field_of_a_shared_record(tmp_path):
 def test_the_last_ending_of_a_name_tells_a_table_from_yaml(tmp_path, name, text):
     (tmp_path / name).write_text(text)
     assert rulegen.run_cases(rulegen.parse(RULES), tmp_path / name).ok
+
+
+def test_a_failure_speaks_truly_of_a_copy_and_of_an_output_left_empty():
+    rules = rulegen.parse("TARGET y: text OUTPUT fee: number DEFAULT y = `a`, fee = MISSING")
+    report = str(rulegen.run_cases(rules, [{"facts": {"a": "p"}, "expect": "q"}]))
+    assert "expected y = q, but got y = p" in report and "never" not in report
+    assert str(rules.explain({"a": "p"})).startswith("y = p\nfee is missing\n")

@@ -362,3 +362,20 @@ def test_a_text_outside_the_usual_values_is_asked_back():
         consultation.answer("3")
     consultation.answer("b")
     assert consultation.conclusion.decision.needs == ()
+
+
+@pytest.mark.parametrize(
+    ("text", "known", "unknown"),
+    [
+        ("IF x > 1 THEN u = `a` DEFAULT u = `b` DEFAULT y = `u`", {"a": "p", "b": "q"}, {"x": 2}),
+        ('IF a STARTS WITH "x" AND b STARTS WITH "x" AND a != `b` THEN y = p DEFAULT y = q',
+         {}, {"a": "x1", "b": "x2"}),
+    ],
+)  # fmt: skip
+def test_texts_that_no_rule_names_can_still_differ(text, known, unknown):
+    rules = rulegen.parse(text)
+    assert rules.explain(known).decision.needs == tuple(unknown)
+    dialogue = rulegen.consult(rules, known)
+    while dialogue.question:
+        dialogue.answer(unknown[dialogue.question.name], confirmed=True)
+    assert dialogue.conclusion.decision.outcome == "p"

@@ -273,3 +273,26 @@ def test_an_edit_among_more_text_tests_than_are_tried_is_left_open():
     assert compared(old, old.replace('"n"', '"z"')).equivalent is None
     assert compared(old, old).equivalent
     assert compared(old, old.replace("miss", "other")).equivalent is False
+
+
+@pytest.mark.parametrize(
+    ("text", "was", "now"),
+    [
+        ('IF a STARTS WITH "x" THEN y = p', 'STARTS WITH "x"', '= "x-"'),
+        ('IF a STARTS WITH "x" AND b STARTS WITH "x" THEN y = `a`', "`a`", "`b`"),
+        ('IF a STARTS WITH "x" AND b STARTS WITH "x" THEN y = p', "IF", "IF a = `b` AND"),
+        ('IF a CONTAINS "x" AND b CONTAINS "y" AND a = `b` THEN y = p DEFAULT y = q', "p", "q"),
+    ],
+)
+def test_one_text_that_passes_a_test_does_not_speak_for_all(text, was, now):
+    assert not compared(text, text.replace(was, now)).equivalent
+
+
+def test_the_example_of_any_other_text_stays_apart_from_those_that_stand_for_tests():
+    old = 'IF a ENDS WITH "9" THEN y = z IF a IS KNOWN THEN y = `a`'
+    assert compared(old, old.replace("`a`", '"-"')).equivalent is False
+
+
+def test_a_result_that_becomes_a_boolean_is_a_difference():
+    old = 'OUTPUT y: text DEFAULT y = "True"'
+    assert "is a boolean in one file" in compared(old, old.replace("text", "boolean")).verdict

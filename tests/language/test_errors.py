@@ -159,6 +159,8 @@ FILES = [
     ("LET y = " + " + ".join("1" * 60), "too-deep", "1", "LET"),
     ("INPUT x: numbr IF x > 1 THEN y = a", "unknown-type", "numbr", "'number'"),
     ("TARGET y: {good, bad} DEFAULT y = god", "unknown-category", "god", "'good'"),
+    ("INPUT b: boolean TARGET y: boolean DEFAULT y = b", "unknown-category", "b", "`b`"),
+    ("TARGET y: date DEFAULT y = opened + n", "wrong-type", "DEFAULT y", "declare it"),
     ("TARGET risk: {a} DEFAULT rsk = a", "no-rules", "TARGET risk", "'rsk'"),
     ("INPUT y: {a} DEFAULT y = a", "concluded-input", "y", "INPUT"),
     ("DEFAULT s = high IF s = hgih THEN y = a", "unknown-category", "hgih", "'high'"),

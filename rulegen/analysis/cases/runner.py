@@ -168,8 +168,8 @@ def _wrong_values(
             source = f" by {rules[name]}" if rules[name] else ""
             got = _conclusion(name, values[name])
             yield f"expected {_conclusion(name, expected)}, but got {got}{source}"
-            possible = base.columns[name].categories
-            if isinstance(expected, str) and expected not in possible:
+            possible, is_closed = base.columns[name].categories, base.columns[name].kind != "text"
+            if isinstance(expected, str) and is_closed and expected not in possible:
                 yield f"{name!r} is never {expected!r}{did_you_mean(expected, possible)}"
 
 

@@ -151,15 +151,13 @@ class _Inquiry:
 
     def _questions(self, start: Point, box: Box) -> Iterator[Question]:
         space, boxed = self._space, self._list
-        if boxed is None or self._plan.plan.columns[self._result].is_numeric:
-            variable = self._plan.variables[self._result]
-            now = space.quantity(Constant(start.numbers[variable]))
+        is_numeric = self._plan.plan.columns[self._result].is_numeric
+        if boxed is None or is_numeric or copied_by(boxed.step):
+            name = self._result
+            variable = self._plan.variables[name] if is_numeric else self._plan.result(name)
+            now = space.quantity(Constant(space.derive(start).numbers[variable]))
             yield [overlap(box, other) for other in differing_boxes(space, variable, now)], {}, ()
         elif boxed.is_first_match:
-            if copied_by(boxed.step):  # so one rule can give different values
-                variable = self._plan.variables[self._result]
-                if others := space.everything[variable] & ~(1 << start[variable]):
-                    yield [overlap(box, {variable: others})], {}, ()
             same = boxed.concluding[boxed.outcomes[boxed.decider(start)]]
             yield [box], {}, [Constraint(boxed.among, boxed.among.everything ^ same, same)]
         else:

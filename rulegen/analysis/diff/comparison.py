@@ -137,6 +137,8 @@ def _other_difference(old: Plan, new: Plan) -> str | None:
         return f"the outcomes agree, but {old.goal!r} is now {new.goal!r}"
     for name in sorted({*old.results} ^ {*new.results}):
         return f"only the {'old' if name in old.results else 'new'} file gives {name!r}"
+    for name in (n for n in old.results if old.columns[n].boolean != new.columns[n].boolean):
+        return f"{name!r} is a boolean in one file and text in the other"
     for name in sorted(old.inputs.keys() & new.inputs.keys()):
         was, now = old.inputs[name].reading, new.inputs[name].reading
         pairs = (was.decimal, now.decimal), (was.dates, now.dates), (was.unit, now.unit)

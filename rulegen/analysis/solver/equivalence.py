@@ -55,7 +55,7 @@ def differing_point(
             Search(search.space, _HINT_BUDGET),
             ([overlap(box, edited) for box in boxes if box is not None], avoid, constraints),
         )
-        for edited in islice(_edited_in_sums(search.space), _HINTS)
+        for edited in islice(_edited_in_sums(search.space), _HINTS if search.tries_values else 0)
         for boxes, avoid, constraints in questions[:_HINTS]
     )
     for asked, question in chain(hints, ((search, question) for question in questions)):

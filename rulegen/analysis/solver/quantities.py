@@ -10,13 +10,13 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import reduce
 from itertools import product
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Literal, NamedTuple, TypeAlias, cast
 
 from rulegen.analysis.solver.boxes import Box, BoxList, Point
 from rulegen.model.arithmetic import FUNCTIONS, as_float, finite, snap
 from rulegen.model.conditions import Value
 from rulegen.model.formulas import Function
-from rulegen.plan.regions import Domain, Intervals, bits, lowest, runs
+from rulegen.plan.regions import Categories, Domain, Intervals, bits, lowest, runs
 
 _LARGEST = sys.float_info.max
 _CYCLES = {"month": 12, "weekday": 7}
@@ -87,7 +87,7 @@ class Operand:
             return ALWAYS_MISSING
         if isinstance(self.domain, Intervals):
             return Range(*self.domain.ends(known), can_be_missing)
-        if known.bit_count() > 1 or known.bit_length() == self.domain.everything.bit_length():
+        if known.bit_count() > 1 or known & cast(Categories, self.domain).shared:
             return Range(0, _LARGEST, can_be_missing)
         number = self.number(Point({self.variable: lowest(known)}))
         return Range(number, number, can_be_missing)

@@ -75,10 +75,12 @@ class Unconfirmed(Undecided):
 class Search:
     """Questions about one space, under one budget."""
 
-    def __init__(self, space: Space, budget: int = BUDGET) -> None:
+    def __init__(self, space: Space, budget: int = BUDGET, *, tries_values: bool = True) -> None:
+        """Without `tries_values`, a question that needs a local search is left open."""
         if type(budget) is not int or budget < 1:
             raise RulegenError(f"the budget must be a whole number above 0, not {budget!r}")
         self.space, self._left, self._least = space, budget, min(budget, _LEAST)
+        self.tries_values = tries_values
         self._rounds, self._most_rounds, self._cost = 0, 0, 1  # of the current question
         self._blank, self._recent = Point(), deque[Point](maxlen=_RECENT)
 
@@ -122,7 +124,7 @@ class Search:
             split = space.split(bounds)
             if searches < (_EARLY_SEARCHES if split else _LATE_SEARCHES):
                 searches += 1
-                if point := self._local_search(box, seed=searches):
+                if self.tries_values and (point := self._local_search(box, seed=searches)):
                     return space.derive(point, wanted)
             if split:
                 stack += [(half, {}, ()) for half in self._halves(box, bounds.box, *split)]

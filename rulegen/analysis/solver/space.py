@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property, reduce
-from itertools import islice
+from itertools import chain, islice
 from typing import TypeAlias, assert_never, cast
 
 from rulegen.analysis.solver.boxes import Box, BoxList, Point, overlap
@@ -18,7 +18,7 @@ from rulegen.model.conditions import Value
 from rulegen.model.formulas import NO_VALUE, Call, Formula, Name
 from rulegen.model.rulebase import RuleBase
 from rulegen.plan.lowering import lowered
-from rulegen.plan.regions import Domain, domain_of, texts_to_tell_apart
+from rulegen.plan.regions import Categories, Domain, domain_of, texts_to_tell_apart
 from rulegen.plan.steps import (
     AllOf,
     Among,
@@ -73,14 +73,16 @@ class Space(Variables):
         domains: list[dict[str, Domain]] = [{} for _ in plans]
         for name, values in sorted(constants.items()):
             values += [known[name]] if known and name in known else []
-            texts = []
-            if name in searches:
-                texts = [*islice(texts_to_tell_apart(searches[name]), _MOST_TEXTS + 1)]
-            values += texts
             users = [i for i, plan in enumerate(plans) if name in plan.inputs]
             columns = _agreed([plans[i].inputs[name] for i in users])
+            texts = []
+            if name in searches:
+                taken = chain(values, *map(_spellings_in, columns))
+                texts = [*islice(texts_to_tell_apart(searches[name], taken), _MOST_TEXTS + 1)]
             for user, column in zip(users, columns, strict=True):
-                domains[user][name] = domain_of(column, values, columns)
+                domains[user][name] = domain = domain_of(column, values + texts, columns)
+                if texts and isinstance(domain, Categories):
+                    domain.share_cells(texts, searches[name])
             self.inputs[name] = self.add_input(domains[users[-1]][name])
             if len(texts) > _MOST_TEXTS:
                 last = self.everything[self.inputs[name]].bit_length() - 1
@@ -169,7 +171,7 @@ class BoxedPlan:
         match step:
             case FirstMatch() if column.is_numeric:
                 return self.result(step.name)
-            case FirstMatch() if step.name in self.used or copied_by(step):
+            case FirstMatch() if step.name in self.used:
                 self.domains[step.name] = domain = domain_of(column, ())
                 return self._define(boxed, domain)
             case Sum():
@@ -359,6 +361,11 @@ def _searches(plans: Sequence[Plan]) -> dict[str, list[Matches]]:
             if isinstance(atom, Matches):
                 found[atom.name].append(atom)
     return found
+
+
+def _spellings_in(column: Column) -> list[str]:
+    reading = column.reading
+    return [*column.categories, *reading.missing, *(spelt for spelt, _ in reading.recodes)]
 
 
 def _sort_key(boxes: list[Box]) -> tuple[int, list[list[tuple[int, int]]]]:

@@ -41,7 +41,7 @@ class _Narrator:
             yield from self._step(step)
 
     def _result(self, step: Step, value: Any) -> str:
-        if value is None:
+        if value is None and (step.value is not None or not step.fired):
             why = "" if step.value is None else ": abstained"
             return f"No decision on {format_name(step.name)}{why}"
         confidence = self._decision.confidence if step.name == self._goal else None
@@ -117,7 +117,7 @@ class _Narrator:
 
     def _value(self, name: str, value: Any) -> str:
         if name not in self._facts:
-            return f"{format_name(name)} is undecided" if value is None else _statement(name, value)
+            return _statement(name, value)
         if value is None:
             return f"{format_name(name)} is missing"
         remark = ", not a declared category" if name in self._decision.unseen else ""
