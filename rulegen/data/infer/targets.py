@@ -106,7 +106,7 @@ def _classes(
 
 def _is_quantity(labels: Texts, options: ReadOptions, is_preferred: bool) -> bool:
     """Many numbers are one, as are amounts and counts. If it `is_preferred`, any three are."""
-    if len(labels.texts) <= (2 if is_preferred else 20):
+    if len(labels.texts) <= (2 if is_preferred else _FEW_ROWS):
         return False
     readings = readings_of(
         labels.texts.head(MAX_CATEGORIES), "number", options.reading(labels.name).missing
@@ -117,10 +117,11 @@ def _is_quantity(labels: Texts, options: ReadOptions, is_preferred: bool) -> boo
         return True
     if len(numbers) > max(_MAX_NUMERIC_CLASSES, len(labels.texts) // 2):
         return True
-    if len(numbers) <= max(20, len(labels.texts) // 2) or len(labels.texts) > MAX_CATEGORIES:
+    if len(numbers) <= len(labels.texts) // 2 or len(labels.texts) > MAX_CATEGORIES:
         return False
-
-    return _are_amounts(numbers, np.bincount(places, labels.counts[readings.is_readable]))
+    rows = np.bincount(places, labels.counts[readings.is_readable])
+    are_rare_amounts = numbers[rows.argmax()] == 0 and np.median(rows) == 1 and numbers[-1] > 100
+    return bool(are_rare_amounts) or (len(numbers) > 20 and _are_amounts(numbers, rows))
 
 
 def _are_amounts(numbers: NDArray[Any], rows: NDArray[Any]) -> bool:

@@ -38,6 +38,7 @@ MOST_ROWS = 15_000  # to choose terms on; their amounts are fitted on all the ro
 LEAST_ROWS, LEAST_SHARE = 4, 0.002  # that a line must reach
 BINS_PER_ROOT = 0.9  # times the root of the rows: finer cuts fit noise, and are less round
 FEWEST_BINS, MOST_BINS = 20, 127
+ROWS_PER_LINE = 3  # without which the numbers of a file that is being revised stay
 REVISING_MARKUP = 2.0  # on the price of a new rule in a file that people have read
 # A cut inside a bin is added, and the terms are chosen again, if it would take away this share of
 # the error that is left.
@@ -90,6 +91,8 @@ def _may_stay(task: Task, rule: Rule) -> bool:
 
 def can_judge(task: Task, rule: Rule) -> bool:
     """Whether the rule sets enough rows apart from the others for its number to be fitted."""
+    if task.table.height < ROWS_PER_LINE * len(_old_rules(task)):
+        return False
     amounts = sum_totals(_alone(task, unit_rule(rule)), task.table)
     return bool(np.count_nonzero(amounts != np.median(amounts)) >= LEAST_ROWS)
 

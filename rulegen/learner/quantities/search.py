@@ -124,7 +124,9 @@ class Search:
         terms = self._fill_values(offers, 0 if as_start else self._limits.least_rows)
         values = self._values[: len(terms)]
         products = np.empty((len(terms), len(terms)))
-        products[:size, :size], products[size:] = fit.products, values[size:] @ values.T
+        offered = values[size:]  # times itself, it takes half the work of any other product
+        products[:size, :size], products[size:, size:] = fit.products, offered @ offered.T
+        products[size:, :size] = offered @ values[:size].T
         products[:size, size:] = products[size:, :size].T
         # By way of the residuals, which single precision holds better than the targets.
         targets = values @ fit.residuals + products[:, :size] @ fit.coefficients

@@ -346,3 +346,15 @@ def test_counts_that_were_taken_for_classes_are_pointed_out():
     table = straight().with_columns(y=np.random.default_rng(0).poisson(1, 300))
     with pytest.warns(rulegen.LearningWarning, match="--method points predicts their mean"):
         rulegen.learn(table)
+
+
+def test_a_few_claims_among_zeros_are_a_quantity():
+    paid = [0.0] * 92 + [261.5, 736.32, 958.22, 1052.83, 1134.55, 1618.13, 4144.08, 5075.0]
+    table = straight(100).with_columns(y=pl.Series(paid))
+    assert predictions(rulegen.learn(table), table).mean() == pytest.approx(np.mean(paid), rel=0.01)
+
+
+def test_revising_on_too_few_rows_for_the_file_keeps_its_lines():
+    old = rulegen.learn(curved())
+    new = rulegen.revise(old, curved(12, seed=1))
+    assert [rule.outcome for rule in new.base.rules] == [rule.outcome for rule in old.base.rules]
