@@ -149,6 +149,8 @@ def test_completion_offers_no_half_typed_word_and_opens_on_any_column(edit, file
 
 
 def test_a_completion_replaces_the_whole_word(edit, page, expect):
+    # The editor hides the list unless the cursor is in view, so show the whole file.
+    page.set_viewport_size({"width": 1280, "height": 2400})
     edit(EXAMPLES / "car-trouble.rules")
     before = text_of(page)
     select(page, "= cranks_normally")
