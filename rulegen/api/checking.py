@@ -83,5 +83,7 @@ def diff(
         labels = before.values.get(was.sole_goal or "", labels)
     unseen = (notice for table in tables for notice in Unseen().add(table).notices())
     notices = tuple(dict.fromkeys([*dataset.notices, *unseen]))
-    found = impact(was, now, tables, labels, dataset.cells.row_numbers)
+    weighed = now if "weight" in now.learned else was
+    weights = None if labels is None else dataset.weights_for(weighed)
+    found = impact(was, now, tables, labels, dataset.cells.row_numbers, weights)
     return replace(difference, impact=found, notices=notices)

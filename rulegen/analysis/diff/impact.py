@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from rulegen.analysis.check.findings import outcome_text
 from rulegen.analysis.results import plain
 from rulegen.data.encoded import MISSING, OTHER, EncodedTable
+from rulegen.engine.metrics.aim import referrals_of
 from rulegen.engine.table.running import runs
 from rulegen.language.spelling import format_name
 from rulegen.model.columns import Column
@@ -63,18 +64,19 @@ class Impact:
     new_accuracy: float | None = None
     old_mae: float | None = None  # in their place, for a number
     new_mae: float | None = None
+    is_weighted: bool = False  # whether those four are
 
     def __str__(self) -> str:
         share = f" ({self.changed / self.rows:.2%})" if self.changed else ""
         lines = [f"The outcome changes on {self.changed:,} of {counted(self.rows, 'row')}{share}."]
+        weighted = ", by the rows' weights" if self.is_weighted else ""
         if self.old_accuracy is not None and self.new_accuracy is not None:
             gain = 100 * (self.new_accuracy - self.old_accuracy)
             figures = f"{self.old_accuracy:.2%} to {self.new_accuracy:.2%} ({gain:+.2f} points)"
-            lines.append(f"Accuracy goes from {figures}.")
+            lines.append(f"Accuracy goes from {figures}{weighted}.")
         if self.old_mae is not None and self.new_mae is not None:
-            lines.append(
-                f"The mean absolute error goes from {self.old_mae:,.6g} to {self.new_mae:,.6g}."
-            )
+            figures = f"{self.old_mae:,.6g} to {self.new_mae:,.6g}"
+            lines.append(f"The mean absolute error goes from {figures}{weighted}.")
         lines += map(str, self.shifts)
         if self.flows:
             lines += ["", text_table(self._table(), left=3)]
@@ -155,6 +157,7 @@ def impact(
     tables: tuple[EncodedTable, EncodedTable],
     labels: NDArray[Any] | None,
     row_numbers: Sequence[int] | NDArray[Any],
+    weights: NDArray[Any] | None = None,
 ) -> Impact:
     """`tables` are the rows as each base reads them. Labels are numbers, or joint codes."""
     was, now, numbers = _Results(old, tables[0]), _Results(new, tables[1]), np.asarray(row_numbers)
@@ -173,9 +176,12 @@ def impact(
         changed = differs[new.goal]
     else:
         changed = _rows_that_differ(was, now, old.goal, new.goal)
-    found = Impact(len(numbers), int(changed.sum()), (), shifts)
+    found = Impact(len(numbers), int(changed.sum()), (), shifts, is_weighted=weights is not None)
+    weights = np.ones(len(numbers)) if weights is None else weights
     if kinds == {"number"} and labels is not None:
-        return replace(found, old_mae=_mae(was, labels), new_mae=_mae(now, labels))
+        return replace(
+            found, old_mae=_mae(was, labels, weights), new_mae=_mae(now, labels, weights)
+        )
     if kinds != {"category"}:
         return found
     rights = None
@@ -184,7 +190,7 @@ def impact(
         rights = [
             (labels == r.codes(r.base.goal, column)) & (labels != MISSING) for r in (was, now)
         ]
-        before, after = (float(right.sum() / np.sum(labels != MISSING)) for right in rights)
+        before, after = (_accuracy(r, column, labels, weights) for r in (was, now))
         found = replace(found, old_accuracy=before, new_accuracy=after)
     steps = [step.name for step in new.lists_behind([new.goal])[:-1] if step.name in differs]
     flows = []
@@ -215,9 +221,25 @@ def _shift(
     return Shift(name, rows)
 
 
-def _mae(results: _Results, labels: NDArray[Any]) -> float | None:
+def _accuracy(
+    results: _Results, column: Column, labels: NDArray[Any], weights: NDArray[Any]
+) -> float | None:
+    """Referred rows are neither right nor wrong."""
+    given = results.codes(results.base.goal, column)
+    referrals = np.flatnonzero(np.isin(column.categories, [*referrals_of(results.base)]))
+    is_judged = (labels != MISSING) & ~np.isin(given, np.setdiff1d(referrals, labels))
+    return _mean(given == labels, weights, is_judged)
+
+
+def _mae(results: _Results, labels: NDArray[Any], weights: NDArray[Any]) -> float | None:
     errors = np.abs(results.values[results.base.goal] - labels)
-    return float(np.nanmean(errors)) if np.isfinite(errors).any() else None
+    return _mean(errors, weights, np.isfinite(errors))
+
+
+def _mean(values: NDArray[Any], weights: NDArray[Any], among: NDArray[np.bool_]) -> float | None:
+    if not weights[among].any():
+        return None
+    return float(np.average(values[among], weights=weights[among]))
 
 
 def _groups(rows: NDArray[Any], was: NDArray[Any], now: NDArray[Any]) -> list[NDArray[Any]]:
