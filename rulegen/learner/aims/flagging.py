@@ -17,7 +17,7 @@ from rulegen.learner.prune.leaf_rules import prune_forest
 from rulegen.learner.select.recuts import ANY_MOVE, every_cut, variants
 from rulegen.learner.select.rounds import Selector, Solution
 from rulegen.learner.select.selection_rows import sample_selection_rows
-from rulegen.learner.select.significance import has_evidence
+from rulegen.learner.select.significance import has_evidence, has_trend
 from rulegen.learner.task import Task
 from rulegen.learner.tree.binning import Bins
 from rulegen.learner.tree.candidates import Candidates, join_candidates, single_tests, traits
@@ -71,7 +71,10 @@ class FlagSearch:
         first = miss_cost if self._is_recall else tuning.FIRST_WEIGHT * min(balanced, 1.0)
         self._weight = search_weights(self._try_weight, first, tuning.BISECTIONS)
         seen = join_candidates([*(flags.rules for flags in self._tried[::-1]), singles.compact()])
-        self.has_evidence = has_evidence(task, bins, forest, seen)
+        # Without a rule a recall is met by flagging everyone, so weaker evidence is heard too.
+        self.has_evidence = has_evidence(task, bins, forest, seen) or (
+            self._is_recall and has_trend(task, bins)
+        )
 
     def best(self, tradeoff: Tradeoff) -> Candidates | None:
         """One rule or more that meet the bound, which may have been tightened since the search."""

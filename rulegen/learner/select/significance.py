@@ -34,6 +34,27 @@ def has_evidence(task: Task, bins: Bins, forest: Forest, rules: Candidates) -> b
     return False
 
 
+def has_trend(task: Task, bins: Bins) -> bool:
+    """Whether one class of two grows steadily more or less common along some column.
+
+    This test of the ranks (Cochran and Armitage) sees a weak slope that no single cut shows.
+    """
+    observations = task.repeats.observations
+    weights = np.ones(task.table.height) if observations is None else observations
+    for cells in bins.cells[bins.ordered]:
+        rows, own = (np.bincount(cells, w)[1:] for w in (weights, weights * task.labels))
+        share = own.sum() / (rows.sum() or 1)
+        ranks = rows.cumsum() - rows / 2 - rows.sum() / 2
+        variance = share * (1 - share) * (rows @ ranks**2)
+        if (
+            (own @ ranks) ** 2
+            > 2 * variance * (tuning.RULE_EVIDENCE + math.log(len(bins.sizes)))
+            > 0
+        ):
+            return True
+    return False
+
+
 def _log_choices(bins: Bins, column: int, n_passing: int) -> float:
     """Of how many tests such a one was the best, which is Bonferroni's correction."""
     n_values = int(bins.sizes[column]) - 1
