@@ -86,9 +86,7 @@ def split_codes(task: Task) -> tuple[Task, Callable[[Condition], Condition]]:
         for test in preconditions(condition):
             tests.setdefault(names_in(test)[0].removesuffix("\n"), []).append(test)
         return all_of(
-            _join_columns(own, columns[name], kinds[name], task.options.special[name])
-            if name in kinds
-            else all_of(own)
+            _join_columns(own, columns[name], kinds[name], task) if name in kinds else all_of(own)
             for name, own in tests.items()
         )
 
@@ -108,11 +106,9 @@ def learn_with_codes_apart(task: Task, learn: Callable[[Task], RuleBase]) -> Rul
     return measure_rules(number_rules(whole), task)
 
 
-def _join_columns(
-    tests: list[Condition], column: Column, kind: Column, codes: Sequence[float]
-) -> Condition:
+def _join_columns(tests: list[Condition], column: Column, kind: Column, task: Task) -> Condition:
     """The same tests as one condition on the column itself."""
-    name = column.name
+    name, codes = column.name, task.options.special[column.name]
 
     def holds(conditions: Sequence[Condition], amounts: Sequence[float], kinds: Array) -> Array:
         values = {name: np.array(amounts, float), kind.name: kinds.astype(np.int16)}
@@ -134,4 +130,7 @@ def _join_columns(
         parts.append(all_of(own) if own else Missing(name, negated=True))
     if named and (bounds or not is_for_amounts):
         parts.append(membership(name, named, None))
-    return any_of([*parts, Missing(name)] if has_blanks else parts)
+    # The codes are blanks among the amounts, so a test may take blanks though the table has none.
+    if has_blanks and (not parts or np.isnan(task.table.values[name]).any()):
+        parts.append(Missing(name))
+    return any_of(parts)

@@ -31,9 +31,9 @@ from rulegen.learner.steering.narrowing import narrow_by_pinned, within_max_inpu
 from rulegen.learner.task import Task
 from rulegen.model.options import LearnOptions, options_naming
 from rulegen.model.rulebase import RuleBase
-from rulegen.model.statements import Rule
+from rulegen.model.statements import Rule, Statement
 from rulegen.support.arrays import Array
-from rulegen.support.display import counted
+from rulegen.support.display import and_text, counted
 
 Listener = Callable[[str], None] | None
 Figures = TypeVar("Figures", bound=Evaluation | QuantityEvaluation)
@@ -46,10 +46,7 @@ def learn_rules(task: Task, trace: Listener = None, note: Listener = None) -> Ru
         base = learn_sum(task)
     else:
         left = task if start is None else narrow_by_pinned(task, start)
-        learn = partial(_learn_list, trace=trace, note=note)
-        base = within_max_inputs(
-            left, partial(learn_with_codes_apart, learn=learn), partial(_loss, left)
-        )
+        base = _learn_list_within_limits(left, trace, note)
         if start is None:
             return _sort_alike(base, task)
     task.progress("measuring the rules")
@@ -58,7 +55,38 @@ def learn_rules(task: Task, trace: Listener = None, note: Listener = None) -> Ru
         base = keep_above_zero(base, task)
     if is_points:
         return measured(base, task.table, task.row_weights)
+    if task.options.method == "textbook" and not operating_point(task):
+        # Its rules stand in order of their validation accuracy, which counting does not give.
+        statements = measure_rules(base, task).statements
+        return base.with_statements(map(_keep_validation, statements, base.statements))
     return _sort_alike(measure_rules(base, task), task)
+
+
+def _learn_list_within_limits(task: Task, trace: Listener, note: Listener) -> RuleBase:
+    notes: list[str] = []
+
+    def learn(narrowed: Task) -> RuleBase:
+        notes.clear()  # they were about a list with too many inputs
+        if trace and narrowed is not task:
+            names = and_text([column.name for column in narrowed.inputs]) or "no column"
+            trace(
+                f"These rules use more inputs than max_inputs allows. Start again with {names}.\n"
+            )
+        return learn_with_codes_apart(narrowed, lambda t: _learn_list(t, trace, notes.append))
+
+    base = within_max_inputs(task, learn, partial(_loss, task))
+    if note:
+        for text in notes:
+            note(text)
+    return base
+
+
+def _keep_validation(new: Statement, old: Statement) -> Statement:
+    if not (isinstance(new, Rule) and isinstance(old, Rule) and new.measures and old.measures):
+        return new
+    if old.pinned or old.measures.validation is None:
+        return new
+    return replace(new, measures=new.measures.with_merit("validation", old.measures.validation))
 
 
 def _sort_alike(base: RuleBase, task: Task) -> RuleBase:

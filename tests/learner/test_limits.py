@@ -169,6 +169,56 @@ def test_referred_rows_are_counted_apart(method, start):
     assert new.decide({"a": None}).outcome == "refer" and revision.accuracy_after > 0.95
 
 
+def test_diff_gives_the_accuracy_that_evaluate_does(start):
+    table = steps().with_columns(w=pl.col("b") + 1.0)
+    old, new = (
+        rulegen.parse(
+            "TARGET y: {bad, good, refer} LEARNED weight w PINNED IF b < 20 THEN y = refer "
+            f"IF a > {cut} THEN y = bad DEFAULT y = good"
+        )
+        for cut in (40, 70)
+    )
+    judged, impact = table.filter(pl.col("b") >= 20), rulegen.diff(old, new, table).impact
+    for cut, found in [(40, impact.old_accuracy), (70, impact.new_accuracy)]:
+        is_right = (judged["a"] > cut) == (judged["y"] == "bad")
+        assert found == pytest.approx(np.average(is_right, weights=judged["w"]))
+    assert "by the rows' weights" in str(impact)
+
+
+def noisy(seed=0):
+    a, b, c = np.random.default_rng(seed).integers(0, 100, (3, 200))
+    return labelled(a + np.random.default_rng(seed + 1).normal(0, 25, 200) > 60, a=a, b=b, c=c)
+
+
+def test_textbook_rules_below_pinned_ones_show_the_figure_that_orders_them(start):
+    begun = start("PINNED IF b > 95 THEN y = bad")
+    _, *rules = rulegen.learn(noisy(), method="textbook", start=begun).base.rules
+    figures = [rule.measures.validation for rule in rules if rule.measures.validation is not None]
+    assert len(set(figures)) > 3 and figures == sorted(figures, reverse=True)
+
+
+def test_notes_are_about_the_list_that_keeps_max_inputs():
+    summary = rulegen.learn_with_summary(noisy(), method="textbook", max_inputs=1, cv=2)[1]
+    assert str(summary).count("could never fire") == 1
+
+
+def test_a_special_code_brings_no_test_for_blanks_that_the_table_lacks():
+    table = steps().with_columns(a=pl.when(pl.col("b") > 20).then("a").otherwise(-7))
+    table = labelled(table["a"] < 30, a=table["a"])
+    rules = rulegen.learn(table, special="a=-7", min_recall="bad=0.9")
+    assert "MISSING" not in str(rules) and rules.evaluate(table).accuracy == 1
+
+
+def test_a_card_with_only_pinned_lines_is_revised_on_an_undeclared_category(start):
+    table = steps().with_columns(grade=pl.when(pl.col("b") > 50).then(pl.lit("A")))
+    begun = start("INPUT grade: {A < B} PINNED IF grade = A THEN score += 1")
+    rules = rulegen.learn(table.drop("a", "b"), "y", method="points", start=begun)
+    later = table.with_columns(pl.col("grade").fill_null("C"))
+    assert "a" in rulegen.revise(rules, later).inputs
+    with pytest.raises(rulegen.RulegenError, match="do not declare"):
+        rulegen.learn(later, "y", start=begun)
+
+
 def test_groups_are_held_out_whole_and_the_latest_first():
     random = np.random.default_rng(0)
     patient = random.integers(0, 40, 300)

@@ -118,7 +118,13 @@ class Reviser:
         if trials:
             rows = counted(sum(trial.task.table.height for trial in trials), "held-out row")
             summary = replace(summary, basis=f"{rows}, by revising again without them")
-        return replace(summary, figures=compare_rules(base, trials or [Trial(new, task)]))
+        figures = compare_rules(base, trials or [Trial(new, task)])
+        # Under a greatest rate, lower figures may be the price of keeping it.
+        is_worse = all((figure.after or 0) < (figure.before or 0) for figure in figures)
+        if trials and is_worse and not task.options.max_rate:
+            worse = "on held-out rows the revised rules do worse than the old ones by every figure"
+            summary = replace(summary, notices=(*summary.notices, worse))
+        return replace(summary, figures=figures)
 
     def _revise_without_some_rows(self) -> list[Trial]:
         task = self.task

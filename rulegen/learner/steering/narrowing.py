@@ -37,6 +37,8 @@ def steer_task(task: Task, formulas: RuleBase = NO_START) -> tuple[Task, list[st
     """
     _check_method(task)
     if task.start is not None:
+        if formulas is NO_START:  # revising reports such categories, and goes on
+            _refuse_undeclared_categories(task, task.start)
         formulas, task = task.start.base, _add_derived(task, task.start)
     options = task.options
     names = [name for name in task.table.columns if name not in (task.target.name, *options.aside)]
@@ -134,13 +136,17 @@ def _add_derived(task: Task, start: Start) -> Task:
                 f"the starting rules take {name!r} for {column.kind}, but it is read as "
                 f"{found.kind}; declare it in an INPUT line"
             )
-        strays = 0 if found.is_numeric else int((task.table.values[name] == OTHER).sum())
-        if strays and not start.revisable:
+    return add_steps(task, start.base, list(start.derived), as_inputs=start.derived)
+
+
+def _refuse_undeclared_categories(task: Task, start: Start) -> None:
+    used = start.base.columns.keys() - start.base.lists.keys() - {task.target.name}
+    for name in (n for n, column in task.table.columns.items() if not column.is_numeric):
+        if name in used and (strays := int((task.table.values[name] == OTHER).sum())):
             raise RulegenError(
                 f"in {counted(strays, 'row')}, {name!r} has a category that the starting rules "
                 "do not declare; add it there, or give it as --missing"
             )
-    return add_steps(task, start.base, list(start.derived), as_inputs=start.derived)
 
 
 def add_steps(task: Task, base: RuleBase, names: list[str], as_inputs: Container[str]) -> Task:
