@@ -34,7 +34,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
     checks = parser.add_argument_group("estimating accuracy")
     checks.add_argument(
-        "--stability", metavar="N", help="count how often inputs and cuts return in N samples"
+        "--stability", metavar="N", help="how often inputs and cuts recur in N random halves"
     )
     estimate = checks.add_mutually_exclusive_group()
     estimate.add_argument("--test", metavar="FILE", help="on these rows")

@@ -43,7 +43,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         )
     else:
         parser.add_argument(
-            "--order", action="store_true", help="also sort by accuracy, between PINNED rules"
+            "--order", action="store_true", help="also sort the rules by accuracy; PINNED ones stay"
         )
         add_learning_arguments(parser, "aim")
     if command == "refresh":
@@ -51,11 +51,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
             "--calibrate", action="store_true", help="also fit a card's probability again"
         )
     if command == "prune":
-        parser.add_argument("--max-conditions", metavar="N", help="drop on until N are left")
+        parser.add_argument(
+            "--max-conditions", metavar="N", help="leave at most N preconditions in a rule"
+        )
         parser.add_argument(
             "--method",
             choices=get_args(PruningMethod),
-            help="by raw accuracy (the default), or smoothed",
+            help="judge by plain accuracy (textbook, the default) or smoothed accuracy (pooled)",
         )
         parser.add_argument("--trace", action="store_true", help="show every drop that was tried")
     add_reading_arguments(parser)
