@@ -248,8 +248,14 @@ class Categories(Domain):
         spellings = [*(value for peer in peers for value in peer.categories), *constants]
         alone = all(peer == column for peer in peers)
         if not alone:  # add the values that one file may read differently from another
+            varied: list[str] = []
             if len({(peer.reading.exact_case, peer.is_verbatim) for peer in peers}) > 1:
-                spellings += [case(value) for value in spellings for case in (str.upper, str.lower)]
+                varied = spellings
+            elif column.kind == "text" and not column.is_verbatim:
+                # Case is forgiven only in the spellings that a file names, as a copy can show.
+                named = [set(peer.categories) for peer in peers]
+                varied = sorted(set.union(*named) - set.intersection(*named))
+            spellings += [case(value) for value in varied for case in (str.upper, str.lower)]
             spellings += [marker for peer in peers for marker in peer.reading.missing]
         is_boolean = all(peer.is_boolean for peer in peers)  # which refuses any other value
         if is_boolean:

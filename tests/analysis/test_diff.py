@@ -258,6 +258,7 @@ def test_a_quantity_is_compared_by_its_error():
         ("INPUT a: {p, q} TARGET y: text DEFAULT y = `a`", "q}", "q, r}"),
         ("INPUT a: text IF a = Foo AND x > 1 AND x < 1 THEN y = z DEFAULT y = `a`", "text",
          "text READ case any"),
+        ("IF a = Foo AND x > 1 AND x < 1 THEN y = z DEFAULT y = `a`", "Foo", "Bar"),
         ("INPUT a: number LET y = a * 2", "number", 'number READ missing ("-999")'),
     ],
 )  # fmt: skip

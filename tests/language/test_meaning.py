@@ -141,3 +141,13 @@ def test_a_case_may_nest_what_it_expects():
     rules = rulegen.parse("OUTPUT fee.amount: number LET fee.amount = x * 2")
     cases = [{"facts": {"x": 1}, "expect": {"fee": {"amount": amount}}} for amount in (2, 3)]
     assert [bool(r.problems) for r in rulegen.run_cases(rules, cases).results] == [False, True]
+
+
+def test_one_cell_equals_itself_though_only_one_input_names_its_spelling():
+    rules = rulegen.parse(
+        "IF a = `b` AND b = `c` THEN y = same IF c = Foo THEN y = foo DEFAULT y = other"
+    )
+    assert rules.decide({"a": "foo", "b": "foo", "c": "foo"}).outcome == "same"
+    assert rules.decide({"a": "bar", "b": "foo", "c": "foo"}).outcome == "foo"
+    exact = "INPUT a: text IF a = `b` THEN y = same IF a = Foo THEN y = foo"
+    assert outcome(exact, a="foo", b="foo") == "same"
