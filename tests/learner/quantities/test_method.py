@@ -358,3 +358,10 @@ def test_revising_on_too_few_rows_for_the_file_keeps_its_lines():
     old = rulegen.learn(curved())
     new = rulegen.revise(old, curved(12, seed=1))
     assert [rule.outcome for rule in new.base.rules] == [rule.outcome for rule in old.base.rules]
+
+
+@pytest.mark.parametrize(("largest", "is_real"), [(612_340, True), (999_999, False), (7e8, False)])
+def test_a_large_claim_in_a_heavy_tail_stays(largest, is_real):
+    paid = np.r_[np.zeros(249), 50_000 / np.arange(1, 51), largest]
+    rules = rulegen.learn(straight().with_columns(y=paid))
+    assert rules.base.learned["rows"] == str(299 + is_real)
