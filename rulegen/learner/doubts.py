@@ -25,6 +25,7 @@ _BY_LUCK = 0.05  # a win that luck gives more often than this is not clear
 _WIDE = 0.1  # between the best fold and the worst
 _UNLIKELY = 3  # standard deviations of a chi-square statistic
 _MANY_NUMBERS = 3  # of classes that are never predicted
+_FEWEST_COMPARED = 20  # rows, for one of them to stand out
 _RARE = 0.5  # of an even share
 _FEW_IN, _MOST = 100, 0.9  # one row in a hundred with nine tenths of the squared error
 
@@ -46,7 +47,8 @@ def _doubts_of_quantity(
     name, values = task.target.name, task.table.values[task.target.name]
     distances = np.abs(values / 2 - np.median(values) / 2)  # halved, so as not to overflow
     squares = np.sort(np.square(distances / (distances.max() or 1.0)))
-    if (few := len(values) // _FEW_IN) and squares[-few:].sum() > _MOST * squares.sum():
+    few = max(len(values) // _FEW_IN, 1)
+    if len(values) >= _FEWEST_COMPARED and squares[-few:].sum() > _MOST * squares.sum():
         remedy = "learn the logarithm" if values.min() > 0 else "cap them"
         yield (
             f"a few values of {name!r}, such as {spelling(float(values[distances.argmax()]))}, "

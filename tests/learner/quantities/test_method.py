@@ -365,3 +365,9 @@ def test_a_large_claim_in_a_heavy_tail_stays(largest, is_real):
     paid = np.r_[np.zeros(249), 50_000 / np.arange(1, 51), largest]
     rules = rulegen.learn(straight().with_columns(y=paid))
     assert rules.base.learned["rows"] == str(299 + is_real)
+
+
+def test_a_claim_that_outweighs_a_small_table_is_pointed_out():
+    paid = np.r_[np.zeros(9), 50_000 / np.arange(1, 51), 612_340]
+    with pytest.warns(rulegen.LearningWarning, match="612340, outweigh.*cap them"):
+        rulegen.learn(straight(60).with_columns(y=paid))
