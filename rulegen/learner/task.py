@@ -50,6 +50,7 @@ class Task:
     for_validation: Array | None = None  # bool[rows], if the user gave validation rows
     progress: Progress = no_progress
     start: Start | None = None
+    typed: frozenset[str] = frozenset()  # the inputs whose type the user gave in an option
 
     @property
     def is_quantity(self) -> bool:
@@ -135,7 +136,10 @@ def read_task(
         options = replace(options, weight=read.weight)
     if read.target.kind == "number":
         options = replace(options, method="points")
-    task, notices = Task(read.table, by_name(read.inputs), read.target, options), list(read.notices)
+    asked = {name_key(name) for name in reading.types if name}
+    typed = frozenset(column.name for column in read.inputs if name_key(column.name) in asked)
+    task = Task(read.table, by_name(read.inputs), read.target, options, typed=typed)
+    notices = list(read.notices)
     if start.statements:
         task = replace(task, start=Start(start, read.target, options.method == "points"))
     check_times(task)

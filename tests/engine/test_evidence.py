@@ -236,7 +236,7 @@ def test_withheld_rows_are_not_cleared():
     found = rules.evaluate(table, on_missing="abstain")
     assert (found.withheld, found.accuracy, found.positive.npv.value) == (1, 1, 1)
     assert found.positive.sensitivity[:2] == (1, 1) and found.positive.auc == 1
-    assert "1 row with needs, counted apart (1 yes)" in str(found)
+    assert "1 row with needs, counted apart (1 labelled yes)" in str(found)
     assert rules.evaluate(table).positive.npv.value == pytest.approx(2 / 3)
 
 
@@ -253,7 +253,7 @@ def test_referred_rows_are_neither_right_nor_wrong():
     found = counted.evaluate(table, positive="bad")
     assert (found.referred, found.accuracy, found.positive.npv.value) == (2, 0.75, 0.5)
     assert found.rate("refer").value == pytest.approx(1 / 3)
-    assert "2 rows given refer, counted apart (1 bad and 1 good)" in str(found)
+    assert "2 rows given refer, counted apart (1 labelled bad and 1 labelled good)" in str(found)
     assert "2 referred rows count as neither" in str(rulegen.report(counted, table))
     assert rules.evaluate(table).referred == 2  # with no brackets, since the rule is pinned
     # A class that the file has counted is no referral, though this sample lacks it.

@@ -99,3 +99,11 @@ def test_without_a_record_it_says_what_it_cannot_tell(files):
     counted = text_of(rulegen.refresh(rulegen.parse(LOANS), rows), rows)
     assert "does not say whether the rules were also learned from them" in counted
     assert "training rows" not in counted
+
+
+@pytest.mark.filterwarnings("ignore::rulegen.MaintenanceNotice")
+def test_referred_rows_are_not_among_those_that_recall_is_of():
+    referred = pl.DataFrame({"x": [2] * 25, "y": ["ill"] * 25})
+    rows = pl.concat([table(30, 20, 10, 140), referred])
+    rules = rulegen.refresh(rulegen.parse("PINNED IF x = 2 THEN y = refer\n" + RULES), rows)
+    assert "given a class and labelled ill the rules find 60.0%" in text_of(rules, rows)

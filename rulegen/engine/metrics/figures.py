@@ -386,7 +386,8 @@ class Evaluation(Result):
         for (label, outcome), rows in self.confusion.items():
             if outcome in outcomes:
                 labels[label] += rows
-        return and_text([f"{n:,} {label}" for label, n in labels.most_common()], _RATES_SHOWN)
+        counts = [f"{n:,} labelled {label}" for label, n in labels.most_common()]
+        return and_text(counts, _RATES_SHOWN)
 
     def _class_table(self) -> str:
         rows = [
