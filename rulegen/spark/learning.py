@@ -11,6 +11,7 @@ from pyspark.sql import DataFrame, types
 from rulegen.api import learning
 from rulegen.api.ruleset import RuleSet
 from rulegen.data.encoded import EncodedTable
+from rulegen.engine.metrics.aim import operating_points
 from rulegen.engine.metrics.brackets import (
     with_accuracies,
     with_brackets,
@@ -18,6 +19,7 @@ from rulegen.engine.metrics.brackets import (
     with_score_ranges,
 )
 from rulegen.engine.metrics.counts import OTHER_LABELS, Counts
+from rulegen.engine.metrics.figures import Evaluation
 from rulegen.exports.common import unused_name
 from rulegen.learner.assembly import number_rules, order_by_accuracy
 from rulegen.learner.objective import examples_of
@@ -29,11 +31,14 @@ from rulegen.model.statements import Learned, Statement
 from rulegen.plan.lowering import lowered
 from rulegen.plan.steps import Branch, Computed, FirstMatch, Plan
 from rulegen.spark.counting import ByLabel, by_label, data_errors, tally, total_by, weight_of
+from rulegen.spark.evaluating import evaluate
 from rulegen.spark.frames import Cells, literal
+from rulegen.support.diagnostics import RulegenError
 
 # However rare a class is, it gets this part of an equal share of the sample, or all its rows.
 _RARE_SHARE = 0.1
 _RARE_ROWS = 30
+_ATTEMPTS = 4
 _MOST_NUMBERED_CLASSES = 50  # a column with more different numbers is sampled evenly
 
 
@@ -69,12 +74,24 @@ def learn(
         sample = drawn.selectExpr(*columns.values()).toDF(*columns).toArrow()
 
     given["ignore"] = [name for name in chosen.ignore if name in columns]
-    base = learning.learn(sample, target, **given).base
-    if min(shares.values()) < 1:
-        base = _measure_and_order(base, cells, chosen)
-    return RuleSet(
-        base.with_statements(_as_asked(s, chosen, rows, shares) for s in base.statements)
-    )
+    is_sampled, points = min(shares.values()) < 1, operating_points(vars(chosen))
+    for attempt in range(_ATTEMPTS):
+        base = learning.learn(sample, target, **given).base
+        if is_sampled:
+            base = _measure_and_order(base, cells, chosen)
+        rules = RuleSet(
+            base.with_statements(_as_asked(s, chosen, rows, shares) for s in base.statements)
+        )
+        if not (is_sampled and points):
+            return rules
+        evaluation, point = evaluate(rules, frame), points[0]
+        assert isinstance(evaluation, Evaluation)
+        if (slack := point.slack(evaluation.amounts)) >= 0:
+            return rules
+        # The sample met the aim and the frame does not, so the sample is asked for more.
+        shift = -slack * 2 ** (attempt + 1) * (1 if point.is_recall else -1)
+        given |= replace(point, bound=min(1.0, max(1e-9, point.bound + shift))).as_options()
+    raise RulegenError(f"no rules from a sample meet the aim ({point}); give a larger sample_size")
 
 
 def _stratum(cells: Cells, target: str) -> str:
@@ -94,6 +111,8 @@ def _as_asked(
     if not isinstance(statement, Learned):
         return statement
     own: dict[str, Any] = {"ignore": tuple(chosen.ignore), "weight": chosen.weight}
+    for point in operating_points(vars(chosen)):
+        own |= {option: {point.label: str(point.bound)} for option in point.as_options()}
     if min(shares.values()) < 1:
         own |= {"rows": str(sum(rows.values())), "hash": None}
     settings = {**statement.settings, **own}

@@ -95,3 +95,20 @@ def test_learns_points_from_a_sample_and_counts_on_all_rows(to_spark, table, tar
 def test_bad_options(to_spark, table, options, message):
     with pytest.raises(rulegen.RulegenError, match=message):
         on_spark.learn(to_spark(table.with_columns(id=pl.format("n{}", "income"))), **options)
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_an_aim_that_only_the_sample_meets_is_learned_again(to_spark, table, monkeypatch):
+    asked, real = [], learning.learn
+
+    def learn_loosely_at_first(sample, target, max_rate, **options):
+        asked.append(max_rate["bad"])
+        return real(sample, target, max_rate=max_rate if asked[1:] else {"bad": 0.24}, **options)
+
+    monkeypatch.setattr(learning, "learn", learn_loosely_at_first)
+    options = {"sample_size": 3000, "ignore": "w", "max_rate": {"bad": 0.2}}
+    rules = on_spark.learn(to_spark(table), "risk", **options)
+    assert asked[0] == 0.2 > asked[1] and "max_rate {bad: 0.2}" in str(rules)
+    assert (
+        0 < (rules.predict(table.filter(pl.col("risk") != ""))["prediction"] == "bad").mean() <= 0.2
+    )
