@@ -129,6 +129,7 @@ def read_task(
         ignore=[name for name in options.ignore if name_key(name) not in named],
         aside=options.aside,
         declared=[column for column in declared if column.kind != "text"],
+        needed=named,
         prefer_quantity=options.method == "points" or (takes_quantity and kind == "number"),
         classes_only=not takes_quantity,
     )

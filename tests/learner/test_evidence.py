@@ -181,3 +181,13 @@ def test_many_categories_may_matter_only_together_with_another_column(n_branches
         }
     )
     assert accuracy(rulegen.learn(table), table) > 0.98
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_starting_rules_may_test_a_column_that_is_left_out_as_an_id():
+    codes = [f"E1{n % 2}.{n}" for n in range(300)]
+    table = pl.DataFrame({"code": codes, "age": np.arange(300) % 7, "y": ["a", "b"] * 150})
+    start = 'IF code STARTS WITH "E11" THEN diabetic = yes\nDEFAULT diabetic = no'
+    rules = rulegen.learn(table, start=rulegen.parse(start))
+    assert rules.evaluate(table).accuracy == 1
+    assert [rules.decide({"code": code}).outcome for code in ("E10.x", "E11.x")] == ["a", "b"]

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rulegen.data.binding import bind
-from rulegen.data.cells import Cells, find_columns, joined, some
+from rulegen.data.cells import Cells, find_columns, joined, name_key, some
 from rulegen.data.encoded import EncodedTable
 from rulegen.data.formats.frames import holds_single_values
 from rulegen.data.infer.gathering import gather, peek
@@ -39,6 +39,7 @@ def training_table(
     ignore: Iterable[str] = (),
     aside: Iterable[str] = (),
     declared: Sequence[Column] = (),
+    needed: Iterable[str] = (),
     prefer_quantity: bool = False,
     classes_only: bool = True,
     screen_target: bool = True,
@@ -46,7 +47,8 @@ def training_table(
     """The rows that have a target, which is the last column unless it or the file names another.
 
     Columns `aside` (weights, groups, times) are encoded under the names given, but are not inputs.
-    `declared` inputs are read as declared, and never left out. A target of many different numbers
+    `declared` inputs are read as declared, and never left out. `needed` ones, which given rules
+    use, are encoded even if they are left out of the inputs. A target of many different numbers
     is a quantity, which `classes_only` refuses; with `prefer_quantity`, so is one of a few.
     `screen_target` refuses an id or free text as the target.
     """
@@ -72,12 +74,19 @@ def training_table(
             f"--target, or give {override} if it is the right one"
         )
 
+    needed_keys = set(map(name_key, needed))
+
     def typed(name: str) -> Typed:
         if name in settled:
             return settled[name]._replace(values=_rows(settled[name].values, kept))
         keep = name in not_inputs or options.setting("types", name) is not None
         # It is popped so that only one column is ever held twice.
-        return typed_column(name, _rows(cells.pop(name), kept), head, options, notices, keep)
+        own = _rows(cells.pop(name), kept)
+        found = typed_column(name, own, head, options, notices, keep)
+        if found.left_out and name_key(name) in needed_keys:
+            in_full = typed_column(name, own, head, options, [], keep=True)
+            return in_full._replace(left_out=found.left_out)
+        return found
 
     found = {name: typed(name) for name in names}
     offered = {name: found[name] for name in names if name not in not_inputs}
@@ -85,6 +94,7 @@ def training_table(
     offered |= _ids_of_cases(offered, unsettled)
     inputs, group = _screen(offered, notices), _find_group(offered, found[target])
     not_inputs |= {group} if group else set()
+    not_inputs |= {name for name in names if name_key(name) in needed_keys}
     used = {found[n].column.name: found[n] for n in names if n in inputs or n in not_inputs}
     used |= {alias: found[name] for alias, name in set_aside.items()}
     columns, values = {n: t.column for n, t in used.items()}, {n: t.values for n, t in used.items()}
