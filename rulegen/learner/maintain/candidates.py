@@ -15,8 +15,8 @@ from rulegen.learner.select.rounds import select_rules
 from rulegen.learner.task import Task
 from rulegen.learner.tree.bin_conditions import conditions_of
 from rulegen.learner.tree.binning import byte_bins
-from rulegen.learner.tree.candidates import join_candidates
-from rulegen.learner.tree.covers import Words, pack_rows
+from rulegen.learner.tree.candidates import COLUMN, join_candidates
+from rulegen.learner.tree.covers import Covers, Words, covers_of, pack_rows
 from rulegen.learner.tree.forest import grow_trees
 from rulegen.learner.tree.leaf_rules import convert_leaves
 from rulegen.learner.workers import workers
@@ -42,6 +42,7 @@ from rulegen.support.arrays import Array
 class Candidate(NamedTuple):
     rule: Rule
     size: float
+    cover: int | None = None  # its place in `NewRules.covers`, if it has one
 
 
 class NewRules(NamedTuple):
@@ -50,6 +51,7 @@ class NewRules(NamedTuple):
     candidates: list[Candidate]
     words: Words
     price: float
+    covers: Covers | None = None  # found from the bins, far more quickly than from conditions
 
 
 def size_of(rule: Rule) -> float:
@@ -79,8 +81,13 @@ def learn_candidates(whole: Task, rows: Array) -> NewRules:
         for c in conditions_of(ranked.rules, scales)
     )
     words, price = selector.rows.real_words, replace(selector, noise=forest.noise).price(n_chosen)
-    candidates = list(map(Candidate, rules, ranked.sizes.tolist()))
-    return NewRules(candidates, words._replace(rows=rows[words.rows]), price)
+    # A row's group of categories is found without that row, so its bin may differ from the text.
+    is_grouped = np.array([scale.bin_of is not None for scale in scales])
+    tests_groups = ranked.rules.by_rule(is_grouped[ranked.rules.tests[:, COLUMN]]).any(axis=1)
+    places = (None if is_inexact else place for place, is_inexact in enumerate(tests_groups))
+    candidates = list(map(Candidate, rules, ranked.sizes.tolist(), places))
+    covers = covers_of(ranked.rules, selector.rows.cells, words.used)
+    return NewRules(candidates, words._replace(rows=rows[words.rows]), price, covers)
 
 
 def guard_candidates(
@@ -97,12 +104,12 @@ def guard_candidates(
     guard = all_of(_exclude(rule.condition, blanks) for rule in fixed)
     if size(guard) > tuning.LONGEST_GUARD:
         return []
-    outcomes = {rule.outcome: rule for rule, _ in candidates}
+    outcomes = {rule.outcome: rule for rule, *_ in candidates}
     allowed = {key for key, rule in outcomes.items() if is_allowed(replace(rule, condition=guard))}
     room = (task.options.max_conditions or np.inf) - size(guard)
     return [
         Candidate(replace(rule, condition=all_of([rule.condition, guard])), own + size(guard))
-        for rule, own in candidates
+        for rule, own, _ in candidates
         if size(rule.condition) <= room and rule.outcome in allowed
     ]
 

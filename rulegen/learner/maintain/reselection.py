@@ -5,6 +5,7 @@ An old rule costs nothing and stays unless it does harm; a new one must pay for 
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from itertools import count
 from typing import NamedTuple
 
 import numpy as np
@@ -29,7 +30,7 @@ from rulegen.learner.pipeline import learn_rules
 from rulegen.learner.select.search import NO_LIMIT, Pool, Selection, select
 from rulegen.learner.steering.narrowing import narrow_task
 from rulegen.learner.task import Task
-from rulegen.learner.tree.covers import Covers, Words, weigh_covers
+from rulegen.learner.tree.covers import Covers, Words, join_covers, weigh_covers
 from rulegen.model.conditions import size
 from rulegen.model.measures import smoothed
 from rulegen.model.statements import Default, Rule
@@ -123,7 +124,17 @@ class Reselection:
         self._sizes = np.array([*(-harm for harm in harms), *(c.size for c in candidates)])
         self._labels = np.array([class_code(rule, task) for rule, _ in self._lines], np.int32)
         self._totals = new.words.weights * np.bitwise_count(new.words.used.view(np.uint64))
-        self._covers = _covers(self._predicates(self._lines), task.table, new.words)
+        self._covers = self._find_covers([None] * len(old.lines) + [c.cover for c in candidates])
+
+    def _find_covers(self, known: Sequence[int | None]) -> Covers:
+        """`known` has each line's place among the covers that came with the new rules, if any."""
+        others = [line for line, place in zip(self._lines, known, strict=True) if place is None]
+        covers = _covers(self._predicates(others), self._task.table, self._new.words)
+        if self._new.covers:
+            covers = join_covers(covers, self._new.covers)
+        in_turn = count()
+        places = [next(in_turn) if place is None else len(others) + place for place in known]
+        return covers._replace(spans=covers.spans[places])
 
     def classes_by(self, proposal: Proposal) -> Array:
         """For each row of the task; negative if it gets none."""

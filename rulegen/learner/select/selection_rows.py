@@ -17,7 +17,7 @@ from rulegen.learner.bits import at, integer, random_share
 from rulegen.learner.objective import Examples, thin_examples
 from rulegen.learner.tree.binning import Bins
 from rulegen.learner.tree.candidates import Candidates, traits
-from rulegen.learner.tree.covers import Covers, Words, covers_of, pack_rows, weigh_covers
+from rulegen.learner.tree.covers import Covers, Words, covers_of, join_covers, pack_rows, weigh_covers
 from rulegen.learner.tree.forest import Forest, find_leaves, sort_by_leaf
 from rulegen.learner.tree.nodes import Nodes
 from rulegen.learner.workers import Each
@@ -71,7 +71,7 @@ class SelectionRows:
         is_long = len(places) * len(self.words.used) >= tuning.LONG_WORK and each is not map
         halves = [slice(len(places) // 2), slice(len(places) // 2, None)]
         covers = (
-            _join_covers(*each(cover_and_weigh, halves))
+            join_covers(*each(cover_and_weigh, halves))
             if is_long
             else cover_and_weigh(slice(None))
         )
@@ -104,15 +104,6 @@ def _first_of_each(keys: Array) -> Array:
     is_new = np.ones(len(keys), np.bool_)
     is_new[1:] = np.diff(keys[order]) != 0
     return np.sort(np.minimum.reduceat(order, np.flatnonzero(is_new)))
-
-
-def _join_covers(first: Covers, second: Covers) -> Covers:
-    ends = [int(covers.spans.max(initial=0)) for covers in (first, second)]
-    pairs = zip(first[1:], second[1:], strict=True)
-    return Covers(
-        np.concatenate([first.spans, second.spans + ends[0]]),
-        *(np.concatenate([one[: ends[0]], other[: ends[1]]]) for one, other in pairs),
-    )
 
 
 def sample_selection_rows(bins: Bins, examples: Examples, about: int, tree: Nodes) -> SelectionRows:

@@ -65,6 +65,15 @@ def covers_of(rules: Candidates, cells: Array, used: Array) -> Covers:
         room *= 4
 
 
+def join_covers(first: Covers, second: Covers) -> Covers:
+    ends = [int(covers.spans.max(initial=0)) for covers in (first, second)]
+    pairs = zip(first[1:], second[1:], strict=True)
+    return Covers(
+        np.concatenate([first.spans, second.spans + ends[0]]),
+        *(np.concatenate([one[: ends[0]], other[: ends[1]]]) for one, other in pairs),
+    )
+
+
 @kernel
 def _cover(
     rules: Candidates,
