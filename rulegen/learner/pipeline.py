@@ -29,6 +29,7 @@ from rulegen.learner.record import with_record
 from rulegen.learner.steering.constraints import blanks_tell
 from rulegen.learner.steering.narrowing import narrow_by_pinned, within_max_inputs
 from rulegen.learner.task import Task
+from rulegen.learner.workers import limit_matrix_threads
 from rulegen.model.options import LearnOptions, options_naming
 from rulegen.model.rulebase import RuleBase
 from rulegen.model.statements import Rule, Statement
@@ -110,13 +111,14 @@ def learn_sum(task: Task) -> RuleBase:
     They continue from the start's `revisable` rules, if it has any.
     """
     left = task if task.start is None else narrow_by_pinned(task, task.start)
-    if task.is_quantity:
-        from rulegen.learner.quantities.method import learn_quantity
+    with limit_matrix_threads():
+        if task.is_quantity:
+            from rulegen.learner.quantities.method import learn_quantity
 
-        return learn_quantity(left)
-    from rulegen.learner.points.card import learn_card
+            return learn_quantity(left)
+        from rulegen.learner.points.card import learn_card
 
-    return learn_card(left)
+        return learn_card(left)
 
 
 def _learn_list(task: Task, trace: Listener, note: Listener) -> RuleBase:

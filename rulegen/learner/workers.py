@@ -2,15 +2,24 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
+from functools import cache
 from typing import Any, TypeAlias
 
 import polars as pl
+from threadpoolctl import ThreadpoolController
 
 from rulegen.learner import tuning
 
 Each: TypeAlias = Callable[..., Iterable[Any]]  # a `map`
 _TICK = 0.1  # seconds
+_libraries = cache(ThreadpoolController)  # finding those that are loaded takes milliseconds
+
+
+def limit_matrix_threads() -> AbstractContextManager[object]:
+    """On a busy machine, NumPy's threads spin for far longer than a small product takes."""
+    limit: AbstractContextManager[object] = _libraries().limit(limits=1, user_api="blas")
+    return limit
 
 
 @contextmanager
