@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from itertools import count
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +16,7 @@ from rulegen.learner.select.rounds import select_rules
 from rulegen.learner.task import Task
 from rulegen.learner.tree.bin_conditions import conditions_of
 from rulegen.learner.tree.binning import byte_bins
-from rulegen.learner.tree.candidates import COLUMN, join_candidates
+from rulegen.learner.tree.candidates import join_candidates
 from rulegen.learner.tree.covers import Covers, Words, covers_of, pack_rows
 from rulegen.learner.tree.forest import grow_trees
 from rulegen.learner.tree.leaf_rules import convert_leaves
@@ -81,12 +82,13 @@ def learn_candidates(whole: Task, rows: Array) -> NewRules:
         for c in conditions_of(ranked.rules, scales)
     )
     words, price = selector.rows.real_words, replace(selector, noise=forest.noise).price(n_chosen)
-    # A row's group of categories is found without that row, so its bin may differ from the text.
-    is_grouped = np.array([scale.bin_of is not None for scale in scales])
-    tests_groups = ranked.rules.by_rule(is_grouped[ranked.rules.tests[:, COLUMN]]).any(axis=1)
-    places = (None if is_inexact else place for place, is_inexact in enumerate(tests_groups))
-    candidates = list(map(Candidate, rules, ranked.sizes.tolist(), places))
-    covers = covers_of(ranked.rules, selector.rows.cells, words.used)
+    candidates = list(map(Candidate, rules, ranked.sizes.tolist(), count()))
+    cells = bins.cells.take(words.rows, axis=1)
+    for scale, binned in zip(scales, cells, strict=True):
+        if scale.bin_of is not None:  # its bins were found out of fold, and differ from the text
+            codes = task.table.values[scale.column.name][words.rows]
+            binned[:] = np.where(codes < 0, 0, scale.bin_of[codes])
+    covers = covers_of(ranked.rules, cells, words.used)
     return NewRules(candidates, words._replace(rows=rows[words.rows]), price, covers)
 
 

@@ -17,7 +17,14 @@ from rulegen.learner.bits import at, integer, random_share
 from rulegen.learner.objective import Examples, thin_examples
 from rulegen.learner.tree.binning import Bins
 from rulegen.learner.tree.candidates import Candidates, traits
-from rulegen.learner.tree.covers import Covers, Words, covers_of, join_covers, pack_rows, weigh_covers
+from rulegen.learner.tree.covers import (
+    Covers,
+    Words,
+    covers_of,
+    join_covers,
+    pack_rows,
+    weigh_covers,
+)
 from rulegen.learner.tree.forest import Forest, find_leaves, sort_by_leaf
 from rulegen.learner.tree.nodes import Nodes
 from rulegen.learner.workers import Each

@@ -6,8 +6,6 @@ from decimal import ROUND_CEILING, Context, Decimal
 from functools import cache
 from typing import Literal
 
-import numpy as np
-
 from rulegen.data.encoded import as_date, as_time
 from rulegen.learner.tree.binning import Scale
 from rulegen.learner.tree.candidates import COLUMN, Candidates
@@ -80,10 +78,10 @@ def _membership(scale: Scale, known: int) -> Condition:
         found = [found for found in range(1, len(scale.lowest)) if side >> found & 1]
         if scale.bin_of is None:
             return [scale.column.categories[code] for code in scale.lowest[found]]
-        codes = np.flatnonzero(np.isin(scale.bin_of, found))
-        return (
-            None if len(scale.lowest) - 1 in found else [scale.column.categories[c] for c in codes]
-        )
+        if len(scale.lowest) - 1 in found:
+            return None
+        bins = zip(scale.column.categories, scale.bin_of.tolist(), strict=True)
+        return [category for category, own in bins if own in found]
 
     return membership(scale.column.name, named(known), named(~known))
 
