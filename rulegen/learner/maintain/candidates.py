@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from itertools import count
+from itertools import count, repeat
 from typing import NamedTuple
 
 import numpy as np
 
-from rulegen.data.encoded import is_blank
+from rulegen.data.encoded import OTHER, is_blank
 from rulegen.learner import tuning
 from rulegen.learner.codes import split_codes
 from rulegen.learner.objective import examples_of, in_runs
@@ -82,7 +82,10 @@ def learn_candidates(whole: Task, rows: Array) -> NewRules:
         for c in conditions_of(ranked.rules, scales)
     )
     words, price = selector.rows.real_words, replace(selector, noise=forest.noise).price(n_chosen)
-    candidates = list(map(Candidate, rules, ranked.sizes.tolist(), count()))
+    # Bins take an unseen category for a blank, which the written rules do not.
+    has_unseen = any(OTHER in task.table.values[c.name] for c in task.inputs if not c.is_numeric)
+    places = repeat(None) if has_unseen else count()
+    candidates = list(map(Candidate, rules, ranked.sizes.tolist(), places))
     cells = bins.cells.take(words.rows, axis=1)
     for scale, binned in zip(scales, cells, strict=True):
         if scale.bin_of is not None:  # its bins were found out of fold, and differ from the text

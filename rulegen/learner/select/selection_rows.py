@@ -78,9 +78,7 @@ class SelectionRows:
         is_long = len(places) * len(self.words.used) >= tuning.LONG_WORK and each is not map
         halves = [slice(len(places) // 2), slice(len(places) // 2, None)]
         covers = (
-            join_covers(*each(cover_and_weigh, halves))
-            if is_long
-            else cover_and_weigh(slice(None))
+            join_covers(*each(cover_and_weigh, halves)) if is_long else cover_and_weigh(slice(None))
         )
         correct, matched, n_rows = weighed.T
         accuracies = (correct + self.share) / (matched + 2 * self.share)
