@@ -6,6 +6,7 @@ from dataclasses import replace
 from graphlib import CycleError, TopologicalSorter
 from xml.etree.ElementTree import Element
 
+from rulegen.dmn.comparisons import compare
 from rulegen.dmn.definitions import Definitions
 from rulegen.dmn.expressions import Expressions
 from rulegen.dmn.parsing import (
@@ -20,7 +21,18 @@ from rulegen.dmn.parsing import (
     type_of,
 )
 from rulegen.dmn.tables import read_table, subject_text
-from rulegen.dmn.terms import NULL, SORTS, Function, Scalar, Structure, Term, Truth, Unusable, fixed
+from rulegen.dmn.terms import (
+    NULL,
+    Case,
+    SORTS,
+    Function,
+    Scalar,
+    Structure,
+    Term,
+    Truth,
+    Unusable,
+    fixed,
+)
 from rulegen.language.validate import validate
 from rulegen.model.columns import Column, Reading
 from rulegen.model.formulas import NO_VALUE, Call, Name
@@ -59,6 +71,7 @@ class _Reader:
         # Camunda's input data are mere labels: its expressions name the variables of a process.
         has_variables = root.find("inputData/variable") is not None
         self._is_camunda = root.get("namespace") == CAMUNDA or not has_variables
+        self._is_camunda_7 = self._is_camunda and root.get(_PLATFORM) != "Camunda Cloud"
         self._declared = {name_of(i) for i in root.findall("inputData")}
         self.doubts: dict[str, str] = {}  # by input
         self._types = {name_of(item): item for item in root.findall("itemDefinition")}
@@ -77,22 +90,23 @@ class _Reader:
         check_language(self._root)
         inputs = self._root.findall("inputData")
         scope = self._functions | {name_of(i): self._input(name_of(i), type_of(i)) for i in inputs}
-        # For each decision: what it gives to those that require it, its own requirements included.
-        given: dict[Element, dict[str, Term]] = {}
+        # For each decision: its result and those that it rests on, in the order Camunda runs them.
+        given: dict[Element, dict[Element, Term]] = {}
         results = []
         decisions = list(self._sort_decisions())
         if self._is_camunda:
             self._declare_columns(decisions)
         for decision in decisions:
-            required = {n: t for r in self._required_by(decision) for n, t in given[r].items()}
+            required = {d: t for r in self._required_by(decision) for d, t in given[r].items()}
             given[decision] = required
             if self._is_camunda and find_logic(decision) is None and len(decisions) > 1:
                 continue  # a sketch, which Camunda passes over
             known = set(self.definitions.inputs)
-            term, names = self._define(decision, self._feel(scope | required, self._is_camunda))
+            feel = self._feel(scope | self._bind(required), self._is_camunda)
+            term, names = self._define(decision, feel)
             results += names
             if self._is_camunda:
-                given[decision] = required | self._bind(decision, term)
+                given[decision] = required | {decision: term}
                 self._doubt(decision, self.definitions.inputs.keys() - known)
             else:
                 scope[name_of(decision)] = term
@@ -148,7 +162,7 @@ class _Reader:
 
     def _outputs_of(self, decision: Element) -> list[str]:
         """The names by which Camunda 7 hands on a table's results. Camunda 8 does not."""
-        if self._root.get(_PLATFORM) == "Camunda Cloud":
+        if not self._is_camunda_7:
             return []
         return [o.attrib["name"] for o in decision.findall("decisionTable/output") if o.get("name")]
 
@@ -157,11 +171,37 @@ class _Reader:
         names = [name_of(decision), decision.get("id", ""), *self._outputs_of(decision)]
         return list(dict.fromkeys(filter(None, names)))
 
-    def _bind(self, decision: Element, term: Term) -> dict[str, Term]:
-        bound = dict.fromkeys(self._names_of(decision), term)
-        if isinstance(term, Structure):
-            bound |= {n: term.fields[n] for n in self._outputs_of(decision) if n in term.fields}
-        return bound
+    def _bind(self, results: Mapping[Element, Term]) -> dict[str, Term]:
+        """The variables that Camunda sets for these results, and their other names where free."""
+        variables: dict[str, Term] = {}
+        for decision, term in results.items():
+            fields = term.fields if isinstance(term, Structure) else {}
+            for name in self._outputs_of(decision):
+                value = fields.get(name, term)
+                variables[name] = self._overwrite(name, variables.get(name), value, decision)
+            if decision.find("variable") is not None and not self._outputs_of(decision):
+                variables[name_of(decision)] = term
+            elif not self._is_camunda_7:
+                variables[decision.get("id", "")] = term
+        inputs = {name.partition(".")[0] for name in self.definitions.inputs}
+        labels = {n: t for d, t in results.items() for n in self._names_of(d) if n not in inputs}
+        return labels | variables
+
+    def _overwrite(self, name: str, earlier: Term | None, value: Term, decision: Element) -> Term:
+        """In Camunda 7, a variable stays as it was where a table gives no value for it."""
+        definitions = self.definitions
+        if earlier is None and name in definitions.inputs:
+            earlier = definitions.scalar(fixed("any", Name(name)))
+        if not (isinstance(earlier, Scalar) and isinstance(value, Scalar)):
+            return value
+        if value.sort not in (earlier.sort, "null") or value.sort == "list":
+            return value
+        if any(text_of(entry) == "null" for entry in decision.iter("outputEntry")):
+            return Unusable(f"a table that sets {name!r} anew and has a null is not supported")
+        is_given = Case(compare(value, "!=", NULL, definitions).true, value.value)
+        return Scalar(
+            earlier.sort, (is_given, *earlier.cases), f"{name_of(decision)}.latest_{name}"
+        )
 
     def _doubt(self, decision: Element, new_inputs: Iterable[str]) -> None:
         """Note the inputs that may be a word without its quotes, or a decision misnamed."""
@@ -284,7 +324,7 @@ class _Reader:
             case "literalExpression":
                 return feel.value(text_of(logic), name)
             case "decisionTable":
-                return read_table(logic, feel, name)
+                return read_table(logic, feel, name, self._is_camunda_7)
             case "context":
                 return self._context(logic, feel, name)
             case "conditional":

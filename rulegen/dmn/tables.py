@@ -57,7 +57,7 @@ class Row(NamedTuple):
     reason: str | None = None
 
 
-def read_table(table: Element, feel: Expressions, name: str | None) -> Term:
+def read_table(table: Element, feel: Expressions, name: str | None, is_camunda_7: bool) -> Term:
     """`name` is what the result is to be called; a table with several outputs gives a structure."""
     policy, outputs = table.get("hitPolicy", "UNIQUE"), table.findall("output")
     # An editor may leave the aggregation behind when the policy is changed.
@@ -72,6 +72,9 @@ def read_table(table: Element, feel: Expressions, name: str | None) -> Term:
     if len(set(fields)) < len(fields):
         raise Unsupported("two outputs of the table have the same name")
     rows = list(_read_rows(table, feel, is_list=policy in _MULTIPLE_HIT and not aggregation))
+    if aggregation and is_camunda_7:  # which passes over empty entries, even in a count
+        entries = map(text_of, table.findall("rule/outputEntry"))
+        rows[:-1] = [row for row, entry in zip(rows[:-1], entries, strict=True) if entry]
     columns, sorts = [], []
     for place, output in enumerate(outputs):
         usual = SORTS.get(type_of(output), "number")
@@ -95,7 +98,7 @@ def read_table(table: Element, feel: Expressions, name: str | None) -> Term:
             for i, sort in enumerate(sorts)
         ]
     elif not rows:
-        raise Unsupported(f"a table under {policy} needs a rule")
+        raise Unsupported(f"a table under {policy} needs a rule with a result")
     elif aggregation:
         is_summed = aggregation == "SUM" or default.values != (None,)
         if aggregation not in ("SUM", "COUNT") or (is_summed and sorts != ["number"]):

@@ -120,3 +120,42 @@ def test_an_aggregation_counts_only_under_collect():
 def test_an_empty_entry_adds_nothing_to_a_list():
     logic = table("COLLECT", "n", '>0|"a"|', '>1||"b"', outputs=[output("p"), output("q")])
     assert values(camunda(decision("D", logic)), {"n": 2.0}) == {"D.p": ["a"], "D.q": ["b"]}
+
+
+def setting(name, head, row, *required):
+    return decision(name, table("FIRST", head, row, outputs=[output("rate")]), *required)
+
+
+USES_RATE = table("FIRST", "rate:double", "-|rate")
+
+
+@pytest.mark.parametrize(("required", "rests_on"), [("AB", ""), ("BA", "A")])
+def test_a_later_table_replaces_an_output_only_where_it_gives_one(required, rests_on):
+    first, second = setting("A", "n", ">0|1"), setting("B", "n", ">5|2", *rests_on)
+    document = camunda(first, second, decision("D", USES_RATE, *required))
+    assert [values(document, {"n": n})["D"] for n in (0.0, 3.0, 9.0)] == [None, 1, 2]
+
+
+def test_an_input_stays_where_an_output_of_its_name_has_no_value():
+    document = camunda(setting("Cap", "rate:double", ">5|5"), decision("D", USES_RATE, "Cap"))
+    assert [values(document, {"rate": rate})["D"] for rate in (3.0, 9.0)] == [3, 5]
+
+
+def test_a_null_that_may_replace_a_value_is_refused():
+    document = camunda(setting("Cap", "rate:double", ">5|null"), decision("D", USES_RATE, "Cap"))
+    with pytest.raises(rulegen.RulegenError, match="sets 'rate' anew"):
+        values(document)
+
+
+@pytest.mark.parametrize(
+    ("platform", "head"), [("Camunda Platform", "rate"), ("Camunda Cloud", "first")]
+)
+def test_a_label_does_not_hide_an_input(platform, head):
+    first = setting("first", "age:integer", ">0|2").replace('name="first"', 'name="age"')
+    last = decision("D", table("FIRST", f"{head}|age", f"-|-|{head} * age"), "first")
+    assert values(camunda(first, last, platform=platform), {"age": 30.0})["D"] == 60
+
+
+@pytest.mark.parametrize(("way", "expected"), [("COUNT", 2), ("SUM", 7), ("MIN", 3), ("MAX", 4)])
+def test_camunda_7_aggregates_no_empty_entry(way, expected):
+    assert result(table(f"COLLECT:{way}", "n", ">0|3", ">1|", ">2|4"), n=5.0) == expected
