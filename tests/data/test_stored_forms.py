@@ -63,7 +63,7 @@ def test_minutes_and_seconds_are_durations(saved):
     assert hours.predict(saved(with_class(["36:15"])))["prediction"][0] == "a"
 
 
-@pytest.mark.parametrize("orient", ["columns", "split", "records"])
+@pytest.mark.parametrize("orient", ["columns", "split", "records", "table"])
 def test_json_as_pandas_writes_it(orient, saved):
     frame = pd.DataFrame({"a": [1, 2], "y": ["p", "q"]})
     assert open_table(saved(frame.to_json(orient=orient), "t.json")).rows() == [(1, "p"), (2, "q")]

@@ -13,8 +13,10 @@ from rulegen.data.options import ReadOptions
 # Python writes these words, though JSON has none of them.
 _CONSTANTS = {b"NaN": b"null", b"Infinity": b'"inf"', b"-Infinity": b'"-inf"'}
 _TEXT_OR_CONSTANT = re.compile(rb'"(?:[^"\\]++|\\.)*+"|NaN|-?Infinity')
-# What pandas' `to_json` writes by default, and with `orient="split"`.
-_BY_COLUMN = re.compile(rb'\s*\{\s*(?:"[^"]*"\s*:\s*\{\s*"[0-9]+"\s*:|"columns"\s*:\s*\[)')
+# What pandas' `to_json` writes by default, and with `orient="split"` or `"table"`.
+_BY_COLUMN = re.compile(
+    rb'\s*\{\s*(?:"[^"]*"\s*:\s*\{\s*"[0-9]+"\s*:|"columns"\s*:\s*\[|"schema"\s*:\s*\{\s*"fields")'
+)
 
 
 def json_batches(file: InputFile, options: ReadOptions) -> Iterator[Cells]:
@@ -38,6 +40,10 @@ def _as_records(data: bytes) -> bytes:
         table = json.loads(data)
         if table.keys() - {"index"} == {"columns", "data"}:
             records = [dict(zip(table["columns"], row, strict=True)) for row in table["data"]]
+        elif table.keys() == {"schema", "data"} and "fields" in table["schema"]:
+            index = {"index"} & set(table["schema"].get("primaryKey", ()))  # if it has no name
+            names = [f["name"] for f in table["schema"]["fields"] if f["name"] not in index]
+            records = [{name: row[name] for name in names} for row in table["data"]]
         else:
             rows = next(iter(table.values()))
             records = [{name: cells[row] for name, cells in table.items()} for row in rows]
