@@ -72,9 +72,8 @@ class Verification:
         subject = f"the {self.target} export, run in {self.engine},"
         if self.agrees:
             return f"verified: {subject} agrees with the engine on {tried}"
-        head = (
-            f"not verified: {subject} differs from the engine on {self.disagreements:,} of {tried}"
-        )
+        times = counted(self.disagreements, "time")
+        head = f"not verified: {subject} differs from the engine {times} in {tried}"
         return "\n".join([head, *map(str, self.examples)])
 
     def to_dict(self) -> dict[str, Any]:
@@ -100,8 +99,8 @@ def verify(
         notices, rows = [*cells.origin.notices], table.height
         if converted and target.to in ("sql", "pmml"):
             notices.append(
-                f"the export stops at the notation of {and_text([*map(repr, converted)])}, so it "
-                "was given typed values: convert them likewise when you load the table"
+                f"the export cannot read the notation of {and_text([*map(repr, converted)])}, so "
+                "it was given typed values: convert them likewise when you load the table"
             )
     for frame in frames:
         trial.compare(frame, bound(base, frame))

@@ -191,5 +191,7 @@ def _is_standard(column: Column, cells: pl.Series, is_typed: bool) -> bool:
     is_read = texts.str.contains(_STANDARD_TEXT[column.kind])
     if column.reading.decimal == ",":
         is_read &= ~texts.str.contains(".", literal=True)
-    recoded = [] if is_typed else [spelt.strip().lower() for spelt, _ in column.reading.recodes]
+    if is_typed:  # SQLite loads a marker such as NA as text, which it ranks above every number
+        return (is_read | (texts == "")).all()
+    recoded = [spelt.strip().lower() for spelt, _ in column.reading.recodes]
     return (is_read | texts.str.to_lowercase().is_in([*blank_texts(column), *recoded])).all()
