@@ -23,8 +23,8 @@ from rulegen.dmn.parsing import (
 from rulegen.dmn.tables import read_table, subject_text
 from rulegen.dmn.terms import (
     NULL,
-    Case,
     SORTS,
+    Case,
     Function,
     Scalar,
     Structure,
