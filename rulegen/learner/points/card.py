@@ -90,14 +90,16 @@ def _learn_with_pinned(task: Task) -> RuleBase:
     inputs = bin_inputs(task, rows.weights, sample, *_lines_to_start_from(task, per_logit or 1))
     task.progress("choosing bands")
     whole, selection = _select(task, inputs, sample, weights, pinned / (per_logit or 1))
-    sections = give_points(selection, per_logit and abs(per_logit), options)
+    sections = _give_fitting_points(task, selection, per_logit and abs(per_logit))
     sections.sort(key=_spread, reverse=True)
 
     sign = -1 if per_logit and per_logit < 0 else 1
     totals = pinned + sign * sum(s.by_bin[whole[s.binned].cells] for s in sections)
-    per_logit = per_logit or _best_per_logit(selection.rows, totals[sample])
     untested = (whole[s.binned] for s in sections if options.missing_tests == "never")
     blanks = [binned.cells == BLANK for binned in untested if binned.counts[BLANK]]
+    if not per_logit:
+        complete = _keep_complete(selection.rows, [is_blank[sample] for is_blank in blanks])
+        per_logit = _best_per_logit(complete, totals[sample])
     intercept = _fit_intercept(rows, totals / per_logit, blanks)
     start = float(round(fixed.even + intercept * per_logit)) if fixed else 0.0
     scale = round_scale(start - intercept * per_logit, per_logit)
@@ -111,6 +113,29 @@ def _learn_with_pinned(task: Task) -> RuleBase:
     return _write_card(task, lines, start, scale, totals + start)
 
 
+def _give_fitting_points(
+    task: Task, selection: Selection, per_logit: float | None
+) -> list[Section]:
+    """Blanks and codes that join a band for want of room can weaken it, so the points shrink."""
+    options = task.options
+    sections = give_points(selection, per_logit, options)
+    is_cramped = options.max_rules or options.min_matched > 1
+    has_other_effects = options.missing_tests == "never" or pinned_totals(task).any()
+    if per_logit and sections and is_cramped and not has_other_effects:
+        totals = np.sum([s.by_bin[s.binned.cells] for s in sections], axis=0)
+        slope = selection.rows.best_line(totals / per_logit)[1]
+        if 0 < slope < constants.LEAST_SLOPE:
+            return give_points(selection, per_logit * slope, options)
+    return sections
+
+
+def _keep_complete(rows: Rows, blanks: list[Array]) -> Rows:
+    """With no weight on those that have a blank, if enough of each class are left."""
+    weights = rows.weights * ~np.any(blanks, axis=0)
+    least = min(weights @ rows.targets, weights @ (1 - rows.targets))
+    return Rows(rows.targets, weights) if least >= constants.ROWS_FOR_A_SLOPE else rows
+
+
 def _mark_count(task: Task, section: Section) -> Section:
     """With its input as an `integer`, if a band then reads `x = 1` and not `1 <= x < 2`."""
     (binned, bands), start = section, task.start
@@ -121,7 +146,7 @@ def _mark_count(task: Task, section: Section) -> Section:
         return section
     values = task.table.values[name]
     known = values[~np.isnan(values)]
-    if len(known) < constants.ROWS_FOR_A_COUNT or (known % 1).any():
+    if name in task.typed or len(known) < constants.ROWS_FOR_A_COUNT or (known % 1).any():
         return section
     whole = replace(binned, column=replace(binned.column, whole=True))
     is_plainer = any(whole.condition(band.bins) != binned.condition(band.bins) for band in bands)

@@ -7,6 +7,8 @@ Gains and prices are in units of log-likelihood. They were set on the tables tha
 POINTS_PER_LOGIT = 10.0  # with no scale asked for; whole points then cost no measurable AUC
 MOST_ROWS = 100_000  # to choose bands on, which fix their points to well under one
 MOST_ROUNDED_OFF = 0.1  # in log-odds: what a whole DEFAULT may put a kept probability out by
+LEAST_SLOPE = 0.9  # of calibration; a smaller shortfall is only that of rounding
+ROWS_FOR_A_SLOPE = 20  # of each class; with fewer complete rows, those with blanks count too
 ROWS_FOR_A_COUNT = 100  # so many whole numbers, and no other, show that an input is an integer
 
 # Cuts. Finer bins than these only give cuts that are less round.

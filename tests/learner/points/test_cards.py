@@ -337,8 +337,15 @@ def test_a_count_has_bands_of_single_values_which_revising_keeps():
         assert "INPUT late: integer" in str(card) and rulegen.check(card).ok
 
 
-def test_a_count_that_is_declared_a_number_takes_fractions():
-    rules = points(counts(), start=rulegen.parse("INPUT late: number\nDEFAULT y = good"))
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"start": rulegen.parse("INPUT late: number\nDEFAULT y = good")},
+        {"types": {"late": "number"}},  # as the scikit-learn estimators give
+    ],
+)
+def test_a_count_that_is_declared_a_number_takes_fractions(options):
+    rules = points(counts(), **options)
     scores = [rules.decide({"late": late}).values["score"] for late in (1, 1.5)]
     assert scores[0] == scores[1] > 0
 
@@ -366,3 +373,29 @@ def test_a_knock_out_rule_may_have_fewer_rows_than_a_band():
     rules = points(risks(), start=start, min_matched=100)
     assert min(rule.measures.matched for rule in adding(rules)) >= 100
     assert rules.decide({"x": 99, "colour": "blue", "grade": "low"}).rule == "top"
+
+
+def with_telling_blanks(seed, strength, limit):
+    """`a` is blank on half of the good rows, and on a tenth of the bad."""
+    random = np.random.default_rng(seed)
+    a, b = random.normal(size=(2, 3000)).round(2)
+    is_bad = random.logistic(size=3000) < strength * (a + 1.5 * (b > 1) - limit)
+    a[random.random(3000) < np.where(is_bad, 0.1, 0.5)] = np.nan
+    return pl.DataFrame({"a": a, "b": b, "y": np.where(is_bad, "bad", "good")}, nan_to_null=True)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_small_points_are_calibrated_on_the_rows_with_no_blank(seed):
+    table = with_telling_blanks(seed, 3, 0)
+    rules, known = points(table, max_points=3, missing_tests="never"), table.drop_nulls()
+    assert rules.evaluate(known).to_dict()["positive"]["calibration_slope"] == pytest.approx(
+        1, abs=0.15
+    )
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_band_that_takes_in_the_blanks_is_not_too_sure(seed):
+    table = with_telling_blanks(seed, 10, 2)
+    assert (
+        points(table, max_rules=1).evaluate(table).to_dict()["positive"]["calibration_slope"] > 0.85
+    )
