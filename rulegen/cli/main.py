@@ -92,6 +92,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     prepare_streams()
     try:
         with _cleaning_up_on_sigterm(), warnings.catch_warnings():
+            # They are the command's messages: PYTHONWARNINGS must not hide them or make them fatal.
+            warnings.simplefilter("default", UserWarning)
             warnings.showwarning = lambda message, *_, **__: say(f"warning: {message}")
             args = _arguments(words)
             status: int = args.run(args)
