@@ -14,6 +14,7 @@ from rulegen.data.formats import streams
 # The same examples on every run, and no limit that depends on how busy the machine is.
 settings.register_profile(
     "seeded",
+    max_examples=100 if os.environ.get("CI") else 20,
     derandomize=True,
     database=None,
     deadline=None,
@@ -24,6 +25,11 @@ settings.register_profile(
     "thorough", settings.get_profile("seeded"), derandomize=False, max_examples=2000
 )
 settings.load_profile("seeded")
+
+
+def scale_examples(in_ci):
+    """How many examples a property test gets under this profile, given how many it gets in CI."""
+    return max(in_ci * settings().max_examples // 100, 5)
 
 
 def pytest_sessionfinish(session):

@@ -15,11 +15,12 @@ from rulegen.analysis.solver.probes import boundary_records
 from rulegen.model.conditions import Not
 from rulegen.model.statements import Rule, conclusions
 from tests import reference
+from tests.conftest import scale_examples
 from tests.strategies import FUNCTIONS, policies, telling_values
 
 any_policy = policies(awkward=False, functions=FUNCTIONS)
 seeds = st.integers(0, 1000).map(Random)
-few = settings(max_examples=60, phases=[Phase.generate])
+few = settings(max_examples=scale_examples(60), phases=[Phase.generate])
 
 
 def samples(base, random, count=60):
@@ -125,7 +126,7 @@ def test_a_consultation_ends_with_what_all_the_answers_would_give(base, random):
 
 
 @given(any_policy, seeds)
-@settings(few, max_examples=30)
+@settings(few, max_examples=scale_examples(30))
 def test_probes_are_typed_records_that_reach_what_random_ones_reach(base, random):
     probes = boundary_records(base)
     for name, column in base.inputs.items():

@@ -14,6 +14,7 @@ from rulegen.analysis.simplify.rules import simplified
 from rulegen.analysis.solver import space
 from rulegen.cli.main import main
 from tests.analysis.brute_force import concluded, every_record, holds, random_base
+from tests.conftest import scale_examples
 from tests.strategies import rule_bases
 
 
@@ -196,7 +197,7 @@ def test_the_command(text, status, code, tmp_path, capsys):
 
 
 @given(rule_bases(), rule_bases(max_lists=1))
-@settings(max_examples=25)
+@settings(max_examples=scale_examples(25))
 def test_awkward_names_and_values_stay_text_in_every_report(base, other):
     rules = rulegen.parse(str(rulegen.RuleSet(base)))
     consultation = rulegen.consult(rules)

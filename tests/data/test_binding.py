@@ -14,6 +14,7 @@ from rulegen.data.binding import bind
 from rulegen.data.columns.distinct import factorize
 from rulegen.data.columns.notation import readings_of
 from rulegen.model.columns import Column, Reading
+from tests.conftest import scale_examples
 from tests.data.helpers import bound, with_class
 
 NUMBER = Column("v", "number")
@@ -148,7 +149,7 @@ DATES = st.from_regex(
 )
 
 
-@settings(derandomize=True, deadline=None, max_examples=15)
+@settings(max_examples=scale_examples(15))
 @given(st.lists(NUMBERS, min_size=10, max_size=30), st.lists(DATES, min_size=10, max_size=30))
 def test_many_texts_are_read_as_each_is_alone(numbers, dates):
     for kind, texts in (("number", numbers), ("date", dates)):

@@ -16,6 +16,7 @@ import rulegen
 from rulegen import DataError
 from rulegen.data.binding import bind
 from rulegen.model.columns import TYPES, Column, Reading
+from tests.conftest import scale_examples
 from tests.data.helpers import as_csv, bound, learned, with_class
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -78,7 +79,7 @@ def is_in_doubt(error, rules, cells, source):
     return has_two_units and "is not in" in str(error)
 
 
-@settings(derandomize=True, deadline=None, max_examples=60, suppress_health_check=list(HealthCheck))
+@settings(max_examples=scale_examples(60), suppress_health_check=list(HealthCheck))
 @given(tables())
 def test_a_row_is_decided_alike_alone_among_others_and_in_any_format(tmp_path, table):
     rules, rows = table

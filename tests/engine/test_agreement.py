@@ -20,6 +20,7 @@ from rulegen.engine.table.unseen import UnseenCategoryWarning
 from rulegen.model.conditions import names_in
 from rulegen.plan.lowering import lowered
 from tests import reference
+from tests.conftest import scale_examples
 from tests.strategies import FUNCTIONS, bases_with_records, frame_of, policies
 
 CASES = st.one_of(bases_with_records(rows=70), bases_with_records(rows=70, max_rules=3, depth=1))
@@ -49,7 +50,7 @@ def as_row(decision):
     return decision.outcome, decision.confidence, decision.rule, list(decision.needs)
 
 
-@settings(max_examples=settings().max_examples * 2)
+@settings(max_examples=scale_examples(200))
 @given(CASES, ON_MISSING)
 def test_predict_and_decide_agree_with_the_reference(case, on_missing):
     base, records = case
@@ -120,7 +121,7 @@ def standalone_runtime():
     return namespace
 
 
-@settings(max_examples=30)
+@settings(max_examples=scale_examples(30))
 @given(CASES)
 def test_generated_source_runs_without_rulegen(standalone_runtime, case):
     base, records = case
@@ -130,7 +131,7 @@ def test_generated_source_runs_without_rulegen(standalone_runtime, case):
         assert as_row(namespace["decide"](record)) == expected(base, record)
 
 
-@settings(max_examples=settings().max_examples * 2)
+@settings(max_examples=scale_examples(200))
 @given(POLICIES, ON_MISSING, st.booleans())
 def test_every_engine_agrees_with_the_reference_on_policies(
     standalone_runtime, case, on_missing, has_few_blanks

@@ -18,6 +18,7 @@ from rulegen.model.columns import Column
 from rulegen.model.measures import Measures, smoothed
 from rulegen.model.stamps import freshness, stamps
 from tests import reference
+from tests.conftest import scale_examples
 from tests.strategies import bases_with_records, frame_of
 
 RULES = rulegen.parse(
@@ -77,7 +78,7 @@ def test_an_empty_table_gives_zeros():
     assert brackets(found) == [Measures(None, 0, 0, 0, smoothed=0.5)] * 3
 
 
-@settings(max_examples=settings().max_examples // 2)
+@settings(max_examples=scale_examples(50))
 @given(bases_with_records(rows=70, max_lists=1))
 def test_counts_agree_with_the_reference(case):
     base, records = case

@@ -10,6 +10,7 @@ from hypothesis import Phase, given, settings
 
 import rulegen
 from rulegen.exports.common import ExportError
+from tests.conftest import scale_examples
 from tests.exports.support import (
     RUNNING,
     SQL,
@@ -23,7 +24,7 @@ from tests.strategies import bases_with_records, frame_of
 
 
 @targets(*RUNNING, "json", "yaml")
-@settings(max_examples=settings().max_examples * 3 // 5, phases=[Phase.generate])
+@settings(max_examples=scale_examples(60), phases=[Phase.generate])
 @given(bases_with_records())
 def test_random_rules(run, case):
     base, records = case

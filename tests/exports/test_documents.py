@@ -8,6 +8,7 @@ from hypothesis import given, settings
 import rulegen
 from rulegen.exports.document_reader import from_document
 from rulegen.exports.documents import to_document, to_json, to_yaml
+from tests.conftest import scale_examples
 from tests.exports.support import EVERY_FEATURE, LOANS
 from tests.strategies import policies, rule_bases
 
@@ -46,7 +47,7 @@ def test_nothing_is_lost(tmp_path, form, text):
 
 
 @pytest.mark.parametrize("form", ["json", "yaml"])
-@settings(max_examples=40)
+@settings(max_examples=scale_examples(40))
 @given(base=rule_bases() | policies())
 def test_random_rules_read_back(tmp_path_factory, form, base):
     read = saved(rulegen.RuleSet(base), tmp_path_factory.getbasetemp(), form)

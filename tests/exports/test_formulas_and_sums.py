@@ -10,10 +10,11 @@ from hypothesis import Phase, assume, given, settings
 
 import rulegen
 from rulegen.exports.common import ExportError
+from tests.conftest import scale_examples
 from tests.exports.support import RUNNING, SQL, expected, outcomes, targets
 from tests.strategies import bases_with_records, frame_of, policies
 
-some = settings(max_examples=settings().max_examples * 2 // 5, phases=[Phase.generate])
+some = settings(max_examples=scale_examples(40), phases=[Phase.generate])
 
 AWKWARD = (None, 0.0, 1.0, -1.0, 2.0, -3.0, 0.5, -2.5, 1.005, 2.675, 0.49999999999999994, 1234.5)
 EXTREME = (800.0, -800.0, 1e15 + 0.5, 1e22, 1e200, -1e200, 1.5e308, -1.5e308, 1e-200, 5e-324)

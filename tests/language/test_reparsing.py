@@ -11,6 +11,7 @@ from rulegen.language.parser import parse_rules
 from rulegen.language.printing.printer import format_rules
 from rulegen.model.conditions import each_test
 from rulegen.support.diagnostics import RuleFileError
+from tests.conftest import scale_examples
 from tests.strategies import policies, rule_bases
 
 DECLARED = (
@@ -74,7 +75,7 @@ def test_edits_to_a_commented_file(seed):
     check_edits(DECLARED, Random(seed), 15)
 
 
-@settings(max_examples=max(settings().max_examples // 5, 20))
+@settings(max_examples=scale_examples(20))
 @given(rule_bases() | policies(), st.integers(0, 1000))
 def test_edits_to_any_file(base, seed):
     check_edits(format_rules(base), Random(seed), 5)

@@ -8,6 +8,7 @@ from rulegen.api.dataset import Dataset
 from rulegen.api.ruleset import RuleSet
 from rulegen.reporting.plots import Palette
 from rulegen.reporting.tally import Tally
+from tests.conftest import scale_examples
 from tests.reporting.samples import APPLICANTS, LOANS
 from tests.strategies import bases_with_records, frame_of
 
@@ -16,7 +17,7 @@ def tally_of(rules, table):
     return Tally(rules.base, Dataset(table, None, {}).table_for(rules.base))
 
 
-@settings(max_examples=40)
+@settings(max_examples=scale_examples(40))
 @given(bases_with_records())
 def test_any_rules_have_a_page_whose_counts_are_those_of_decide(case):
     base, records = case

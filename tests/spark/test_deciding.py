@@ -14,6 +14,7 @@ from hypothesis import Phase, assume, given, settings
 import rulegen
 from rulegen.analysis.solver.probes import boundary_records
 from tests import reference
+from tests.conftest import scale_examples
 from tests.engine.test_needs import RECORDS, card
 from tests.exports.support import (
     EVERY_FEATURE,
@@ -30,7 +31,7 @@ from tests.strategies import bases_with_records, frame_of, policies
 on_spark = pytest.importorskip("rulegen.spark", exc_type=ImportError)
 
 # Each example is a query of about a second, so there are few, and failures are not shrunk.
-few = settings(max_examples=settings().max_examples // 10, phases=[Phase.generate])
+few = settings(max_examples=scale_examples(10), phases=[Phase.generate])
 
 MESSY = pl.DataFrame(
     {

@@ -16,12 +16,13 @@ from rulegen.workbench.consulting import Dialogue, dialogue_panel
 from rulegen.workbench.panels import View
 from rulegen.workbench.panels.figures import rule_list_panel, summary_panel, threshold_panel
 from rulegen.workbench.panels.rows import changed_rows_panel, find_change, rule_rows_panel
+from tests.conftest import scale_examples
 from tests.strategies import FUNCTIONS, bases_with_records, frame_of, policies
 
 POLICIES = bases_with_records(rows=12, bases=policies, functions=FUNCTIONS)
 
 
-@settings(max_examples=max(settings().max_examples // 4, 25))
+@settings(max_examples=scale_examples(25))
 @given(POLICIES)
 @pytest.mark.filterwarnings("ignore::UserWarning")
 def test_the_pages_show_the_values_that_decide_gives(case):

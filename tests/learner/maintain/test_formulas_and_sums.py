@@ -12,6 +12,7 @@ import rulegen
 from rulegen.language.printing.printer import format_condition
 from rulegen.model.statements import Declaration, Default, Rule
 from tests import strategies
+from tests.conftest import scale_examples
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -100,7 +101,7 @@ def test_a_numeric_goal_is_counted_and_otherwise_refused_by_name():
         rulegen.refresh(rules, table, order=True)
 
 
-@settings(max_examples=settings().max_examples // 4)
+@settings(max_examples=scale_examples(25))
 @given(st.data(), st.sampled_from([rulegen.refresh, rulegen.prune, rulegen.revise]))
 def test_any_policy_loads_afterwards_and_loses_nothing(data, command):
     base = data.draw(strategies.policies())

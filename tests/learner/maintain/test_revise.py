@@ -16,6 +16,7 @@ from rulegen.model.conditions import size
 from rulegen.model.measures import Measures
 from rulegen.model.statements import Rule
 from tests import strategies
+from tests.conftest import scale_examples
 from tests.learner.tables import accuracy, assert_counted, from_counts, loans, outcomes
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -253,7 +254,7 @@ def test_the_command_prints_unless_told_to_write(command):
     assert (report["added"], Path("a.rules").read_text()) == (["r3"], out)
 
 
-@settings(max_examples=settings().max_examples // 2)
+@settings(max_examples=scale_examples(50))
 @given(st.data())
 def test_any_file_loads_afterwards_and_keeps_its_pinned_decisions(data):
     base = data.draw(strategies.rule_bases())
