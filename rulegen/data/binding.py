@@ -156,5 +156,5 @@ def _could_match(values: pl.Series, column: Column) -> NDArray[Any]:
     """Spares Python the great many values of free text that are plainly none of the known ones."""
     known = [name_key(text) for text in ("", *column.categories, *column.reading.missing)]
     lower = values.str.strip_chars(SPACES).str.to_lowercase()
-    is_simple = lower.str.contains(r"^[!-~]+(?: [!-~]+)*$") & ~lower.str.contains(r"\.0+$")
+    is_simple = lower.str.contains(r"^[!-~]+(?: [!-~]+)*$") & ~lower.str.contains(r"[.,]0+$")
     return (lower.is_in(known) | ~is_simple).to_numpy()

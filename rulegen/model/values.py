@@ -116,11 +116,11 @@ def trimmed(text: str) -> str:
 
 
 def folded(text: str, exact_case: bool = False) -> str:
-    """What is left of a spelling without its outer spaces, Unicode form, case and `.0`."""
+    """What is left of a spelling without its outer spaces, Unicode form, case and `.0` or `,0`."""
     text = unicodedata.normalize("NFKC", trimmed(text))
     if not exact_case or text.lower() in ("true", "false"):
         text = unicodedata.normalize("NFKC", text.casefold())
-    whole = text.endswith("0") and re.fullmatch(r"(-?(?:0|[1-9][0-9]*))\.0+", text)
+    whole = text.endswith("0") and re.fullmatch(r"(-?(?:0|[1-9][0-9]*))(?:\.0+|,00?)", text)
     return whole[1] if whole else text
 
 
@@ -453,8 +453,8 @@ class Recoding:
         if found is not None or not self.by_number:
             return found
         readings = number_readings(text)
-        mark = self._decimal if isinstance(cell, str) and self._decimal in readings else "."
-        return self.by_number.get(readings[mark]) if mark in readings else None
+        marks = (self._decimal if isinstance(cell, str) else ".", ".", ",")
+        return next((self.by_number.get(readings[m]) for m in marks if m in readings), None)
 
     def wrap(self, read: Callable[[Any], Any], is_number: bool) -> Callable[[Any], Any]:
         """A reader that recodes a cell before it reads it."""

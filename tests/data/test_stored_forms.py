@@ -63,10 +63,32 @@ def test_minutes_and_seconds_are_durations(saved):
     assert hours.predict(saved(with_class(["36:15"])))["prediction"][0] == "a"
 
 
-@pytest.mark.parametrize("orient", ["columns", "split", "records", "table"])
+@pytest.mark.parametrize("orient", ["columns", "split", "records", "table", "index"])
 def test_json_as_pandas_writes_it(orient, saved):
     frame = pd.DataFrame({"a": [1, 2], "y": ["p", "q"]})
     assert open_table(saved(frame.to_json(orient=orient), "t.json")).rows() == [(1, "p"), (2, "q")]
+
+
+@pytest.mark.parametrize(
+    "kind", ['{a, b} READ missing ("9"), values {"1": a, "2": b}', '{1, 2} READ missing ("9")']
+)
+def test_codes_may_have_a_decimal_comma(kind, saved):
+    second = "b" if "values" in kind else "2"
+    rules = rulegen.parse(
+        f"INPUT v: {kind}\nIF v = {second} THEN y = two\nIF v IS MISSING THEN y = blank"
+    )
+    frame = pd.DataFrame({"v": [2, 9, None, 1], "n": 1})
+    path = saved(frame.to_csv(sep=";", decimal=",", index=False))
+    assert rules.predict(path)["prediction"].to_list() == ["two", "blank", "blank", None]
+    assert rules.decide({"v": "2,0"}).outcome == "two"
+    assert rules.decide({"v": "2,000"}).outcome is None
+
+
+def test_an_interval_in_parquet_is_refused_by_name(tmp_path):
+    path = tmp_path / "t.parquet"
+    pytest.importorskip("duckdb").sql(f"COPY (SELECT INTERVAL 3 HOUR AS wait) TO '{path}'")
+    with pytest.raises(DataError, match="INTERVAL column"):
+        open_table(path)
 
 
 def test_one_nested_record_is_still_one_row(saved):

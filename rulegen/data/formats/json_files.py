@@ -13,9 +13,10 @@ from rulegen.data.options import ReadOptions
 # Python writes these words, though JSON has none of them.
 _CONSTANTS = {b"NaN": b"null", b"Infinity": b'"inf"', b"-Infinity": b'"-inf"'}
 _TEXT_OR_CONSTANT = re.compile(rb'"(?:[^"\\]++|\\.)*+"|NaN|-?Infinity')
-# What pandas' `to_json` writes by default, and with `orient="split"` or `"table"`.
+# What pandas' `to_json` writes by default, and with the `orient` "split", "table" or "index".
 _BY_COLUMN = re.compile(
-    rb'\s*\{\s*(?:"[^"]*"\s*:\s*\{\s*"[0-9]+"\s*:|"columns"\s*:\s*\[|"schema"\s*:\s*\{\s*"fields")'
+    rb'\s*\{\s*(?:"[^"]*"\s*:\s*\{\s*"[0-9]+"\s*:|"columns"\s*:\s*\[|"schema"\s*:\s*\{\s*"fields"'
+    rb'|"[0-9]+"\s*:\s*\{)'
 )
 
 
@@ -44,6 +45,8 @@ def _as_records(data: bytes) -> bytes:
             index = {"index"} & set(table["schema"].get("primaryKey", ()))  # if it has no name
             names = [f["name"] for f in table["schema"]["fields"] if f["name"] not in index]
             records = [{name: row[name] for name in names} for row in table["data"]]
+        elif all(label.isdigit() and not "".join(row).isdigit() for label, row in table.items()):
+            records = list(table.values())
         else:
             rows = next(iter(table.values()))
             records = [{name: cells[row] for name, cells in table.items()} for row in rows]

@@ -51,6 +51,9 @@ def parquet_batches(file: InputFile, options: ReadOptions) -> Iterator[Cells]:
     except _FAULTS as fault:
         if isinstance(fault, DataError):
             raise
+        if "_interval" in str(fault):
+            problem = "it has an INTERVAL column, which cannot be read: store a number or text"
+            raise origin.error(problem) from None
         problem = "this is not Parquet, or it is truncated or damaged"
         raise origin.error(
             problem + (", or its parts differ in their columns" if parts[1:] else "")
