@@ -168,8 +168,8 @@ def test_a_notation_that_sql_refuses_is_pointed_out(capsys):
 
 def test_a_marker_that_plain_sql_takes_for_a_value_is_pointed_out(capsys):
     Path("rows.csv").write_text(ROWS.replace("3000", "NA"))
-    export("sql", "--plain", "--verify", "--data", "rows.csv")
-    assert "cannot read the notation of 'income'" in capsys.readouterr().err
+    assert export("sql", "--plain", "--verify", "--data", "rows.csv") == 1
+    assert "only if you convert 'income'" in capsys.readouterr().err
 
 
 def test_absent_engine_is_named(capsys, monkeypatch):

@@ -58,10 +58,12 @@ class Verification:
     disagreements: int
     examples: tuple[Disagreement, ...]
     notices: tuple[str, ...]  # about reading the user's table
+    # Inputs whose cells plain SQL would misread without stopping, as it does `NA` among numbers.
+    unclean: tuple[str, ...] = ()
 
     @property
     def agrees(self) -> bool:
-        return not self.disagreements
+        return not (self.disagreements or self.unclean)
 
     def __bool__(self) -> bool:
         return self.agrees
@@ -72,6 +74,9 @@ class Verification:
         subject = f"the {self.target} export, run in {self.engine},"
         if self.agrees:
             return f"verified: {subject} agrees with the engine on {tried}"
+        if not self.disagreements:
+            names = and_text([*map(repr, self.unclean)])
+            return f"not verified: {subject} agrees with the engine only if you convert {names}"
         times = counted(self.disagreements, "time")
         head = f"not verified: {subject} differs from the engine {times} in {tried}"
         return "\n".join([head, *map(str, self.examples)])
@@ -89,6 +94,7 @@ def verify(
 ) -> Verification:
     trial = _Trial(base, target, runner(base, target, database))
     number, notices, rows = row_column(base, target), list[str](), 0
+    unclean: tuple[str, ...] = ()
     frames = [*map(pl.DataFrame, samples.generated(base, number, target))]
     unreadable = [*map(pl.DataFrame, samples.unreadable(base, number, target))]
     if source is not None:
@@ -97,6 +103,7 @@ def verify(
         columns, converted = samples.as_stored(base, cells, table, number, target)
         trial.compare(pl.DataFrame(columns), table, is_numbered=True)
         notices, rows = [*cells.origin.notices], table.height
+        unclean = tuple(converted) if target.plain else ()
         if converted and target.to in ("sql", "pmml"):
             notices.append(
                 f"the export cannot read the notation of {and_text([*map(repr, converted)])}, so "
@@ -108,7 +115,7 @@ def verify(
         trial.expect_error(frame)
     generated, engine = sum(map(len, frames + unreadable)), RUNNERS[target.name].engine
     found = trial.disagreements, tuple(trial.examples)
-    return Verification(target.name, engine, generated, rows, *found, tuple(notices))
+    return Verification(target.name, engine, generated, rows, *found, tuple(notices), unclean)
 
 
 class _Trial:
