@@ -24,6 +24,7 @@ from rulegen.model.statements import (
     Declaration,
     Default,
     Learned,
+    Let,
     Rule,
     Statement,
     conclusions,
@@ -33,7 +34,8 @@ from rulegen.plan.steps import Branch, FirstMatch
 from rulegen.support.arrays import Array
 
 LEARNED_NAME = re.compile(r"r[0-9]{1,9}")
-_UNUSED = Comment(" check: ignore unused-input (no longer needed, but may still be given)")
+_UNUSED_INPUT = " check: ignore unused-input (no longer needed, but may still be given)"
+_UNUSED_FORMULA = " check: ignore unused-conclusion (no longer needed)"
 
 
 def goal_statements(base: RuleBase, kind: type[Decider]) -> list[Decider]:
@@ -217,17 +219,22 @@ def keep_names_known(new: RuleBase, old: RuleBase) -> RuleBase:
 
 
 def _mark_unused(new: RuleBase, old: RuleBase) -> RuleBase:
-    """So that `check` accepts an input that has lost its last use, until it has one again."""
+    """So that `check` accepts an input or formula that lost its last use, while it has none."""
     was, now = ({name for found in b.lists.values() for name in found.uses} for b in (old, new))
 
-    def mark(declared: Declaration) -> Declaration:
-        if declared.role != "INPUT" or declared.column.name not in was | now:
-            return declared
-        comments = tuple(c for c in declared.comments if c.text != _UNUSED.text)
-        is_used = declared.column.name in now
-        return replace(declared, comments=comments if is_used else (*comments, _UNUSED))
+    def mark(statement: Statement) -> Statement:
+        if isinstance(statement, Declaration) and statement.role == "INPUT":
+            name, text = statement.column.name, _UNUSED_INPUT
+        elif isinstance(statement, Let) and statement.name not in new.declarations:
+            name, text = statement.name, _UNUSED_FORMULA
+        else:
+            return statement
+        if name not in was | now:
+            return statement
+        comments = tuple(comment for comment in statement.comments if comment.text != text)
+        return replace(statement, comments=comments if name in now else (*comments, Comment(text)))
 
-    return new.with_statements(mark(s) if isinstance(s, Declaration) else s for s in new.statements)
+    return new.with_statements(map(mark, new.statements))
 
 
 def _add_declarations(base: RuleBase, added: list[Declaration]) -> RuleBase:

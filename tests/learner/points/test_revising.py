@@ -69,3 +69,10 @@ def test_check_accepts_a_card_that_lost_an_input_and_gained_a_category():
     assert "grade" not in without.inputs and rulegen.check(without, data=table).ok
     again = rulegen.revise(rulegen.parse(str(without).replace("ignore (grade),", "")), table)
     assert "grade" in again.inputs and "unused-input" not in str(again)
+
+
+def test_check_accepts_a_card_that_lost_a_formula():
+    rules = points(risks(), start=rulegen.parse("LET half = x / 2"), ignore=["x"])
+    assert "LET half" in str(rules)
+    without = rulegen.revise(rules, risks(seed=1), only=["colour"], balance=True)
+    assert "LET half" in str(without) and rulegen.check(without).ok
