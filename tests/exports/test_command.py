@@ -167,7 +167,8 @@ def test_a_notation_that_sql_refuses_is_pointed_out(capsys):
 
 
 def test_a_marker_that_plain_sql_takes_for_a_value_is_pointed_out(capsys):
-    Path("rows.csv").write_text(ROWS.replace("3000", "NA"))
+    Path("rows.csv").write_text("income\nNA\n5\n")
+    Path("loans.rules").write_text("IF income > 9 THEN risk = good\nDEFAULT risk = bad")
     assert export("sql", "--plain", "--verify", "--data", "rows.csv") == 1
     assert "only if you convert 'income'" in capsys.readouterr().err
 
