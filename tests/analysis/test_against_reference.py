@@ -163,7 +163,7 @@ def outcomes(rules):
 
 def test_findings_and_differences_of_scorecards_are_exact():
     seen = set()
-    for seed in range(50):
+    for seed in range(scale_examples(50)):
         random = Random(seed)
         lines = scorecard(random)
         old = rulegen.parse(HEAD + "\n".join(lines))
@@ -181,7 +181,7 @@ def test_findings_and_differences_of_scorecards_are_exact():
 
 
 def test_a_scorecard_is_asked_just_while_the_outcome_is_open():
-    for seed in range(50):
+    for seed in range(scale_examples(50)):
         random = Random(seed)
         rules = rulegen.parse(HEAD + "\n".join(scorecard(random)))
         fitting = list(zip(EVERY_RECORD, outcomes(rules), strict=True))

@@ -41,7 +41,7 @@ def pigeonholes(holes):
 def test_findings_agree_with_trying_every_record(most_boxes, monkeypatch):
     monkeypatch.setattr(space, "MOST_BOXES", most_boxes)
     seen = set()
-    for seed in range(200):
+    for seed in range(scale_examples(200)):
         base = random_base(Random(seed))
         facts = [concluded(base, record) for record in every_record(base)]
         findings = check(base, overlaps=True).findings
@@ -80,7 +80,7 @@ def _assert_list_agrees(base, rule_list, findings, facts):
 
 def test_what_is_simplified_is_what_check_warns_of():
     removable = {"never-true", "never-fires", "redundant-rule", "redundant-condition"}
-    for seed in range(200):
+    for seed in range(scale_examples(200)):
         base = random_base(Random(seed))
         is_plain = len(base.lists) == 1 and not any(rule.pinned for rule in base.rules)
         # The last statement about a name must stay, however idle.

@@ -17,12 +17,13 @@ from tests.analysis.brute_force import (
     random_base,
     random_test,
 )
+from tests.conftest import scale_examples
 
 
 @pytest.mark.parametrize("complete", [False, True])
 def test_a_differing_record_is_found_exactly_when_there_is_one(complete):
     verdicts = set()
-    for seed in range(300):
+    for seed in range(scale_examples(300)):
         random = Random(seed)
         old = random_base(random)
         names = [column.name for column in input_columns(old)]
@@ -60,7 +61,7 @@ def test_the_paths_of_a_tree_become_the_textbook_expression():
 
 
 def test_a_simplified_disjunction_means_the_same_and_has_no_spare_part():
-    for seed in range(300):
+    for seed in range(scale_examples(300)):
         random = Random(seed)
         base = random_base(random)
         columns, records = input_columns(base), every_record(base, complete=True)

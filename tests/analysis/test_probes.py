@@ -5,6 +5,7 @@ from rulegen.analysis.solver.probes import boundary_records
 from rulegen.language.parser import parse_rules
 from tests import reference
 from tests.analysis.brute_force import every_record, random_base
+from tests.conftest import scale_examples
 
 RULES = """
 INPUT colour: {red, green, blue}
@@ -15,7 +16,7 @@ DEFAULT kind = other
 
 
 def test_every_decider_that_can_decide_gets_a_record():
-    for seed in range(100):
+    for seed in range(scale_examples(100)):
         base = random_base(Random(seed))
         reached = {reference.decide(base, record).rule for record in boundary_records(base)}
         assert reached == {reference.decide(base, record).rule for record in every_record(base)}

@@ -9,6 +9,7 @@ from rulegen.language.parser import parse_rules
 from rulegen.model.conditions import And, Between, Not, Or, all_of, any_of
 from tests import reference
 from tests.analysis.brute_force import concluded, every_record, holds, random_base
+from tests.conftest import scale_examples
 
 
 def shorter(condition):
@@ -27,7 +28,7 @@ def shorter(condition):
 @pytest.mark.parametrize("most_boxes", [32, 1])
 def test_outcomes_are_kept_and_nothing_more_can_go(most_boxes, monkeypatch):
     monkeypatch.setattr(space, "MOST_BOXES", most_boxes)
-    for seed in range(150):
+    for seed in range(scale_examples(150)):
         base = random_base(Random(seed))
         simple, records = simplified(base), every_record(base)
         facts = [concluded(base, record) for record in records]
@@ -71,7 +72,7 @@ def test_the_result_is_a_valid_file_with_the_same_goal(before, after):
 
 
 def test_unreachable_rules_are_those_that_decide_no_record():
-    for seed in range(60):
+    for seed in range(scale_examples(60)):
         base = random_base(Random(seed))
         goal, found = base.lists["goal"], unreachable_rules(base)
         deciding = {reference.decide(base, record).rule for record in every_record(base)}

@@ -18,6 +18,7 @@ CALLS = {
 
 
 @pytest.mark.parametrize("call", CALLS.values(), ids=CALLS)
+@pytest.mark.filterwarnings("ignore:the old rules were learned from these rows")
 def test_a_path_serves_for_rules(call):
     assert str(call(RULES)) == str(call(rulegen.load(RULES)))
     with pytest.raises(rulegen.RulegenError, match="expected rules or the path"):

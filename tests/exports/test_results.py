@@ -35,6 +35,7 @@ def test_an_export_gives_booleans(run):
     assert outcomes(run, APPROVAL, [12.0, 20.0, None]) == [False, True, None]
 
 
+@pytest.mark.filterwarnings("ignore:.x. alone gives away")
 def test_a_boolean_column_is_learned_as_a_boolean():
     table = pl.DataFrame({"x": range(60), "late": [x >= 40 or x % 13 == 5 for x in range(60)]})
     rules = rulegen.learn(table, "late", types={"x": "number"})
