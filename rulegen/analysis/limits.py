@@ -87,14 +87,6 @@ def points_name(base: RuleBase, options: LearnOptions) -> str | None:
     return card.score if card and (card.probability or options.method == "points") else None
 
 
-def find_referrals(base: RuleBase, table: "EncodedTable") -> set[str]:
-    """Outcomes such as `refer`, which a pinned rule gives and no row has as its label."""
-    column, labels = table.columns[base.goal], table.values[base.goal]
-    classes = {name for code, name in enumerate(column.categories) if (labels == code).any()}
-    pinned = {rule.outcome for rule in base.lists[base.goal].rules if rule.pinned}
-    return {name for name in pinned - classes if isinstance(name, str) and len(classes) > 1}
-
-
 class _File:
     def __init__(self, base: RuleBase, options: LearnOptions) -> None:
         self._base, self._options, self._goal = base, options, base.goal
@@ -165,7 +157,7 @@ class _File:
     def tests(self) -> Iterator[BrokenLimit]:
         options = self._options
         if options.missing_tests == "never":
-            testers = filter(_tests_for_a_blank, self._every_rule)
+            testers = (r for r in self._every_rule if _tests_for_a_blank(r) and not self._refers(r))
             yield from _blame("missing_tests", testers, "for a blank", "tests", "test")
         for option, grids in (("cuts", options.cuts), ("step", options.step)):
             for written, grid in grids.items():
@@ -177,6 +169,12 @@ class _File:
                 takers = (r for r in self._every_rule if self._takes_as_amount(r, name, codes))
                 complaint = f"a special code of {name!r} for an amount"
                 yield from _blame("special", takers, complaint, "takes", "take")
+
+    def _refers(self, rule: Branch) -> bool:
+        """Sending the untested elsewhere draws no conclusion from a blank."""
+        from rulegen.engine.metrics.aim import referrals_of
+
+        return rule in self._rules.get(self._goal, ()) and rule.value in referrals_of(self._base)
 
     def _cuts_elsewhere(self, rule: Branch, name: str, grid: tuple[float, ...] | float) -> bool:
         """A test of a formula cuts its inputs anywhere, unless it has cuts of its own."""
@@ -265,7 +263,7 @@ class _File:
         import numpy as np
 
         from rulegen.data.encoded import is_blank
-        from rulegen.engine.metrics.aim import operating_points
+        from rulegen.engine.metrics.aim import operating_points, referrals_of
         from rulegen.engine.table.bitsets import count
         from rulegen.engine.table.running import runs
 
@@ -299,7 +297,7 @@ class _File:
                 classes = table.columns[self._goal].categories if labels is not None else ()
                 if label not in classes:
                     continue
-                referrals = _places_of(find_referrals(self._base, table), column.categories)
+                referrals = _places_of(referrals_of(self._base, table), column.categories)
                 among = table.values[self._goal] == classes.index(label)
                 among &= ~np.isin(np.concatenate(given), referrals)
             if not weights[among].any():

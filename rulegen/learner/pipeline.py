@@ -51,7 +51,8 @@ def learn_rules(task: Task, trace: Listener = None, note: Listener = None) -> Ru
         if start is None:
             return _sort_alike(base, task)
     task.progress("measuring the rules")
-    base = base if start is None else start.join(base, task.table.columns)
+    if start is not None:  # without its formula, a direction would not bind later revisions
+        base = start.join(base, task.table.columns, kept=task.options.monotone)
     if task.is_quantity:
         base = keep_above_zero(base, task)
     if is_points:

@@ -65,8 +65,13 @@ class Start:
         others = base.with_statements(s for s in base.statements if self._stays(s))
         return declared.intersection(name for found in others.lists.values() for name in found.uses)
 
-    def join(self, learned: RuleBase, columns: Mapping[str, Column]) -> RuleBase:
-        """The learned statements among those that stay, less what no result depends on."""
+    def join(
+        self, learned: RuleBase, columns: Mapping[str, Column], kept: Iterable[str]
+    ) -> RuleBase:
+        """The learned statements among those that stay, less what no result depends on.
+
+        The formulas named in `kept` stay in any case.
+        """
         staying = [s for s in self.base.statements if self._stays(s)]
         # What follows from the target stands at the end; what follows from the score, before it.
         acting = [s for s in staying if defined_by(s) & self._consequences]
@@ -78,7 +83,8 @@ class Start:
         first = (s for s in staying if s not in after and s not in acting)
         body = [*first, *new, *after, default, *acting]
         whole = self.base.with_statements([*self._declarations(learned, columns), *body])
-        needed = {name for found in whole.chain for name in (found.name, *found.uses)}
+        used = [*whole.chain, *whole.lists_behind(set(kept))]
+        needed = {name for found in used for name in (found.name, *found.uses)}
         return whole.with_statements(s for s in whole.statements if defined_by(s) & needed)
 
     def _declarations(self, learned: RuleBase, columns: Mapping[str, Column]) -> list[Declaration]:

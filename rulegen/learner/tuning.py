@@ -21,6 +21,7 @@ LIFT_LEVELS = 8  # strengths of a category, each half the last; a rare class nee
 FEWEST_TESTED = 30  # rows; hardly any pattern in fewer is significant
 TREE_EVIDENCE = 2.0  # standard deviations by which the trees beat a default
 RULE_EVIDENCE = 2.0  # nats beyond the size of the search, which noise reaches about once in 25
+TREND_EVIDENCE = 2.5  # standard deviations of a chi-square, which noise passes about once in 50
 DISTINCT_CUTS = 20  # neighbouring cuts are nearly the same test
 
 # Repeated rows

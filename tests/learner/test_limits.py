@@ -162,11 +162,31 @@ def test_referred_rows_are_counted_apart(method, start):
     table = steps().with_columns(a=pl.when(pl.col("b") > 20).then("a"))
     begun = start("PINNED IF a IS MISSING THEN y = refer")
     options = {"method": method, "monotone": "a=up", "min_recall": "bad=0.9"}
-    rules, summary = rulegen.learn_with_summary(table, start=begun, **options)
+    rules, summary = rulegen.learn_with_summary(
+        table, start=begun, missing_tests="never", **options
+    )
     assert f"{table['a'].null_count()} rows given refer" in str(summary)
     assert summary.estimate.evaluation.accuracy > 0.95
     new, revision = rulegen.revise_with_summary(rules, table, estimate=False)
     assert new.decide({"a": None}).outcome == "refer" and revision.accuracy_after > 0.95
+
+
+def test_a_referral_that_is_not_pinned_is_counted_apart_too():
+    text = "RULE unsure: IF 50 < a <= 70 THEN y = refer IF a > 70 THEN y = bad DEFAULT y = good"
+    counted = rulegen.refresh(rulegen.parse(text), steps())
+    new, revision = rulegen.revise_with_summary(counted, steps(1), estimate=False)
+    assert revision.accuracy_before == counted.evaluate(steps(1)).accuracy == 1
+    assert "RULE unsure" in str(new)
+
+
+@both_methods
+def test_a_direction_binds_revisions_though_no_rule_used_its_formula(method, start):
+    table = steps().with_columns(c=np.random.default_rng(5).integers(0, 100, 300))
+    begun = start("LET total = b + c")
+    rules = rulegen.learn(table, "y", method=method, start=begun, monotone="total=up")
+    assert rules.inputs == ("a",) and rulegen.check(rules).ok
+    later = table.with_columns(y=pl.when(pl.col("b") < 30).then(pl.lit("bad")).otherwise("y"))
+    assert "b" not in rulegen.revise(rules, later).inputs
 
 
 def test_diff_gives_the_accuracy_that_evaluate_does(start):

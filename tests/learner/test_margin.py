@@ -11,10 +11,10 @@ pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 METHODS = ["pooled", "points"]
 
 
-def cohort(n_rows, random):
+def cohort(n_rows, random, slopes=(1.7, 1.0), offset=4.6):
     """About 70 in 1,500 have the event, whose risk rises with two of the four inputs."""
     signs = random.normal(size=(n_rows, 4)).round(2)
-    risk = 1 / (1 + np.exp(4.6 - 1.7 * signs[:, 0] - 1.0 * signs[:, 1]))
+    risk = 1 / (1 + np.exp(offset - signs[:, :2] @ slopes))
     events = np.where(random.random(n_rows) < risk, "yes", "no")
     return pl.DataFrame(signs).with_columns(event=events)
 
@@ -31,6 +31,16 @@ def test_the_mean_recall_on_new_rows_reaches_the_aim(method, bound):
         rates.append(is_flagged.mean())
     assert np.mean(recalls) >= bound - 0.01  # the error of a mean of twelve
     assert np.mean(rates) < 0.7 and max(rates) < 1
+
+
+def test_weak_signs_get_a_rule_that_reaches_the_aim_on_average():
+    random = np.random.default_rng(0)
+    new, found = cohort(40_000, random, slopes=(0.6, 0.4), offset=3.25), []
+    for _ in range(20):
+        rules = rulegen.learn(cohort(1500, random, (0.6, 0.4), 3.25), min_recall={"yes": 0.95})
+        assert len(rules) > 0
+        found.append(rules.evaluate(new).per_class["yes"].recall)
+    assert np.mean(found) >= 0.945
 
 
 @pytest.mark.parametrize("method", [*METHODS, "textbook"])

@@ -94,8 +94,9 @@ def naming_findings(base: RuleBase, source: SourceText) -> Iterator[Finding]:
         if name not in misspelt.values():
             message, span = f"no rule tests {name!r}", base.declarations[name].span
             yield Finding("unused-input", message, span, "remove its declaration", "warning", name)
+    directed = base.learned.get("monotone", ())  # such a formula limits the use of its parts
     for name in base.finals if base.target else ():
-        if name not in base.declarations and name not in (*misspelt, base.chosen_goal):
+        if name not in (*base.declarations, *misspelt, *directed, base.chosen_goal):
             message = (
                 f"no rule uses the {'formula' if base.lists[name].let else 'conclusion'} {name!r}"
             )

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from rulegen.data.encoded import EncodedTable
 from rulegen.engine.table.probabilities import class_named
 from rulegen.model.rulebase import RuleBase
 from rulegen.model.stamps import trusted_measures
@@ -96,13 +97,13 @@ def aim_of(
     return Aim(found, favoured, costs, point, balance)
 
 
-def referrals_of(base: RuleBase) -> frozenset[str]:
-    """Outcomes such as `refer`, of which the brackets count no row.
+def referrals_of(base: RuleBase, table: EncodedTable | None = None) -> frozenset[str]:
+    """Outcomes such as `refer`, of which the brackets count no row, and the table has none.
 
     Where the brackets do not show the classes, only an outcome that just pinned rules give is one.
     """
-    goal = base.lists[base.goal]
-    if len(base.columns[base.goal].categories) <= 2:
+    goal, classes = base.lists[base.goal], table.columns[base.goal].categories if table else ()
+    if len({*base.columns[base.goal].categories, *classes}) <= 2:
         return frozenset()
     labels: set[str] = set()
     for decider in goal.deciders:
@@ -112,6 +113,9 @@ def referrals_of(base: RuleBase) -> frozenset[str]:
     if len(labels) < 2:
         unpinned = (d for d in goal.deciders if not (isinstance(d, Rule) and d.pinned))
         labels.update(str(decider.outcome) for decider in unpinned)
+    if table is not None:
+        codes = table.values[base.goal]
+        labels.update(name for code, name in enumerate(classes) if (codes == code).any())
     return frozenset(map(str, goal.outcomes)) - labels
 
 

@@ -20,6 +20,9 @@ from rulegen.support.arrays import Array
 
 _ROWS_FOR_A_LINE = 10  # of the class: with so many, a line of a score flatters as a condition does
 _MOST_GIVEN_UP = 0.95  # of the rows cleared, or caught under a rate, for the sake of the margin
+# Of a standard error of the margin, even where little is left to give up. Without it, the list that
+# is fitted most closely would win there, and miss the most on new rows.
+_LEAST_WORTH = 0.05
 _EXPECTED_FIT = 0.2  # conditions, for a recall that is half observed and half expected of a score
 _TIE = 1e-9
 _JUST = 1e-6  # far less than the step between two scores
@@ -74,8 +77,9 @@ class Tradeoff:
         The cost is infinite if the bound itself is missed, or if a default would do as well.
         """
         cost = extra + (alarm_rate if self.point.is_recall else 1 - recall + _JUST * alarm_rate)
-        charge = tuning.MARGIN_WORTH * self.shortfall(recall, alarm_rate, n_fitted)
-        cost = cost + np.minimum(charge, _MOST_GIVEN_UP * np.maximum(1 - cost, 0))
+        shortfall = self.shortfall(recall, alarm_rate, n_fitted)
+        most = _MOST_GIVEN_UP * np.maximum(1 - cost, 0)
+        cost = cost + np.minimum(tuning.MARGIN_WORTH * shortfall, most) + _LEAST_WORTH * shortfall
         is_useful = (recall > 0) & (alarm_rate < 1 - _JUST)
         return np.where(is_useful & (self.slack(recall, alarm_rate) >= -_TIE), cost, np.inf)
 

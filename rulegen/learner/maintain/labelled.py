@@ -7,13 +7,13 @@ from itertools import compress
 
 import numpy as np
 
-from rulegen.analysis.limits import find_referrals
 from rulegen.data.binding import bind
 from rulegen.data.cells import find_columns, name_key
 from rulegen.data.infer.targets import find_wild
 from rulegen.data.infer.training import training_table
 from rulegen.data.options import ReadOptions, Source
 from rulegen.data.tables import open_table
+from rulegen.engine.metrics.aim import referrals_of
 from rulegen.engine.metrics.counts import labelled
 from rulegen.engine.metrics.evaluation import bind_labelled, require_measurable
 from rulegen.engine.table.unseen import Unseen, listed
@@ -75,7 +75,9 @@ def task_for_rules(
         raise DataError(f"no label in {target or base.goal!r} is a class of the rules")
     if foreign and base.goal in base.declarations and for_new_rules is None:
         notices.append(f"{counted(foreign, 'label')} outside the declared classes count as wrong")
-    if not goal.is_numeric and (referrals := find_referrals(base, table)):
+    # Revising may remove a learned rule for a class that has died out, and so must know the class.
+    own = {rule.outcome for rule in goal_statements(base, Rule) if is_users_own(rule, base)}
+    if referrals := set(referrals_of(base, table) & own):
         task = _without_classes(task, referrals)
         names = and_text(sorted(referrals))
         notices.append(

@@ -473,7 +473,7 @@ def _without_empty_card(base: RuleBase) -> RuleBase:
         for s in base.statements
         if not (defined_by(s) & parts or (isinstance(s, Rule) and parts.intersection(names_of(s))))
     ]
-    return base.with_statements(statements) if len(base.lists) == len(parts) + 1 else base
+    return base.with_statements(statements) if len(base.chain) == len(parts) + 1 else base
 
 
 def _match_points(base: RuleBase, old: Sequence[Line], fitted: Sequence[Rule]) -> list[Line]:

@@ -35,24 +35,29 @@ def has_evidence(task: Task, bins: Bins, forest: Forest, rules: Candidates) -> b
 
 
 def has_trend(task: Task, bins: Bins) -> bool:
-    """Whether one class of two grows steadily more or less common along some column.
+    """Whether one class of two grows steadily more or less common along the ordered columns.
 
-    This test of the ranks (Cochran and Armitage) sees a weak slope that no single cut shows.
+    This sees weak slopes that no single cut shows. It regresses the class on the ranks of each
+    column alone, and of all together. By luck, R² times the number of rows is a chi-square
+    with a degree for each column.
     """
-    observations = task.repeats.observations
-    weights = np.ones(task.table.height) if observations is None else observations
-    for cells in bins.cells[bins.ordered]:
-        rows, own = (np.bincount(cells, w)[1:] for w in (weights, weights * task.labels))
-        share = own.sum() / (rows.sum() or 1)
-        ranks = rows.cumsum() - rows / 2 - rows.sum() / 2
-        variance = share * (1 - share) * (rows @ ranks**2)
-        if (
-            (own @ ranks) ** 2
-            > 2 * variance * (tuning.RULE_EVIDENCE + math.log(len(bins.sizes)))
-            > 0
-        ):
-            return True
-    return False
+    rows = slice(None, None, 1 + task.table.height // tuning.CUT_SAMPLE)
+    labels, observations = task.labels[rows], task.repeats.observations
+    weights = np.ones(len(labels)) if observations is None else observations[rows]
+    ranks = np.zeros((len(labels), np.count_nonzero(bins.ordered)))
+    for column, cells in enumerate(bins.cells[bins.ordered, rows]):
+        counts = np.bincount(cells, weights)[1:]
+        centred = counts.cumsum() - counts / 2 - counts.sum() / 2
+        ranks[:, column] = np.sqrt(weights) * np.append(0, centred)[cells]  # a blank says nothing
+    deviations = np.sqrt(weights) * (labels - np.average(labels, weights=weights))
+    deviations *= np.sqrt(weights.sum() / (np.square(deviations).sum() or 1))
+    slopes, _, degrees, _ = np.linalg.lstsq(ranks, deviations)
+    together = np.square(ranks @ slopes).sum()
+    alone = np.square(deviations @ ranks) / np.maximum(np.square(ranks).sum(axis=0), 1e-300)
+    return bool(
+        together > degrees + tuning.TREND_EVIDENCE * np.sqrt(2 * degrees)
+        or alone.max(initial=0) / 2 > tuning.RULE_EVIDENCE + math.log(len(bins.sizes))
+    )
 
 
 def _log_choices(bins: Bins, column: int, n_passing: int) -> float:
