@@ -24,7 +24,7 @@ from typing import NamedTuple, TypeAlias, assert_never
 
 from rulegen.model.arithmetic import add_up, as_float
 from rulegen.model.columns import Column
-from rulegen.model.conditions import Operator
+from rulegen.model.conditions import Condition, Operator
 from rulegen.model.formulas import NO_VALUE, Call, Formula, Name, names_used
 from rulegen.model.statements import Default, Rule
 from rulegen.plan.lowering import predicate
@@ -116,6 +116,11 @@ class Doubts:
                 for end_name, is_high in zip(self._end_names[name], (False, True), strict=True)
             )
         return self._ends.get(name, ())
+
+    def could_turn(self, condition: Condition, truth: bool) -> Predicate:
+        """Where unknown values could take this truth from a condition."""
+        opposite = predicate(condition, self.plan.columns, truth=not truth)
+        return self._possibly(opposite, self.plan.columns)
 
     def _doubt(self, branch: Branch, unsettled: Container[str]) -> Doubt:
         """Of the `unsettled` names, even whether they are missing could change."""

@@ -186,3 +186,14 @@ def test_an_unknown_that_cannot_tip_a_score_leaves_it_settled(begin, page, expec
     expect(page.locator("#outcome")).to_have_text("high")
     expect(page.locator("#doubt")).to_have_count(0)
     expect(page.locator("#dialogue")).to_contain_text(re.compile("between [15] and 6"))
+
+
+def test_a_test_that_must_hold_has_a_tick_though_the_outcome_is_not_settled(begin, page, expect):
+    begin(
+        "IF a > 1 THEN total += 1\nIF b > 1 THEN total += 2\n"
+        "IF total >= 3 THEN risk = high\nIF total >= 2 THEN risk = medium\nDEFAULT risk = low"
+    )
+    page.keyboard.type("unknown\n9\n")
+    expect(page.locator("#outcome")).to_have_text("medium")
+    expect(page.locator(".check", has_text="total >= 2").locator("span")).to_have_text("✓")
+    expect(page.locator(".check", has_text="total >= 3").locator("span")).to_have_text("?")

@@ -14,6 +14,7 @@ from rulegen.model.formulas import NO_VALUE, Call, Formula, Name, names_used
 from rulegen.model.rulebase import RuleBase
 from rulegen.model.statements import Rule
 from rulegen.plan.lowering import lower_formula, predicate, signed_outcome
+from rulegen.plan.needs import Doubts
 from rulegen.plan.steps import Branch, Collection, Computed, FirstMatch, Sum
 from rulegen.plan.steps import Step as PlanStep
 
@@ -43,6 +44,7 @@ class Check:
     truth: bool | None  # None for unknown
     values: Facts
     formulas: tuple[Calculation, ...] = ()
+    could_turn: bool = False  # with a value for an unknown input
 
     @property
     def bracketed(self) -> str:
@@ -152,11 +154,12 @@ def explain(base: RuleBase, given: Mapping[str, Any], on_missing: str = "default
     abstain = abstains(on_missing)
     plan, facts = record_plan(base), typed_facts(base, given)
     working = Working(plan, facts)
+    observer = _Observer(base, working, Doubts(plan, every_step=True))
 
     steps, looked_at = {}, set(plan.results)
     for name in reversed(list(plan.steps)):
         if name in looked_at:
-            steps[name] = _Observer(base, working).step(plan.steps[name])
+            steps[name] = observer.step(plan.steps[name])
             looked_at.update(steps[name].names())
     in_order = tuple(steps[name] for name in dict.fromkeys([*plan.results, *steps]))
 
@@ -184,6 +187,7 @@ def explain(base: RuleBase, given: Mapping[str, Any], on_missing: str = "default
 class _Observer:
     base: RuleBase
     working: Working
+    doubts: Doubts
 
     def step(self, step: PlanStep) -> Step:
         first, value, _, needs = self.working.verdicts[step.name]
@@ -226,12 +230,15 @@ class _Observer:
 
     def _check(self, part: Condition) -> Check:
         sides = (s for test in each_test(part) if isinstance(test, FormulaTest) for s in test.sides)
+        truth, working = self._truth(part), self.working
+        has_unknown = not working.unknown.keys().isdisjoint(names_in(part))
         return Check(
             part,
             format_condition(part, self.base.vocabulary),
-            self._truth(part),
+            truth,
             {name: self.working.values[name] for name in names_in(part)},
             tuple(self._calculation(s) for s in dict.fromkeys(sides) if isinstance(s, Call)),
+            has_unknown and working.holds(self.doubts.could_turn(part, bool(truth))),
         )
 
     def _truth(self, condition: Condition) -> bool | None:
