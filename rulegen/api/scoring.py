@@ -31,14 +31,22 @@ def write_predictions(
     reason: bool = False,
     probability: object = None,
     raw: bool = False,
+    keep_semicolons: bool = False,
     **reading: Any,
 ) -> list[str]:
-    """The table's own columns, then those of `predict`, a batch at a time. Returns notices."""
+    """The table's own columns, then those of `predict`, a batch at a time. Returns notices.
+
+    With `keep_semicolons`, a CSV that had them opens again in the spreadsheet that saved it.
+    """
     predictor = Predictor(rules.base, on_missing, columns, reason, probability)
     predictions = Predictions(predictor, source, read_options(**reading), every_column=True)
     added: dict[str, str] = {}
     batches = iter(predictions)
     first = next(batches)
+    separator = ";" if keep_semicolons and first[0].origin.separator == ";" else ","
+    numbers = _AS_A_SHEET_SHOWS
+    if separator == ";" and not _has_decimal_points(first[0]):
+        numbers = numbers.str.replace(".", ",", literal=True)
 
     def scored() -> Iterator[pl.DataFrame]:
         for batch, decisions in chain([first], batches):
@@ -50,17 +58,24 @@ def write_predictions(
                 lists = pl.col(pl.List(pl.String))
                 decisions = decisions.with_columns(lists.list.join("; ").replace("", None))
             if form in ("csv", "tsv"):
-                decisions = decisions.with_columns(_AS_A_SHEET_SHOWS)
+                decisions = decisions.with_columns(numbers)
             frame = cells.hstack(decisions.rename(lambda name: f"\0{name}"))
             frame.columns = [*own, *added.values()]
             yield frame
 
-    write_table(scored(), file, form, raw=raw, percents=percent_columns(first[0]))
+    percents = percent_columns(first[0])
+    write_table(scored(), file, form, raw=raw, percents=percents, separator=separator)
     return predictions.notices() + [
         f"the table has a column {name!r} already, so ours is named {free!r}"
         for name, free in added.items()
         if free != name
     ]
+
+
+def _has_decimal_points(batch: pl.DataFrame) -> bool:
+    """As in `1.6`, and not in `1.600`, which may be a whole number."""
+    found = pl.col(pl.String).str.contains(r"^-?\d+\.(\d\d?|\d{4,})$").any()
+    return any(cells.item() for cells in pl.DataFrame(batch).select(found))
 
 
 def holds_predictions(path: Path, rules: RuleSet, asked: Sequence[str] | None = None) -> bool:

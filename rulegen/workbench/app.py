@@ -224,6 +224,11 @@ class Download(NamedTuple):
             raise RulegenError(f"there is no download {self.kind!r}")
         file = BytesIO()
         write_predictions(
-            draft.refresh_confidences(), dataset.cells, file, self.kind, **dataset.reading
+            draft.refresh_confidences(),
+            dataset.cells,
+            file,
+            self.kind,
+            keep_semicolons=True,
+            **dataset.reading,
         )
         return file.getvalue()

@@ -267,3 +267,17 @@ def test_a_consultation_asks_in_the_files_words_and_shows_every_output(connect):
     assert "decision refer fee 20" in shown
     assert "Rule high_debt adds 3 ✓ dti > 0.4 dti is 0.5" in shown
     assert "dti = debt / income is 0.5" in shown
+
+
+@pytest.mark.parametrize("mark", [",", "."])
+def test_predictions_keep_the_tables_semicolons_and_decimal_mark(launch, tmp_path, mark):
+    text = f'INPUT engine: number READ decimal "{mark}"\nLET price = engine * 2'
+    (tmp_path / "cars.rules").write_text(text)
+    (tmp_path / "cars.csv").write_text(f"make;engine\nVW;1{mark}6\nKia;2\n")
+    workbench = launch(tmp_path / "cars.rules", tmp_path / "cars.csv")
+    answer = workbench.app.test_client().post(
+        workbench.url + "download",
+        json={"text": text, "kind": "csv"},
+        headers={"Origin": workbench.url.rsplit("/", 2)[0]},
+    )
+    assert answer.text.splitlines()[1:] == [f"VW;1{mark}6;3{mark}2;;;", "Kia;2;4;;;"]

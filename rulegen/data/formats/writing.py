@@ -85,6 +85,7 @@ def write_table(
     *,
     raw: bool,
     percents: Collection[int] = (),
+    separator: str = ",",
 ) -> None:
     """Unless `raw`, CSV text that a spreadsheet would run gets an apostrophe before it.
 
@@ -98,7 +99,7 @@ def write_table(
         for batch in batches:
             file.write(_rendered(pl.DataFrame(list(map(_without_bytes, batch))).write_ndjson))
     else:
-        _write_delimited(batches, file, "\t" if form == "tsv" else ",", raw)
+        _write_delimited(batches, file, "\t" if form == "tsv" else separator, raw)
 
 
 def _without_bytes(cells: pl.Series) -> pl.Series:
