@@ -9,7 +9,7 @@ from rulegen.analysis.limits import find_broken_limits, refuse_broken_limits
 from rulegen.api.arguments import Rules, rule_set
 from rulegen.api.learning import divide_options, with_config
 from rulegen.api.ruleset import RuleSet
-from rulegen.data.fingerprint import table_hash
+from rulegen.data.fingerprint import is_training_table
 from rulegen.data.options import Source
 from rulegen.data.tables import open_table
 from rulegen.learner.maintain.goal import mark_edits
@@ -155,7 +155,7 @@ def _finish(
     new = with_history(new, old, task.table, summary.is_changed, {})
     broken = find_broken_limits(new, task.table)
     is_edited = any(set(freshness(found)) != {"fresh"} for found in old.chain if found.deciders)
-    is_own_table = old.learned.get("hash") == table_hash(old, task.table)
+    is_own_table = is_training_table(old, task.table)
     refuse_broken_limits(
         [found for found in broken if not found.is_about_rows or (is_edited and is_own_table)],
         "change the rules, or the limit in LEARNED",

@@ -6,9 +6,22 @@ import zlib
 import numpy as np
 
 from rulegen.data.encoded import EncodedTable, is_blank
+from rulegen.data.infer.targets import find_wild
 from rulegen.model.rulebase import RuleBase
+from rulegen.support.arrays import Array
 
 _DIGITS = 12
+
+
+def is_training_table(base: RuleBase, table: EncodedTable, weights: Array | None = None) -> bool:
+    """Whether the rules were learned from these rows, less those that learning leaves out."""
+    labels = table.values[base.goal]
+    if base.learned.get("rows") != str(np.count_nonzero(~is_blank(labels))):
+        is_kept = np.ones(table.height, bool) if weights is None else weights > 0
+        if table.columns[base.goal].is_numeric:
+            is_kept[find_wild(labels)] = False
+        table = table if is_kept.all() else table.take(np.flatnonzero(is_kept))
+    return base.learned.get("hash") == table_hash(base, table)
 
 
 def table_hash(base: RuleBase, table: EncodedTable) -> str:

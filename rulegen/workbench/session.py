@@ -15,7 +15,7 @@ from rulegen.api.dataset import Dataset
 from rulegen.api.maintaining import refresh_draft
 from rulegen.api.ruleset import RuleSet, with_goal
 from rulegen.data.encoded import EncodedTable
-from rulegen.data.fingerprint import table_hash
+from rulegen.data.fingerprint import is_training_table
 from rulegen.language.parser import tokens
 from rulegen.language.parsing.tokens import Source
 from rulegen.language.reparsing import reparse_rules
@@ -82,9 +82,9 @@ class Draft:
     @cached_property
     def is_on_training_rows(self) -> bool:
         tally = self.tally
-        if not (tally and tally.score) or tally.base.learned.get("rows") != str(tally.score.rows):
+        if not (tally and tally.score) or "hash" not in tally.base.learned:
             return False
-        return tally.base.learned.get("hash") == table_hash(tally.base, tally.table)
+        return is_training_table(tally.base, tally.table, tally.weights)
 
     def findings(self) -> tuple[Finding, ...]:
         """The errors, and what `check` finds. That can take far longer than the figures."""

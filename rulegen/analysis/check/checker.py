@@ -92,6 +92,8 @@ def check(
     for code in errors:
         if code not in CODES:
             raise RulegenError(f"there is no finding named {code!r}{did_you_mean(code, CODES)}")
+    if table and dataset and (weights := dataset.weights_for(base)) is not None:
+        table = replace(table, values={**table.values, str(base.learned["weight"]): weights})
     source, silencer, usage = SourceText(text), Silencer(base), None
     findings = [*silencer.mistakes(), *naming_findings(base, source)]
     # A misspelt conclusion has a gap, but a default is not the cure.
@@ -108,7 +110,7 @@ def check(
         shown = {(_IMPLIED[f.code], f.span, f.rule) for f in findings if f.code in _IMPLIED}
         further = [*drift_findings(recount), *value_findings(base, table, dataset, source)]
         findings += [f for f in further if (f.code, f.span, f.rule) not in shown]
-    findings += [*_limit_findings(base, table, dataset), *calibration_findings(base, table)]
+    findings += [*_limit_findings(base, table), *calibration_findings(base, table)]
     # A rule with several conclusions may get the same finding from each of their lists.
     findings = list({(f.code, f.span, f.message): f for f in reversed(findings)}.values())[::-1]
     kept = [f for f in findings if not silencer.silences(f)]
@@ -124,11 +126,7 @@ _IMPLIED = {
 }
 
 
-def _limit_findings(
-    base: RuleBase, table: "EncodedTable | None", dataset: "Dataset | None"
-) -> Iterator[Finding]:
-    if table and dataset and (weights := dataset.weights_for(base)) is not None:
-        table = replace(table, values={**table.values, str(base.learned["weight"]): weights})
+def _limit_findings(base: RuleBase, table: "EncodedTable | None") -> Iterator[Finding]:
     record = next((s.span for s in base.statements if isinstance(s, Learned)), None)
     try:
         broken = find_broken_limits(base, table)

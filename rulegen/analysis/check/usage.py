@@ -14,7 +14,7 @@ from rulegen.analysis.check.findings import Finding, finding_about
 from rulegen.analysis.check.names import SourceText, Uses, meant_by, slip_of, uses_in
 from rulegen.analysis.results import plain
 from rulegen.data.encoded import EncodedTable, is_blank
-from rulegen.data.fingerprint import table_hash
+from rulegen.data.fingerprint import is_training_table
 from rulegen.engine.metrics.bands import Stability, lines_by_input, overlapping_inputs, rows_up_to
 from rulegen.engine.metrics.counts import branch_counts
 from rulegen.engine.table.bitsets import count, packed, union
@@ -242,7 +242,8 @@ class Recount:
     def _familiarity(self) -> Familiarity:
         if self._labels is None or "hash" not in self.base.learned:
             return "unknown"
-        if self.base.learned["hash"] == table_hash(self.base, self.table):
+        weights = self.table.values.get(str(self.base.learned.get("weight")))
+        if is_training_table(self.base, self.table, weights):
             return "same"
         # The hash is of the columns that the rules used, and an edit may have changed which.
         rules = (row for found in self.lists.values() for row in found.rows)

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from rulegen.data.infer.targets import find_wild
 from rulegen.engine.metrics.results import Result
 from rulegen.support.diagnostics import RulegenError
 from rulegen.support.display import Figure, counted, decimals, format_figures, share_of
@@ -89,6 +90,16 @@ class QuantityEvaluation(Result):
     @property
     def baseline_mae(self) -> float | None:
         return self.errors.baseline_mae
+
+    def notices(self) -> list[str]:
+        notices = super().notices()
+        if self.actual is not None and len(wild := find_wild(self.actual)):
+            notices.append(
+                f"these figures include {counted(len(wild), 'row')} where {self.goal!r} lies far "
+                f"from all its other values ({'the first is ' * (len(wild) > 1)}"
+                f"{figure(self.actual[wild[0]])}); correct it if it is a mistake"
+            )
+        return notices
 
     def _own_dict(self) -> dict[str, Any]:
         names = ("goal", "rows", "mae", "rmse", "r2", "bias", "baseline_mae", "undecided")
