@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rulegen.analysis.limits import find_broken_limits
-from rulegen.data.encoded import EncodedTable
+from rulegen.data.encoded import EncodedTable, is_blank
 from rulegen.learner.codes import split_codes
 from rulegen.learner.holdout import groups_of
 from rulegen.learner.quantities.prices import Prices
@@ -45,6 +45,8 @@ REVISING_MARKUP = 2.0  # on the price of a new rule in a file that people have r
 SHARP_SHARE = 0.05
 MOST_FITS = 4
 NEWTON_STEPS = 4
+LEAST_KNOWN = 0.5  # of the rows, for the terms to be fitted again without those that have blanks
+LEAST_COMPLETE = 10  # rows without a blank, for the default to be fitted on them alone
 NOISE_PER_UNIT = 10  # amounts are rounded to a power of ten under this part of the typical error
 # Of the target's mean size, since rounding the default, or keeping an old one, moves every row.
 DEFAULT_UNIT, MOST_BIAS = 0.005, 0.01
@@ -103,7 +105,9 @@ def _learn_sum(task: Task) -> RuleBase:
         task.progress("binning the columns")
         problem = _set_up(task, further_cuts)
         task.progress("selecting rules")
-        terms, coefficients = _fit_terms(task, problem)
+        terms, coefficients = _fit_terms(task, problem, problem.rows)
+        if known := _take_known_rows(task, problem, terms):
+            terms, coefficients = _fit_terms(task, problem, known)
         residuals = problem.rows.residuals(terms, coefficients)
         if not (cuts := list(_find_sharp_cuts(problem, residuals))):
             break
@@ -143,18 +147,33 @@ def _mean_and_deviation(values: Array, weights: Array) -> tuple[float, float]:
     return mean * largest, (deviation if deviation > 1e-14 else 1.0) * largest
 
 
-def _fit_terms(task: Task, problem: _Problem) -> tuple[list[Term], Array]:
-    options, rows, height = task.options, problem.rows, task.table.height
+def _take_known_rows(task: Task, problem: _Problem, terms: Sequence[Term]) -> Rows | None:
+    """Those to fit again on, if a term could be a way round `missing_tests never`.
+
+    `mileage > 1000 AND year > 2011` may pay only by sparing the blanks their share of a slope.
+    """
+    if task.options.missing_tests != "never" or _old_rules(task):
+        return None
+    is_known = np.ones(task.table.height, bool)
+    for column in {column for term in terms if term.n_parts > 1 for column in term.columns}:
+        if (name := problem.scales[column].column.name) in task.table.values:
+            is_known &= ~is_blank(task.table.values[name])
+    return problem.rows.take(is_known) if LEAST_KNOWN <= is_known.mean() < 1 else None
+
+
+def _fit_terms(task: Task, problem: _Problem, rows: Rows) -> tuple[list[Term], Array]:
+    options, height = task.options, len(rows.roots)
     sample = rows
     if height > MOST_ROWS:
         random = np.random.default_rng(options.seed)
         sample = rows.take(np.sort(random.choice(height, MOST_ROWS, replace=False)))
     constraints = constraints_of(problem.split, rows.bins)
+    whole, groups = problem.rows, groups_of(task)
     prices = Prices(
         rows.bins.sizes.tolist(),
         rows.bins.ordered.tolist(),
         problem.spans,
-        design_effects(list(rows.bins.cells), rows.roots * rows.targets, groups_of(task)).tolist(),
+        design_effects(list(whole.bins.cells), whole.roots * whole.targets, groups).tolist(),
         constraints.directions.tolist(),
         float(np.square(sample.roots).sum()),
         (REVISING_MARKUP if _old_rules(task) else 1) / options.size,
@@ -232,13 +251,23 @@ def _write_sum(
         if amount:
             lines.append(Line(term, amount, abs(amount) * spread))
             totals += amount * width * (values / rows.roots.clip(1e-30)).astype(float)
-    name, best = sum_name(task), _fit_default(targets, totals, weights)
+    name, rules = sum_name(task), _write_lines(task, problem, lines)
+    best = _fit_default(targets, totals, _weigh_for_default(task, rules))
     start = _round_to(best, min(unit, DEFAULT_UNIT * size))
     leeway = min(error / math.sqrt(weight) + unit, MOST_BIAS * size)
     match task.start and old_rules and task.start.base.lists[name].default:
         case Default(outcome=float(old)) if abs(best - old) < leeway:
             start = old
-    return build_sum(task, name, _write_lines(task, problem, lines), start)
+    return build_sum(task, name, rules, start)
+
+
+def _weigh_for_default(task: Task, rules: Sequence[Rule]) -> Array:
+    """Where no line may allow for a blank, rows that have one must not shift all the others."""
+    weights = complete = effective_weights(task)
+    if task.options.missing_tests == "never":
+        for name in build_sum(task, sum_name(task), rules, 0.0).inputs:
+            complete = complete * ~is_blank(task.table.values[name])
+    return complete if np.count_nonzero(complete) >= LEAST_COMPLETE else weights
 
 
 def _fit_default(targets: Array, totals: Array, weights: Array) -> float:

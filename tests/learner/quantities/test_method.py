@@ -244,6 +244,31 @@ def test_being_measured_is_not_learned_under_another_name():
     assert rules.decide({}).outcome == pytest.approx(24, abs=0.5)
 
 
+@pytest.mark.parametrize("factor", [0.5, 1, 2])
+def test_blanks_that_may_not_be_tested_do_not_move_the_complete_rows(factor):
+    random = np.random.default_rng(0)
+    age, miles = random.integers(0, 20, 1500), random.integers(0, 200, 1500)
+    is_blank = random.random(1500) < 0.25
+    worth = 2000 - 60 * age + 6 * np.maximum(100 - miles, 0)
+    price = worth * np.where(is_blank, factor, 1) + random.normal(0, 30, 1500)
+    table = pl.DataFrame({"age": age, "miles": np.where(is_blank, np.nan, miles), "price": price})
+    rules = rulegen.learn(table, missing_tests="never")
+    errors = (predictions(rules, table) - worth)[~is_blank]
+    assert abs(errors.mean()) < 10 and np.abs(errors).mean() < 30
+    assert all(len(names_in(rule.condition)) == 1 for rule in rules.base.rules)
+
+
+def test_the_training_table_is_recognised_with_the_rows_that_were_left_out():
+    table = straight().with_columns(w=1)
+    table[5, "y"], table[7, "w"] = 999_999, 0
+    rules = rulegen.learn(table, target="y", weight="w")
+    report = rulegen.report(rules, table).to_dict()
+    assert report["training_rows"] == "same"
+    assert "include 1 row where 'y' lies far from all its other values (999,999)" in str(report)
+    table[6, "y"] += 1
+    assert rulegen.report(rules, table).to_dict()["training_rows"] == "different"
+
+
 def test_revising_fits_a_slope_again_and_keeps_its_remarks():
     old = str(rulegen.learn(straight(), only=["x"])).replace("RULE p1:", "# by area\nRULE p1:")
     steeper = straight(seed=1).with_columns(pl.col("y") + pl.col("x"))
