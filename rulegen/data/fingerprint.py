@@ -6,7 +6,7 @@ import zlib
 import numpy as np
 
 from rulegen.data.encoded import EncodedTable, is_blank
-from rulegen.data.infer.targets import find_wild
+from rulegen.data.wild import find_wild
 from rulegen.model.rulebase import RuleBase
 from rulegen.support.arrays import Array
 

@@ -19,6 +19,7 @@ from rulegen.data.infer.screening import (
     why_not_numbers,
 )
 from rulegen.data.options import ReadOptions, flag
+from rulegen.data.wild import find_wild
 from rulegen.model.columns import Column
 from rulegen.model.values import spelling
 from rulegen.support.display import counted
@@ -26,8 +27,6 @@ from rulegen.support.display import counted
 MAX_CLASSES = 1000
 _MAX_NUMERIC_CLASSES = 100
 _FEW_ROWS = 5
-_WILD, _FEWEST_COMPARED = 10, 20
-_TAIL_ROWS, _UNUSUAL_JUMP = 10, 5
 
 # Whether a target of numbers is a quantity: only if it is `evident`, or wherever it can be.
 Quantities: TypeAlias = Literal["refused", "evident", "preferred"]
@@ -136,33 +135,6 @@ def _are_amounts(numbers: NDArray[Any], rows: NDArray[Any]) -> bool:
     distances = np.abs(np.arange(len(rows)) - rows.argmax())
     has_thin_tail = min(rows[0], rows[-1]) < _FEW_ROWS < rows.max()
     return bool(has_thin_tail and np.corrcoef(distances, np.log(rows))[0, 1] < -0.7)
-
-
-def find_wild(values: NDArray[Any]) -> NDArray[Any]:
-    """The places of a few values that lie ten times as far from the median as any other.
-
-    Five or more may be a pattern that a rule can explain, and a heavy tail has such jumps of its
-    own. A code such as 9999 is wild even so.
-    """
-    known = np.flatnonzero(~np.isnan(values))
-    distances = np.abs(values[known] / 2 - np.median(values[known] / 2))  # so as not to overflow
-    if np.count_nonzero(distances) < _FEWEST_COMPARED:
-        return known[:0]
-    most = min(max(len(known) // 50, 1), int(np.count_nonzero(distances)) // 5)
-    n_tail = min(_TAIL_ROWS, int(np.count_nonzero(distances)) // 4)
-    furthest = np.argpartition(-distances, most + n_tail)[: most + n_tail + 1]
-    furthest = furthest[np.argsort(-distances[furthest], kind="stable")]
-    logs = np.log(distances[furthest])
-    jumps = -np.diff(logs[: most + 1])
-    for gap in np.flatnonzero(jumps > np.log(_WILD))[::-1]:
-        wild = np.sort(known[furthest[: gap + 1]])
-        digits = {digit for value in values[wild].tolist() for digit in spelling(abs(value))}
-        tail = logs[gap + 1 : gap + 2 + n_tail]
-        usual_jump = np.mean(tail[:-1] - tail[-1])  # from the second largest value (Hill, 1975)
-        is_beyond_tail = jumps[gap] > _UNUSUAL_JUMP * usual_jump
-        if (len(wild) < _FEW_ROWS and is_beyond_tail) or digits <= {"9", "."}:
-            return wild
-    return known[:0]
 
 
 def _on_wild(labels: Texts, values: NDArray[Any], wild: NDArray[Any]) -> str:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from rulegen.data.infer.targets import find_wild
+from rulegen.data.wild import find_wild
 from rulegen.engine.metrics.results import Result
 from rulegen.support.diagnostics import RulegenError
 from rulegen.support.display import Figure, counted, decimals, format_figures, share_of

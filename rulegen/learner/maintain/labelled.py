@@ -9,10 +9,10 @@ import numpy as np
 
 from rulegen.data.binding import bind
 from rulegen.data.cells import find_columns, name_key
-from rulegen.data.infer.targets import find_wild
 from rulegen.data.infer.training import training_table
 from rulegen.data.options import ReadOptions, Source
 from rulegen.data.tables import open_table
+from rulegen.data.wild import find_wild
 from rulegen.engine.metrics.aim import referrals_of
 from rulegen.engine.metrics.counts import labelled
 from rulegen.engine.metrics.evaluation import bind_labelled, require_measurable
