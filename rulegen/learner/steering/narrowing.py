@@ -257,6 +257,13 @@ def within_max_inputs(
     sources, pinned = partial(find_sources, start.base), (*start.pinned, *start.pinned_points)
     fixed = sources([name for rule in pinned for name in names_of(rule)])
     room = max(most - len(fixed), 0)
+
+    def narrow_to(names: Sequence[str]) -> Task:
+        kept = fixed.union(names)
+        inputs = tuple(column for column in task.inputs if sources([column.name]) <= kept)
+        old = tuple(rule for rule in start.revisable if sources(names_of(rule)) <= kept)
+        return replace(task, inputs=inputs, start=task.start and replace(start, revisable=old))
+
     while True:
         base = learn(task)
         used = sources(base.inputs) - fixed
@@ -270,7 +277,10 @@ def within_max_inputs(
             table = replace(task.table, values={**task.table.values, **shuffled})
             importance[source] = loss(base, table)
         size = max(room, int(tuning.INPUTS_KEPT * len(used)))
-        kept = fixed.union(sorted(importance, key=lambda name: -importance[name])[:size])
-        inputs = tuple(column for column in task.inputs if sources([column.name]) <= kept)
-        old = tuple(rule for rule in start.revisable if sources(names_of(rule)) <= kept)
-        task = replace(task, inputs=inputs, start=task.start and replace(start, revisable=old))
+        ranked = sorted(importance, key=lambda name: -importance[name])
+        tied = [name for name in ranked if importance[name] == importance[ranked[size]]]
+        if tied[0] in ranked[:size] and ranked[size] not in base.inputs:
+            # A formula's columns are shuffled as one. It does not fit, so try each of them alone.
+            alone = {name: loss(learn(narrow_to([name])), task.table) for name in tied}
+            ranked.sort(key=lambda name: (-importance[name], alone.get(name, 0)))
+        task = narrow_to(ranked[:size])

@@ -10,6 +10,9 @@ from rulegen.cli.main import main
 from rulegen.model.conditions import Between, Compare, Missing, values_in
 from tests.learner.points.tables import adding, every_test, points, risks, tangled
 
+# Records reach beyond the table's range on purpose.
+pytestmark = pytest.mark.filterwarnings("ignore:.*outside the range that the rules were measured")
+
 KINDS = {
     "list": ({}, "prediction"),
     "aimed list": ({"min_recall": {"bad": 0.9}}, "prediction"),
@@ -127,7 +130,8 @@ def test_formulas_become_columns(method, start):
     assert {test.name for test in every_test(rules)} <= {"dti", "score"}
     assert "# the usual measure\n" in str(rules) and "unused" not in str(rules)
     assert rules.evaluate(ratios()).accuracy > 0.99
-    assert len(rulegen.learn(ratios(), method=method, start=begun, max_inputs=1).base.inputs) == 1
+    alone = rulegen.learn(ratios(), method=method, start=begun, max_inputs=1)
+    assert list(alone.base.inputs) == ["income"]  # which tells more than debt does
 
 
 @pytest.mark.parametrize("method", ["pooled", "points"])
