@@ -11,7 +11,9 @@ from rulegen.learner.task import read_task
 from rulegen.model.options import learn_options
 from tests.learner.tables import METHODS, accuracy, from_counts, loans, summary_of
 
-pytestmark = pytest.mark.filterwarnings("ignore::rulegen.api.tables.ReadingNotice")
+pytestmark = pytest.mark.filterwarnings(
+    "ignore::rulegen.ReadingNotice", "ignore::rulegen.LearningWarning"
+)
 
 
 def noise(n_rows):

@@ -19,7 +19,9 @@ from tests.learner.tables import (
 )
 from tests.learner.textbook.conftest import EXAMPLES, TENNIS
 
-pytestmark = pytest.mark.filterwarnings("ignore::rulegen.api.tables.ReadingNotice")
+pytestmark = pytest.mark.filterwarnings(
+    "ignore::rulegen.ReadingNotice", "ignore::rulegen.LearningWarning"
+)
 
 
 @pytest.mark.parametrize(
