@@ -51,3 +51,14 @@ def test_the_margin_is_given_up_where_it_would_flag_everyone(method):
     rules, summary = rulegen.learn_with_summary(table, method=method, min_recall={"yes": 0.95})
     assert outcomes(rules, table).to_list() == table["sign"].to_list()
     assert "96.0% for yes (95% interval 86.5% to 98.9%" in str(summary)
+
+
+@pytest.mark.filterwarnings("ignore::rulegen.LearningWarning")
+def test_a_card_gets_finer_bands_rather_than_flag_everyone():
+    random = np.random.default_rng(0)
+    lab = random.uniform(0, 10, 1500).round(1)
+    has_event = random.random(1500) < np.where(lab > 8, 0.2, 0.0025 * lab)
+    table = pl.DataFrame({"lab": lab, "event": np.where(has_event, "yes", "no")})
+    rules = rulegen.learn(table, method="points", min_recall={"yes": 0.95}, size=0.25)
+    is_flagged = (rules.predict(table)["prediction"] == "yes").to_numpy()
+    assert is_flagged[has_event].mean() >= 0.95 and is_flagged.mean() < 0.95

@@ -73,8 +73,21 @@ def learn_card(task: Task) -> RuleBase:
         return rows.loss(np.log(chances / (1 - chances)))
 
     base = within_max_inputs(task, _learn_with_pinned, loss_on)
+    for factor in constants.FINER_SIZES:
+        if not _is_too_coarse(task, base):
+            break
+        finer = replace(task, options=replace(task.options, size=task.options.size * factor))
+        base = within_max_inputs(finer, _learn_with_pinned, loss_on)
     pinned = task.start.pinned_points if task.start else ()
     return base.with_statements(s for s in base.statements if s not in pinned)
+
+
+def _is_too_coarse(task: Task, base: RuleBase) -> bool:
+    """Whether a recall is met only by flagging every row: the safest score has too many cases."""
+    point = operating_point(task)
+    if not (point and point.is_recall and base.lists[base.goal].rules):
+        return False
+    return bool(np.ptp(step_values(lowered(base), task.table)[base.goal]) == 0)
 
 
 def labelled_rows(task: Task) -> Rows:

@@ -55,3 +55,4 @@ SETTLED = 0.1  # in log-odds: the next step would be under a tenth of a point
 LINE_RIDGE = 0.01  # keeps the slope of a score that parts the classes finite
 # Small points start from roundings that stretch the largest to these times the most.
 STRETCHES = 0.6, 2.0, 16  # from, to, and how many
+FINER_SIZES = (2, 4, 8)  # multiples of `size` to try for a card that would flag every row
