@@ -1,3 +1,4 @@
+import gc
 import io
 import os
 import signal
@@ -30,6 +31,12 @@ settings.load_profile("seeded")
 def scale_examples(in_ci):
     """How many examples a property test gets under this profile, given how many it gets in CI."""
     return max(in_ci * settings().max_examples // 100, 5)
+
+
+def pytest_collection_finish():
+    """The libraries and the tests last to the end, so the collector need not keep visiting them."""
+    gc.collect()
+    gc.freeze()
 
 
 def pytest_sessionfinish(session):

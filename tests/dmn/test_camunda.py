@@ -1,5 +1,6 @@
 """Models as Camunda 7 and 8 write them, which declare their inputs only in their columns."""
 
+import warnings
 from datetime import date
 
 import pytest
@@ -54,8 +55,9 @@ def test_a_name_that_nothing_binds_is_no_input_in_silence(document, name, doubt,
     assert f"\nINPUT {name}: text" in str(rules).partition(doubt)[2]
 
 
-@pytest.mark.filterwarnings("default")
-def test_a_command_gives_that_warning_in_a_line(tmp_path, command):
+@pytest.mark.parametrize("action", ["default", "ignore", "error"])
+def test_a_command_gives_that_warning_in_a_line_under_any_filter(action, tmp_path, command):
+    warnings.simplefilter(action)
     (tmp_path / "m.dmn").write_text(camunda(AGE_GROUP, fare("band")))
     [line] = command("fmt", "m.dmn")[2].splitlines()
     assert "warning: m.dmn: 'band' is taken for an input" in line

@@ -3,6 +3,7 @@
 import math
 import random
 from datetime import date, datetime
+from functools import cache
 
 import polars as pl
 import pytest
@@ -145,10 +146,17 @@ def test_thresholds_are_exact_to_the_last_bit(run):
     assert outcomes(run, text, cells) == ["hit"] * len(numbers) + [None] * 2 * len(numbers)
 
 
+@cache
+def long_case():
+    """The reference interpreter takes seconds over it."""
+    base, records = long_list(1100).base, long_list_records(1100)
+    return base, frame_of(base, records), expected(base, records)
+
+
 @targets(*RUNNING)
 def test_long_lists(run):
-    base, records = long_list(1100).base, long_list_records(1100)
-    assert run(base, frame_of(base, records)) == expected(base, records)
+    base, frame, rows = long_case()
+    assert run(base, frame) == rows
 
 
 @targets(*RUNNING)

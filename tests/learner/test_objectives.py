@@ -18,7 +18,9 @@ from tests.learner.tables import (
     summary_of,
 )
 
-pytestmark = pytest.mark.filterwarnings("ignore::rulegen.api.tables.ReadingNotice")
+pytestmark = pytest.mark.filterwarnings(
+    "ignore::rulegen.ReadingNotice", "ignore::rulegen.LearningWarning"
+)
 
 
 def decisions(rules, values):
