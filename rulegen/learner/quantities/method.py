@@ -45,7 +45,8 @@ REVISING_MARKUP = 2.0  # on the price of a new rule in a file that people have r
 SHARP_SHARE = 0.05
 MOST_FITS = 4
 NEWTON_STEPS = 4
-LEAST_KNOWN = 0.5  # of the rows, for the terms to be fitted again without those that have blanks
+LEAST_KEPT = 0.5  # of the rows, for the terms to be fitted again without those that have blanks
+BLANKS_NOISE = 2.0  # times the other rows' variance of errors, from which blanks fit badly
 LEAST_COMPLETE = 10  # rows without a blank, for the default to be fitted on them alone
 NOISE_PER_UNIT = 10  # amounts are rounded to a power of ten under this part of the typical error
 # Of the target's mean size, since rounding the default, or keeping an old one, moves every row.
@@ -95,7 +96,10 @@ def can_judge(task: Task, rule: Rule) -> bool:
     """Whether the rule sets enough rows apart from the others for its number to be fitted."""
     if task.table.height < ROWS_PER_LINE * len(_old_rules(task)):
         return False
-    amounts = sum_totals(_alone(task, unit_rule(rule)), task.table)
+    return _sets_rows_apart(sum_totals(_alone(task, unit_rule(rule)), task.table))
+
+
+def _sets_rows_apart(amounts: Array) -> bool:
     return bool(np.count_nonzero(amounts != np.median(amounts)) >= LEAST_ROWS)
 
 
@@ -106,9 +110,10 @@ def _learn_sum(task: Task) -> RuleBase:
         problem = _set_up(task, further_cuts)
         task.progress("selecting rules")
         terms, coefficients = _fit_terms(task, problem, problem.rows)
-        if known := _take_known_rows(task, problem, terms):
-            terms, coefficients = _fit_terms(task, problem, known)
         residuals = problem.rows.residuals(terms, coefficients)
+        if rows := _take_rows_to_refit(task, problem, terms, residuals):
+            terms, coefficients = _fit_terms(task, problem, rows)
+            residuals = problem.rows.residuals(terms, coefficients)
         if not (cuts := list(_find_sharp_cuts(problem, residuals))):
             break
         for name, cut in cuts:
@@ -147,18 +152,36 @@ def _mean_and_deviation(values: Array, weights: Array) -> tuple[float, float]:
     return mean * largest, (deviation if deviation > 1e-14 else 1.0) * largest
 
 
-def _take_known_rows(task: Task, problem: _Problem, terms: Sequence[Term]) -> Rows | None:
-    """Those to fit again on, if a term could be a way round `missing_tests never`.
+def _find_untested_blanks(task: Task, rules: Sequence[Rule]) -> list[Array]:
+    """For each input of the rules, its blank rows, if no rule may test for them."""
+    if task.options.missing_tests != "never":
+        return []
+    names = build_sum(task, sum_name(task), rules, 0.0).inputs
+    return [blanks for name in names if (blanks := is_blank(task.table.values[name])).any()]
 
-    `mileage > 1000 AND year > 2011` may pay only by sparing the blanks their share of a slope.
+
+def _take_rows_to_refit(
+    task: Task, problem: _Problem, terms: Sequence[Term], residuals: Array
+) -> Rows | None:
+    """Less those whose blanks may have shaped the terms, if there are any and enough others.
+
+    Blanks that fit badly pull the amounts their way, and `mileage > 1000 AND year > 2011` can
+    serve as `IS KNOWN`. Other rows with blanks stay, since a small table needs them.
     """
-    if task.options.missing_tests != "never" or _old_rules(task):
+    if task.options.missing_tests != "never":
         return None
-    is_known = np.ones(task.table.height, bool)
-    for column in {column for term in terms if term.n_parts > 1 for column in term.columns}:
-        if (name := problem.scales[column].column.name) in task.table.values:
-            is_known &= ~is_blank(task.table.values[name])
-    return problem.rows.take(is_known) if LEAST_KNOWN <= is_known.mean() < 1 else None
+    rules = _write_lines(task, problem, [Line(term, 1.0, 0.0) for term in terms[1:]])
+    joint = [rule for rule in rules if len(_alone(task, rule).inputs) > 1]
+    suspects = _find_untested_blanks(task, joint) + [
+        blanks
+        for blanks in _find_untested_blanks(task, rules)
+        if not blanks.all() and residuals[blanks].var() > BLANKS_NOISE * residuals[~blanks].var()
+    ]
+    is_kept = ~np.any(suspects, axis=0)
+    if not suspects or is_kept.mean() < LEAST_KEPT:
+        return None
+    kept = problem.rows.take(is_kept)
+    return kept if all(map(_sets_rows_apart, kept.old_rules)) else None
 
 
 def _fit_terms(task: Task, problem: _Problem, rows: Rows) -> tuple[list[Term], Array]:
@@ -252,22 +275,16 @@ def _write_sum(
             lines.append(Line(term, amount, abs(amount) * spread))
             totals += amount * width * (values / rows.roots.clip(1e-30)).astype(float)
     name, rules = sum_name(task), _write_lines(task, problem, lines)
-    best = _fit_default(targets, totals, _weigh_for_default(task, rules))
+    # Blanks that no line may allow for must not shift all the other rows.
+    complete = weights * ~np.any(_find_untested_blanks(task, rules), axis=0)
+    is_enough = np.count_nonzero(complete) >= LEAST_COMPLETE
+    best = _fit_default(targets, totals, complete if is_enough else weights)
     start = _round_to(best, min(unit, DEFAULT_UNIT * size))
     leeway = min(error / math.sqrt(weight) + unit, MOST_BIAS * size)
     match task.start and old_rules and task.start.base.lists[name].default:
         case Default(outcome=float(old)) if abs(best - old) < leeway:
             start = old
     return build_sum(task, name, rules, start)
-
-
-def _weigh_for_default(task: Task, rules: Sequence[Rule]) -> Array:
-    """Where no line may allow for a blank, rows that have one must not shift all the others."""
-    weights = complete = effective_weights(task)
-    if task.options.missing_tests == "never":
-        for name in build_sum(task, sum_name(task), rules, 0.0).inputs:
-            complete = complete * ~is_blank(task.table.values[name])
-    return complete if np.count_nonzero(complete) >= LEAST_COMPLETE else weights
 
 
 def _fit_default(targets: Array, totals: Array, weights: Array) -> float:

@@ -252,10 +252,11 @@ def test_blanks_that_may_not_be_tested_do_not_move_the_complete_rows(factor):
     worth = 2000 - 60 * age + 6 * np.maximum(100 - miles, 0)
     price = worth * np.where(is_blank, factor, 1) + random.normal(0, 30, 1500)
     table = pl.DataFrame({"age": age, "miles": np.where(is_blank, np.nan, miles), "price": price})
-    rules = rulegen.learn(table, missing_tests="never")
-    errors = (predictions(rules, table) - worth)[~is_blank]
-    assert abs(errors.mean()) < 10 and np.abs(errors).mean() < 30
-    assert all(len(names_in(rule.condition)) == 1 for rule in rules.base.rules)
+    learned = rulegen.learn(table, missing_tests="never")
+    for rules in (learned, rulegen.revise(learned, table[1:])):
+        errors = (predictions(rules, table) - worth)[~is_blank]
+        assert abs(errors.mean()) < 10 and np.abs(errors).mean() < 30
+        assert all(len(names_in(rule.condition)) == 1 for rule in rules.base.rules)
 
 
 def test_the_training_table_is_recognised_with_the_rows_that_were_left_out():
