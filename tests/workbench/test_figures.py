@@ -281,3 +281,11 @@ def test_predictions_keep_the_tables_semicolons_and_decimal_mark(launch, tmp_pat
         headers={"Origin": workbench.url.rsplit("/", 2)[0]},
     )
     assert answer.text.splitlines()[1:] == [f"VW;1{mark}6;3{mark}2;;;", "Kia;2;4;;;"]
+
+
+def test_a_wild_label_is_pointed_out_beside_the_error(connect, tmp_path):
+    text = "TARGET price: number\nDEFAULT price = 10"
+    (tmp_path / "cars.rules").write_text(text)
+    (tmp_path / "cars.csv").write_text("\n".join(map(str, ["price", *range(30), 123456])))
+    shown = panels(connect(tmp_path / "cars.rules", tmp_path / "cars.csv"), text)
+    assert "far from all its other values (123,456)" in shown["summary"].text
