@@ -19,6 +19,7 @@ from rulegen.learner.start import Start
 from rulegen.model.columns import Column
 from rulegen.model.options import LearnOptions
 from rulegen.model.rulebase import RuleBase
+from rulegen.model.values import spelling
 from rulegen.support.arrays import Array
 from rulegen.support.diagnostics import DataError, RulegenError, did_you_mean
 from rulegen.support.display import counted
@@ -26,6 +27,7 @@ from rulegen.support.display import counted
 Progress = Callable[[str], None]
 NO_START = RuleBase(())
 _BANDS = 4
+_SHARE_BEYOND_LIMIT = 0.05  # of the measured values; fewer are strays
 
 
 def no_progress(_: str) -> None:
@@ -143,6 +145,8 @@ def read_task(
     notices = list(read.notices)
     if start.statements:
         task = replace(task, start=Start(start, read.target, options.method == "points"))
+    if options.method != "textbook":
+        task = _with_censored_apart(task, named, reading, notices)
     check_times(task)
     if options.group is None and options.time is None and validation is None:
         task = _with_found_group(task, read.group, notices)
@@ -151,6 +155,37 @@ def read_task(
     if options.weight is not None:
         task = without_weightless(task, options.weight, notices)
     return task, notices
+
+
+def _with_censored_apart(
+    task: Task, named: set[str], reading: ReadOptions, notices: list[str]
+) -> Task:
+    """`<20` is read as 19.9, which is no amount to rank above another laboratory's measured 12.
+
+    Columns that the start names, or whose codes or spellings were given, are left as they are.
+    """
+    special = dict(task.options.special)
+    given = named.union(map(name_key, [*special, *filter(None, reading.recode)]))
+    for column in task.inputs:
+        name, values = column.name, task.table.values[column.name]
+        if column.kind != "number" or name_key(name) in given:
+            continue
+        limits = {text: float(value) for text, value in column.reading.recodes if _is_limit(text)}
+        for text, value in limits.items():
+            measured = values[~np.isnan(values) & ~np.isin(values, [*limits.values()])]
+            is_beyond = measured < value if text[0] == "<" else measured > value
+            if is_beyond.sum() > _SHARE_BEYOND_LIMIT * len(measured):
+                special[name] = tuple(sorted({*special.get(name, ()), value}))
+                notices.append(
+                    f"{name!r} also has measured values that are {text}, so the rules keep "
+                    f"{text!r} apart from them, as the special code {spelling(value)}"
+                )
+    return replace(task, options=replace(task.options, special=special))
+
+
+def _is_limit(text: str) -> bool:
+    """`<=5` is none, as it is read as a measured 5 is."""
+    return text.startswith(("<", ">")) and "=" not in text
 
 
 def _with_found_group(task: Task, group: str | None, notices: list[str]) -> Task:

@@ -78,12 +78,17 @@ class Usage:
     is_counted_here: bool  # a recount on these rows gives every stored count again
     stability: tuple[Stability, ...] = ()  # of a card's score, and then of its inputs
     left_out: int = 0  # rows with no label, if the others are those that the file was counted on
+    has_weights: bool = False  # whether the file was learned with them
 
     def __str__(self) -> str:
         rules = _table(_RULE_HEADS, [rule.cells() for rule in self.rules], left=2)
         inputs = _table(_INPUT_HEADS, [found.cells() for found in self.inputs], left=1)
         indices = [(name, decimals(psi), decimals(usual)) for name, psi, usual in self.stability]
         stability = _table(("stability of", "PSI", "by chance"), indices, left=1)
+        if self.stability and self.has_weights:
+            stability += (
+                "\nThe PSI counts rows, not weights, so compare tables that were sampled alike."
+            )
         heading = f"On {counted(self.rows, 'row')}"
         if self.left_out:
             heading += (
@@ -209,7 +214,8 @@ class Recount:
     def usage(self) -> Usage:
         figures = tuple(self._rule_usages()), tuple(self.input_usages())
         about_rows = self._familiarity(), self._is_as_stored()
-        return Usage(self.table.height, *figures, *about_rows, tuple(self._stabilities()))
+        stability, has_weights = tuple(self._stabilities()), bool(self.base.learned.get("weight"))
+        return Usage(self.table.height, *figures, *about_rows, stability, has_weights=has_weights)
 
     def as_measured(self) -> "Recount":
         """Brackets count only labelled rows, so the very table that they are from has no drift."""

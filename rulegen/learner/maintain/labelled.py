@@ -112,7 +112,9 @@ def task_to_revise(
         for header in frame.columns
         if name_key(header) in known and name_key(header) != name_key(target or base.goal)
     }
-    ignored = set(find_columns(options.ignore, frame.columns, frame.origin).values())
+    derived = set(map(name_key, base.lists)).difference(map(name_key, frame.columns))
+    to_ignore = [name for name in options.ignore if name_key(name) not in derived]
+    ignored = set(find_columns(to_ignore, frame.columns, frame.origin).values())
     settled = [header for header, column in typed.items() if column.kind != "text"]
     ignore = [*ignored, *settled]
     require_measurable(base)

@@ -16,7 +16,7 @@ from rulegen.engine.table.running import step_values
 from rulegen.learner import tuning
 from rulegen.learner.start import Start, find_sources, names_of
 from rulegen.learner.task import NO_START, Task, by_name
-from rulegen.model.conditions import Missing, each_name_test
+from rulegen.model.conditions import Missing, each_name_test, names_in
 from rulegen.model.options import OPTIONS, LearnOptions, check_method, options_naming
 from rulegen.model.rulebase import RuleBase
 from rulegen.model.statements import Rule
@@ -37,8 +37,9 @@ def steer_task(task: Task, formulas: RuleBase = NO_START) -> tuple[Task, list[st
     """
     _check_method(task)
     if task.start is not None:
-        if formulas is NO_START:  # revising reports such categories, and goes on
-            _refuse_undeclared_categories(task, task.start)
+        if formulas is NO_START:
+            used = task.start.base.columns.keys() - task.start.base.lists.keys()
+            _refuse_undeclared_categories(task, used - {task.target.name})
         formulas, task = task.start.base, _add_derived(task, task.start)
     options = task.options
     names = [name for name in task.table.columns if name not in (task.target.name, *options.aside)]
@@ -69,6 +70,9 @@ def steer_task(task: Task, formulas: RuleBase = NO_START) -> tuple[Task, list[st
     task = replace(task, options=options, inputs=inputs)
     _check_kinds(task)
     if task.start is not None:
+        if not task.is_quantity:  # such rows would be fitted as blanks, yet fall in no band
+            banded = {name for line in task.start.revisable for name in names_in(line.condition)}
+            _refuse_undeclared_categories(task, banded.intersection(c.name for c in inputs))
         _check_start(task, task.start)
     return task, [*notices, *_note_idle_cuts(task)]
 
@@ -139,13 +143,12 @@ def _add_derived(task: Task, start: Start) -> Task:
     return add_steps(task, start.base, list(start.derived), as_inputs=start.derived)
 
 
-def _refuse_undeclared_categories(task: Task, start: Start) -> None:
-    used = start.base.columns.keys() - start.base.lists.keys() - {task.target.name}
+def _refuse_undeclared_categories(task: Task, used: Container[str]) -> None:
     for name in (n for n, column in task.table.columns.items() if not column.is_numeric):
         if name in used and (strays := int((task.table.values[name] == OTHER).sum())):
             raise RulegenError(
-                f"in {counted(strays, 'row')}, {name!r} has a category that the starting rules "
-                "do not declare; add it there, or give it as --missing"
+                f"in {counted(strays, 'row')}, {name!r} has a category that the rules do not "
+                "declare; add it to their INPUT, as a category or under READ missing (...)"
             )
 
 

@@ -399,3 +399,42 @@ def test_a_band_that_takes_in_the_blanks_is_not_too_sure(seed):
     assert (
         points(table, max_rules=1).evaluate(table).to_dict()["positive"]["calibration_slope"] > 0.85
     )
+
+
+@pytest.mark.filterwarnings("ignore::rulegen.ReadingNotice")
+@pytest.mark.parametrize("limits", [(5, 20), (20, 20)])
+def test_a_censored_result_among_measured_ones_is_a_code(limits):
+    random = np.random.default_rng(0)
+    values = random.lognormal(2.4, 1.1, 4000).round().astype(int)
+    own = random.choice(limits, 4000)
+    cells = [f"<{limit}" if v < limit else str(v) for v, limit in zip(values, own, strict=True)]
+    rules = points(pl.DataFrame({"trop": cells, "y": drawn(1.3 * np.log1p(values) - 4.5)}))
+    score = {v: rules.decide({"trop": v}).values["score"] for v in ("<20", 12, 19, 19.7, 20)}
+    assert score[12] <= score[19] <= score[19.7] <= score[20] > score["<20"]
+    assert ("special {trop: (19.9)}" in str(rules)) == (limits == (5, 20))
+
+
+def test_revising_refuses_a_grade_that_no_band_can_hold():
+    table = pl.read_csv(LOANS).select("grade", "outcome")
+    start = rulegen.parse("INPUT grade: {A < B < C < D < E}\nDEFAULT outcome = good")
+    rules = rulegen.learn(table, method="points", start=start)
+    later = table.with_columns(pl.col("grade").replace("E", "F"))
+    with pytest.raises(RulegenError, match="'grade' has a category that"):
+        rulegen.revise(rules, later)
+    mended = rulegen.parse(str(rules).replace("E}", "E} READ missing (F)"))
+    revised = rulegen.revise(mended, later)
+    scores = [revised.decide({"grade": grade}).values["score"] for grade in "DF"]
+    assert 0 < scores[0] < scores[1]
+
+
+def test_revising_can_ignore_a_formula():
+    start = rulegen.parse("LET half = x / 2")
+    rules = points(risks(), start=start, ignore=["x"])
+    assert "x" in rules.inputs
+    assert "x" not in rulegen.revise(rules, risks(), ignore=["half"]).inputs
+
+
+def test_the_stability_of_a_weighted_card_is_said_to_count_rows():
+    table = risks().with_columns(w=pl.lit(2.0))
+    report = rulegen.check(points(table, target="y", weight="w"), table)
+    assert "PSI counts rows, not weights" in str(report)

@@ -173,7 +173,7 @@ def test_pinned_points_stay_and_are_not_learned_again(start):
         ({}, "LET z = absent * 2", "use 'absent', which is not an input"),
         ({}, "# nothing yet", "no declaration, formula or rule"),
         ({}, "LET z = colour * 2", "take 'colour' for number"),
-        ({}, "INPUT grade: {low < high}", "that the starting rules do not declare"),
+        ({}, "INPUT grade: {low < high}", "that the rules do not declare"),
     ],
 )
 def test_what_cannot_hold_is_refused(options, text, message, start):
