@@ -29,6 +29,7 @@ from rulegen.model.conditions import (
     names_in,
 )
 from rulegen.model.formulas import Call, Name, names_used
+from rulegen.model.values import folded
 
 OPERATORS = {
     "=": operator.eq,
@@ -206,6 +207,9 @@ def truth(condition, facts, columns, doubted=()):
 
     if isinstance(condition, FormulaTest):
         left, right = (value_of(side, facts) for side in condition.sides)
+        both = [columns[name] for name in names]
+        if all(c.kind == "text" and c.ignores_case and not c.rival_spellings for c in both):
+            left, right = (folded(s) if isinstance(s, str) else s for s in (left, right))
         return None if None in (left, right) else holds(left, condition.ops[0], right)
     value = facts[condition.name]
     if isinstance(condition, TextTest):

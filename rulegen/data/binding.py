@@ -20,7 +20,7 @@ from rulegen.data.formats.frames import holds_single_values
 from rulegen.data.options import NO_OPTIONS, ReadOptions, Source
 from rulegen.data.tables import open_batches
 from rulegen.model.columns import Column, find_recoding_fault
-from rulegen.model.values import SPACES
+from rulegen.model.values import SPACES, as_typed
 
 _MANY_TEXTS = 2000
 
@@ -40,7 +40,7 @@ def bind(
     stay integers, which spares a copy; only the table engine takes those.
     """
     wanted = {column.name: column for column in columns}
-    identities: dict[Any, int] = {None: MISSING}
+    identities: dict[Any, int] = {(None, None): MISSING}
     parts = []
     for batch in open_batches(source, options, {*wanted, *options.named_columns()}):
         found = find_columns(wanted, batch.columns, batch.origin)
@@ -58,7 +58,8 @@ def bind(
         }
         parts.append(EncodedTable(batch.height, wanted, values, unseen, codes))
     table = parts[0] if len(parts) == 1 else _joined(parts)
-    return replace(table, spellings=(*identities, None)) if compared else table
+    spellings = (*(text for text, _ in identities), None)
+    return replace(table, spellings=spellings) if compared else table
 
 
 def _joined(parts: list[EncodedTable]) -> EncodedTable:
@@ -146,9 +147,10 @@ def _coded(batch: Cells, column: Column) -> tuple[NDArray[Any], dict[str, int]]:
 
 
 def _identities(batch: Cells, column: Column, known: dict[Any, int]) -> NDArray[Any]:
-    """`known` gains a code for each new text."""
+    """`known` gains a code for each new text, and for each way in which it is typed."""
     texts = texts_of(batch, column.name)
-    codes = [known.setdefault(text, len(known)) for text in _spellings(batch, texts, column)]
+    spellings = _spellings(batch, texts, column)
+    codes = [known.setdefault((text, as_typed(text)), len(known)) for text in spellings]
     return texts.spread(np.array(codes, np.int32), MISSING)
 
 

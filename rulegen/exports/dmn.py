@@ -234,7 +234,8 @@ class _Writer:
             left, right = self._operand(test.left), self._operand(test.right)
             # Under = and !=, FEEL would take null for a value.
             cells = dict.fromkeys([*left.uses, *right.uses], "not(null)")
-            rows = [Row(cells, _fill(f"{{}} {test.op} {{}}", left, right))]
+            side = "lower case({})" if test.ignores_case else "{}"
+            rows = [Row(cells, _fill(f"{side} {test.op} {side}", left, right))]
         elif isinstance(test, Matches):
             text, sought = self._read_as[test.name], test.text
             whole = f"lower case({text})" if test.ignores_case else text

@@ -1,5 +1,6 @@
 """The type of a named value, and how to read it from a table."""
 
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import date, time
@@ -9,6 +10,8 @@ from typing import Any, Literal, TypeAlias
 from rulegen.model.values import (
     Recoding,
     Spellings,
+    as_typed,
+    folded,
     is_plain_number,
     read_boolean,
     read_date,
@@ -51,6 +54,7 @@ class Column:
     whole: bool = False  # a number declared as `integer`
     ranked: bool = False  # categories declared in order, as `{A < B < C}`
     boolean: bool = False  # declared as `boolean`, or concluded only as True and False
+    keeps_spelling: bool = False  # text that is copied, or compared with other text
 
     @property
     def is_numeric(self) -> bool:
@@ -76,9 +80,20 @@ class Column:
         is_forgiving = self.undeclared or self.reading.any_case or self.reading.usual
         return self.kind == "text" and not is_forgiving
 
+    @property
+    def ignores_case(self) -> bool:
+        return not (self.is_verbatim or self.reading.exact_case)
+
+    @property
+    def rival_spellings(self) -> set[str]:
+        """Those of its values that only letter case or the like tells apart, as `AA` and `aa`."""
+        counts = Counter(map(folded, self.categories))
+        return {text for text in self.categories if counts[folded(text)] > 1}
+
     def as_result(self, value: Any) -> Any:
         """A concluded value as its user gets it: a boolean's category is True or False."""
-        return value.lower() == "true" if self.boolean and isinstance(value, str) else value
+        is_boolean = self.boolean and isinstance(value, str)
+        return value.lower() == "true" if is_boolean else as_typed(value)
 
     def reader(self) -> Callable[[Any], float | date | time | str | None]:
         """A function that types one value, gives None if it is missing, or raises ValueError."""
@@ -101,7 +116,9 @@ class Column:
         if self.is_boolean:
             spellings = {category.lower(): category for category in self.categories}
             return partial(read_boolean, missing=missing, **spellings)
-        return Spellings(self.categories, missing, self.reading.exact_case, self.is_verbatim).read
+        return Spellings(
+            self.categories, missing, self.reading.exact_case, self.is_verbatim, self.keeps_spelling
+        ).read
 
 
 def find_recoding_fault(column: Column) -> str | None:

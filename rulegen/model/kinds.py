@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import date, time
-from itertools import permutations
+from itertools import chain, permutations
 from typing import TYPE_CHECKING
 
 from rulegen.model.columns import Column, Kind
@@ -55,35 +55,23 @@ def infer_types(
     for name, found in reversed([*lists.items()]):  # a test of a copy is a test of its source too
         for source in names_used(*found.formulas) if columns[name].kind == "text" else ():
             mentioned[source].update(mentioned[name])
-    _share_spellings(relations, columns, mentioned)
+    for test in relations:  # text that is compared with categories or a boolean is read like them
+        for one, other in permutations((s.name for s in test.sides if isinstance(s, Name)), 2):
+            if columns[one].kind == "category":
+                mentioned[other].update(dict.fromkeys(columns[one].categories))
+            elif {str(value).lower() for value in mentioned[one]} <= {"true", "false"}:
+                mentioned[other] = mentioned[other] or dict(mentioned[one])
     for name, values in mentioned.items():
         if columns[name].kind == "text":
             known = dict.fromkeys([*columns[name].categories, *map(str, values)])
             columns[name] = replace(columns[name], categories=tuple(known))
+    compared = (names_used(*test.sides) for test in relations)
+    copied = (names_used(*found.formulas) for found in lists.values())
+    pairs = (names for names in compared if all(columns[n].kind == "text" for n in names))
+    for name in {*chain(*pairs, *copied)} - lists.keys():
+        if columns[name].kind == "text":
+            columns[name] = replace(columns[name], keeps_spelling=True)
     return columns
-
-
-def _share_spellings(
-    relations: Sequence[FormulaTest],
-    columns: Mapping[str, Column],
-    mentioned: dict[str, dict[Value, None]],
-) -> None:
-    """Texts that are compared know the same spellings, so that one cell is read alike in both."""
-    names = ([side.name for side in test.sides if isinstance(side, Name)] for test in relations)
-    pairs = [
-        (one, other)
-        for own in names
-        for one, other in permutations(own, 2)
-        if columns[other].kind == "text"
-        and not (columns[one].is_numeric or columns[one].is_verbatim)
-    ]
-    is_growing = True
-    while is_growing:
-        is_growing = False
-        for one, other in pairs:
-            spellings = dict.fromkeys([*columns[one].categories, *mentioned[one]])
-            is_growing |= not spellings.keys() <= mentioned[other].keys()
-            mentioned[other].update(spellings)
 
 
 def _concluded_column(

@@ -124,9 +124,24 @@ def folded(text: str, exact_case: bool = False) -> str:
     return whole[1] if whole else text
 
 
+class Respelt(str):
+    """Text in the spelling that the rules test. A copy of it gives `typed`, the cell's own."""
+
+    typed: str
+
+
+def as_typed(value: Any) -> Any:
+    return value.typed if isinstance(value, Respelt) else value
+
+
+def comparable(text: str, ignores_case: bool) -> str:
+    """What counts when one input of text is compared with another."""
+    return folded(as_typed(text)) if ignores_case else as_typed(text)
+
+
 def spelling(value: Any) -> str:
     """A value as the text of a category: `True`, `1` for 1.0, `2024-01-31`."""
-    value = _unwrap_numpy(value)
+    value = _unwrap_numpy(as_typed(value))
     if isinstance(value, str):
         return str.__str__(value)  # not str(), which gives the name of an enumeration's member
     if isinstance(value, bytes):  # as SciPy and HDF5 give text
@@ -387,7 +402,9 @@ class Spellings:
         missing: Iterable[str] = (),
         exact_case: bool = False,
         verbatim: bool = False,
+        keeps_spelling: bool = False,
     ) -> None:
+        self._keeps_spelling = keeps_spelling
         self._exact_case, self._verbatim = exact_case, verbatim
         markers = {trimmed(marker) for marker in missing}
         self._missing = {folded(marker, exact_case) for marker in markers} | {""}
@@ -403,6 +420,13 @@ class Spellings:
 
     def read(self, value: Any) -> str | None:
         """The known spelling, else the value's own without outer spaces, or None if missing."""
+        found = self._find(value)
+        if self._keeps_spelling and found and found != (typed := trimmed(spelling(value))):
+            found = Respelt(found)
+            found.typed = typed
+        return found
+
+    def _find(self, value: Any) -> str | None:
         if is_absent(value):
             return None
         text = spelling(value)

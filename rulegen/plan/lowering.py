@@ -1,5 +1,6 @@
 """From a rule file to its plan. Only here is a written condition given its meaning."""
 
+import unicodedata
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from typing import TypeGuard, assert_never, cast
@@ -230,11 +231,17 @@ def predicate(condition: Condition, columns: Mapping[str, Column], truth: bool =
 
 def _search(test: TextTest, column: Column, truth: bool) -> Predicate:
     """Letter case counts where it does for `=`. Of categories, those that pass are listed."""
-    ignores_case = not (column.is_verbatim or column.reading.exact_case)
-    matches = Matches(test.name, test.op, test.text, ignores_case, negated=not truth)
+    forms = [test.text]
+    if not column.is_verbatim:  # é may be one character, or e and an accent
+        forms += [unicodedata.normalize("NFC", test.text), unicodedata.normalize("NFD", test.text)]
+    searches = [
+        Matches(test.name, test.op, text, column.ignores_case, negated=not truth)
+        for text in dict.fromkeys(forms)
+    ]
     if column.kind == "text":
-        return matches
-    passing = tuple(filter(matches.passes, column.categories))
+        return (disjoined if truth else conjoined)(searches)
+    join = any if truth else all
+    passing = tuple(c for c in column.categories if join(one.passes(c) for one in searches))
     return Among(test.name, passing) if passing else Among(test.name, column.categories, True)
 
 
@@ -261,6 +268,10 @@ def _related(
             return _by_category(columns[left.name], MIRRORED[op], columns[right.name], columns)
         if columns[right.name].kind == "category":
             return _by_category(columns[right.name], op, columns[left.name], columns)
+        if columns[left.name].kind == "text":
+            both = columns[left.name], columns[right.name]
+            ignores_case = all(one.ignores_case and not one.rival_spellings for one in both)
+            return Relation(left, op, right, ignores_case=ignores_case)
     return Relation(lower_formula(left, columns), op, lower_formula(right, columns))
 
 

@@ -11,6 +11,7 @@ import sys
 from abc import ABC, abstractmethod
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import replace
 from datetime import date, datetime, time, timedelta
 from functools import cached_property, reduce
 from itertools import chain, combinations, count, product
@@ -29,7 +30,7 @@ from rulegen.model.conditions import (
     Value,
     any_of,
 )
-from rulegen.model.values import date_readings, folded, marker_numbers, time_of
+from rulegen.model.values import as_typed, date_readings, folded, marker_numbers, time_of
 from rulegen.plan.steps import (
     AllOf,
     Among,
@@ -252,7 +253,7 @@ class Categories(Domain):
             if len({(peer.reading.exact_case, peer.is_verbatim) for peer in peers}) > 1:
                 varied = spellings
             elif column.kind == "text" and not column.is_verbatim:
-                # Case is forgiven only in the spellings that a file names, as a copy can show.
+                # Naming `aa` beside `AA` changes how `Aa` is read.
                 named = [set(peer.categories) for peer in peers]
                 varied = sorted(set.union(*named) - set.intersection(*named))
             spellings += [case(value) for value in varied for case in (str.upper, str.lower)]
@@ -265,10 +266,11 @@ class Categories(Domain):
         self._cells = dict(zip(self._values, count(1)))
         self._other = len(self._values) + 1
         self.everything = (1 << self._other + (not is_boolean)) - 1
-        # For each of this column's values, and for None: the other files' spellings read as it.
+        # For each of this column's values, and for None: the other spellings that are read as it.
         self._aliases: dict[Value | None, list[int]] = {None: [0]}
-        if foreign := () if alone else self._cells.keys() - column.categories:
-            read = column.reader()
+        has_aliases = column.keeps_spelling or not alone
+        if foreign := self._cells.keys() - column.categories if has_aliases else ():
+            read = replace(column, keeps_spelling=False).reader()
             for value in foreign:
                 self._aliases.setdefault(read(value), []).append(self._cells[value])
         self.respelt = frozenset(
@@ -303,6 +305,8 @@ class Categories(Domain):
     def cell(self, value: Value | None) -> int:
         if value is None:
             return 0
+        if as_typed(value) in self._cells:
+            return self._cells[as_typed(value)]
         if value in self._cells or not self._tests or value == self._novel:
             return self._cells.get(value, self._other)
         return self._cell_by_tests.get(self._passed(value), self._other)
@@ -318,9 +322,10 @@ class Categories(Domain):
         return next(spelling for spelling in spellings if spelling not in taken)
 
     def condition(self, mask: int) -> Condition:
+        aliases = mask_of([cell for cell, _ in self.respelt])
         inside, outside = (
             None if side >> self._other else [self._values[cell - 1] for cell in bits(side)]
-            for side in (mask, self.known & ~mask)
+            for side in (mask & ~aliases, self.known & ~mask & ~aliases)
         )
         return membership(self.column.name, inside, outside)
 

@@ -75,6 +75,7 @@ class Relation:
     op: Operator
     right: Formula
     or_unknown: bool = False  # it also holds if a side is missing; only in a `needs.Doubt`
+    ignores_case: bool = False  # otherwise two texts are compared as they were typed
 
 
 @dataclass(frozen=True, slots=True)

@@ -256,9 +256,9 @@ def test_a_quantity_is_compared_by_its_error():
         ("IF x > 1 THEN y = `a` DEFAULT y = MISSING", "MISSING", "`a`"),
         ("INPUT a: text DEFAULT y = `a`", "text", 'text READ missing ("n.d.")'),
         ("INPUT a: {p, q} TARGET y: text DEFAULT y = `a`", "q}", "q, r}"),
-        ("INPUT a: text IF a = Foo AND x > 1 AND x < 1 THEN y = z DEFAULT y = `a`", "text",
+        ("IF a = Foo THEN y = Foo DEFAULT y = `a`", "y = Foo", "y = `a`"),
+        ("INPUT a: text IF a = Foo THEN y = z DEFAULT y = `a`", "text",
          "text READ case any"),
-        ("IF a = Foo AND x > 1 AND x < 1 THEN y = z DEFAULT y = `a`", "Foo", "Bar"),
         ("INPUT a: number LET y = a * 2", "number", 'number READ missing ("-999")'),
     ],
 )  # fmt: skip

@@ -17,7 +17,7 @@ from rulegen.language.printing.printer import format_conclusion, format_formula
 from rulegen.language.spelling import format_name
 from rulegen.model.rulebase import RuleBase
 from rulegen.model.statements import Rule
-from rulegen.model.values import spelling
+from rulegen.model.values import as_typed, spelling
 from rulegen.plan.lowering import lowered
 from rulegen.plan.steps import Collection, Plan, Sum
 from rulegen.support.diagnostics import did_you_mean
@@ -108,7 +108,8 @@ def run(base: RuleBase, cases: Iterable[Case], on_missing: str = "default") -> C
     for case in cases:
         working = Working(everything, case.typed)
         reached.update(_reached(plan, working))
-        values, rules = dict(working.values), {n: v.rule for n, v in working.verdicts.items()}
+        values = {name: as_typed(value) for name, value in working.values.items()}
+        rules = {name: verdict.rule for name, verdict in working.verdicts.items()}
         if abstain and working.needs:
             values |= dict.fromkeys(plan.results)
             rules |= dict.fromkeys(plan.results)

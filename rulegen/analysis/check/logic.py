@@ -34,6 +34,7 @@ from rulegen.plan.steps import Sum, conjoined
 from rulegen.support.display import and_text
 
 _REQUIRED = "mend it; the file needs a rule with this conclusion, so it cannot just be removed"
+_STEERS = "mend it; its values bear on how the input is read, so it cannot just be removed"
 _LONGEST_CONFLICT = 30  # in preconditions; longer rules are not searched for the clash
 
 
@@ -49,8 +50,9 @@ class LogicChecker:
         judgements = judge_rules(self._search, self._base, independently=True)
         for judgement in reversed(judgements):  # the deepest first
             for finding in self._redundant_conclusions(judgement):
-                is_refused = judgement.is_required and finding.code != "undecided"
-                yield replace(finding, help=_REQUIRED) if is_refused else finding
+                help = _REQUIRED if judgement.is_required else _STEERS * judgement.steers_reading
+                is_refused = help and finding.code != "undecided"
+                yield replace(finding, help=help) if is_refused else finding
             first = judgement.conclusions[0]
             if not judgement.is_removable and first.cause != "never-true":
                 yield from self._redundant_conditions(first.boxed, first.position)

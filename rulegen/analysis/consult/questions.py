@@ -19,6 +19,7 @@ from rulegen.model.conditions import Value, names_in
 from rulegen.model.formulas import names_used
 from rulegen.model.rulebase import RuleBase
 from rulegen.model.statements import Rule
+from rulegen.model.values import as_typed
 from rulegen.plan.regions import MISSING, bits
 from rulegen.plan.steps import Plan, atoms, copied_by, names_of
 
@@ -73,7 +74,7 @@ class Questioner:
         return bounds.ranges[variable]
 
     def _box(self, known: Mapping[str, Value | None]) -> Box:
-        exact = {name: value for name in self._operands if (value := known.get(name)) is not None}
+        exact = {n: as_typed(known[n]) for n in self._operands if known.get(n) is not None}
         if exact != self._exact:  # formulas and text tests need the answer, and not only its cell
             self._exact, self._space = exact, Space(self._plan, known=exact)
         box = {}

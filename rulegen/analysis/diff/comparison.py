@@ -14,6 +14,7 @@ from rulegen.analysis.solver.space import KindConflict, Record, Space
 from rulegen.engine.record.interpreter import Working
 from rulegen.model.columns import Column
 from rulegen.model.rulebase import RuleBase
+from rulegen.model.values import as_typed
 from rulegen.plan.lowering import lowered
 from rulegen.plan.steps import Plan
 from rulegen.support.display import and_text, printable
@@ -167,13 +168,13 @@ def _confirm(record: Record, old: Plan, new: Plan) -> Witness | None:
     (old_rule, before), (new_rule, after) = (
         (None, None)
         if plan.goal is None
-        else (found.verdicts[plan.goal].rule, found.values[plan.goal])
+        else (found.verdicts[plan.goal].rule, as_typed(found.values[plan.goal]))
         for plan, found in ((old, was), (new, now))
     )
     shared = (
         name for name in new.results if name in old.results and {old.goal, new.goal} != {name}
     )
-    pairs = {name: (was.values[name], now.values[name]) for name in shared}
+    pairs = {name: (as_typed(was.values[name]), as_typed(now.values[name])) for name in shared}
     outputs = {name: pair for name, pair in pairs.items() if pair[0] != pair[1]}
     if before == after and not outputs:
         return None

@@ -11,6 +11,7 @@ from rulegen.analysis.solver.search import Avoid, Constraint, Search, Undecided
 from rulegen.analysis.solver.space import BoxedPlan, Space
 from rulegen.model import conditions as written
 from rulegen.model.conditions import And, Between, Condition, Missing, Not, Or, names_in
+from rulegen.model.formulas import names_used
 from rulegen.model.rulebase import RuleBase
 from rulegen.model.statements import conclusions
 from rulegen.plan.lowering import lowered, predicate
@@ -34,6 +35,7 @@ class Judgement(NamedTuple):
     conclusions: list[Conclusion]
     is_removable: bool
     is_required: bool  # the file would not load without it, however little it does
+    steers_reading: bool  # without it, some text could be read in another way
 
     @property
     def is_redundant(self) -> bool:
@@ -55,7 +57,7 @@ def judge_rules(search: Search, base: RuleBase, independently: bool = False) -> 
         _conclusion_key(b, p) for b in plan.lists.values() for p in range(len(b.step.branches))
     )
     branches = Counter(name for name, _ in givers.elements())
-    found = []
+    found, telling = [], _telling_spellings(plan)
     for rule in reversed(base.rules):
         own = []
         for name, _, _ in conclusions(rule):
@@ -73,14 +75,39 @@ def judge_rules(search: Search, base: RuleBase, independently: bool = False) -> 
             givers[key] == 1 and (key[0] in plan.used or base.lists[key[0]].adds) for key in keys
         )
         is_last_giver |= any(branches[name] == 1 for name, _ in keys)
-        judgement = Judgement(own, is_removable=False, is_required=is_last_giver)
-        if judgement.is_redundant and not (rule.pinned or has_own_reason or is_last_giver):
+        copied = names_used(*(outcome for _, outcome, _ in conclusions(rule)))
+        steers = _names_any(rule.condition, telling) or any(
+            telling.intersection(base.columns[name].categories) for name in copied
+        )
+        judgement = Judgement(own, False, is_required=is_last_giver, steers_reading=steers)
+        is_kept = rule.pinned or has_own_reason or is_last_giver or steers
+        if judgement.is_redundant and not is_kept:
             judgement = judgement._replace(is_removable=True)
             kept |= {conclusion.boxed.step.name: conclusion.others for conclusion in own}
             givers.subtract(keys)
             branches.subtract(name for name, _ in keys)
         found.append(judgement)
     return found[::-1]
+
+
+def _telling_spellings(plan: BoxedPlan) -> set[str]:
+    """The values that change how a text input is read, just by being named.
+
+    Without `aa`, that cell would be read as `AA`. With only `True` left, `yes` would be `True`.
+    """
+    found: set[str] = set()
+    for column in plan.plan.inputs.values():
+        if column.kind == "text" and column.ignores_case:
+            found |= column.rival_spellings
+        others = {text for text in column.categories if text.lower() not in ("true", "false")}
+        if column.kind == "text" and len(others) < len(column.categories):
+            found |= set(column.categories) if column.keeps_spelling else others
+    return found
+
+
+def _names_any(condition: Condition, values: set[str]) -> bool:
+    tests = written.each_name_test(condition) if values else ()
+    return any(not values.isdisjoint(written.values_in(test)) for test in tests)
 
 
 def _conclusion_key(boxed: BoxedList, position: int) -> tuple[str, str | bool]:
@@ -221,7 +248,8 @@ class _Shortener(NamedTuple):
             else:  # it works where it alone holds
                 contexts[i] = context.outside(among, among.everything ^ owned[i])
                 box, avoid, constraints = contexts[i].within(among, owned[i])
-            if not self.search.may_find([box], avoid, constraints):
+            is_idle = not self.search.may_find([box], avoid, constraints)
+            if is_idle and not _names_any(parts[i], _telling_spellings(self.plan)):
                 return Shortening(parts[i], join(parts[:i] + parts[i + 1 :]))
         for i, inner in contexts.items():
             if found := self.first(parts[i], inner, negate):

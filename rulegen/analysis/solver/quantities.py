@@ -16,7 +16,8 @@ from rulegen.analysis.solver.boxes import Box, BoxList, Point
 from rulegen.model.arithmetic import FUNCTIONS, as_float, finite, snap
 from rulegen.model.conditions import Value
 from rulegen.model.formulas import Function
-from rulegen.plan.regions import Categories, Domain, Intervals, bits, lowest, runs
+from rulegen.model.values import as_typed, comparable
+from rulegen.plan.regions import Categories, Domain, Intervals, bits, lowest, mask_of, runs
 
 _LARGEST = sys.float_info.max
 _CYCLES = {"month": 12, "weekday": 7}
@@ -60,6 +61,7 @@ class Operand:
     respelt: frozenset[tuple[int, Value]]  # and those that it reads as another value
     domain: Domain = field(compare=False)
     spellings: dict[Value, float] = field(compare=False)
+    ignores_case: bool = False
 
     @property
     def sources(self) -> tuple[int, ...]:
@@ -71,13 +73,14 @@ class Operand:
             return None
         value = point.exact.get(self.variable, None)
         value = self.domain.example(cell) if value is None else value
-        return dict(self.respelt).get(cell, value) if self.respelt else value
+        return dict(self.respelt).get(cell, value) if self.respelt else cast(Value, as_typed(value))
 
     def number(self, point: Point) -> float:
         if (value := self.value(point)) is None:
             return math.nan
         if isinstance(value, str):
-            return self.spellings.setdefault(value, float(len(self.spellings)))
+            key = comparable(value, self.ignores_case)
+            return self.spellings.setdefault(key, float(len(self.spellings)))
         return as_float(value)
 
     def range(self, box: Box, ranges: Ranges) -> Range:
@@ -87,10 +90,18 @@ class Operand:
             return ALWAYS_MISSING
         if isinstance(self.domain, Intervals):
             return Range(*self.domain.ends(known), can_be_missing)
-        if known.bit_count() > 1 or known & cast(Categories, self.domain).shared:
+        numbers = (self.number(Point({self.variable: cell})) for cell in bits(known))
+        number = next(numbers)
+        if known & self._of_many_values() or any(other != number for other in numbers):
             return Range(0, _LARGEST, can_be_missing)
-        number = self.number(Point({self.variable: lowest(known)}))
         return Range(number, number, can_be_missing)
+
+    def _of_many_values(self) -> int:
+        """The cell of `FOO`, which is read as `Foo`, stands for `fOo` too."""
+        shared = cast(Categories, self.domain).shared
+        if self.ignores_case or not self.domain.column.keeps_spelling:
+            return shared
+        return shared | mask_of([cell for cell, _ in self.domain.respelt])
 
     def split(self, box: Box, ranges: Ranges) -> Split | None:
         """A range blurs what is missing with what is not, and passes over holes."""

@@ -17,6 +17,7 @@ from rulegen.model.columns import Column
 from rulegen.model.conditions import Value
 from rulegen.model.formulas import NO_VALUE, Call, Formula, Name
 from rulegen.model.rulebase import RuleBase
+from rulegen.model.values import as_typed
 from rulegen.plan.lowering import lowered
 from rulegen.plan.regions import Categories, Domain, domain_of, texts_to_tell_apart
 from rulegen.plan.steps import (
@@ -72,9 +73,12 @@ class Space(Variables):
         searches = _searches(plans)
         domains: list[dict[str, Domain]] = [{} for _ in plans]
         for name, values in sorted(constants.items()):
-            values += [known[name]] if known and name in known else []
+            values += [as_typed(known[name])] if known and name in known else []
             users = [i for i, plan in enumerate(plans) if name in plan.inputs]
             columns = _agreed([plans[i].inputs[name] for i in users])
+            for column in columns:
+                if column.keeps_spelling and column.ignores_case and not column.is_boolean:
+                    values += map(str.swapcase, column.categories)  # read alike, copied apart
             texts = []
             if name in searches:
                 taken = chain(values, *map(_spellings_in, columns))
@@ -222,16 +226,18 @@ class BoxedPlan:
         domain = self.domains[name]
         return self._operand(name, domain.everything & ~domain.known)
 
-    def _operand(self, name: str, missing: int) -> Operand:
-        domain = self.domains[name]
-        return Operand(self.variables[name], missing, domain.respelt, domain, self.space.spellings)
+    def _operand(self, name: str, missing: int, ignores_case: bool = False) -> Operand:
+        variable, domain, spellings = self.variables[name], self.domains[name], self.space.spellings
+        is_as_typed = domain.column.keeps_spelling and not domain.column.is_boolean
+        respelt = frozenset() if is_as_typed else domain.respelt
+        return Operand(variable, missing, respelt, domain, spellings, ignores_case)
 
-    def number(self, formula: Formula) -> int:
-        """The variable of a formula."""
+    def number(self, formula: Formula, ignores_case: bool = False) -> int:
+        """The variable of a formula, or of an input of text."""
         space = self.space
         match formula:
             case Name(name) if name in self.plan.inputs:
-                return space.quantity(self._operand(name, self.domains[name].missing))
+                return space.quantity(self._operand(name, self.domains[name].missing, ignores_case))
             case Name(name):
                 return self.variables[name]
             case Call("min" | "max" as function, arguments):
@@ -256,7 +262,8 @@ class BoxedPlan:
         left, op, right = atom.left, str(atom.op), atom.right
         if isinstance(right, Name | Call):
             if isinstance(left, Name | Call):
-                return self.space.comparison(self.number(left), op, self.number(right))
+                one, other = (self.number(side, atom.ignores_case) for side in (left, right))
+                return self.space.comparison(one, op, other)
             left, op, right = right, op.translate(_MIRRORED), left
         variable = self.number(left)
         return variable, self.space.scale(variable).compared(op, as_float(right))

@@ -263,6 +263,8 @@ class _Writer:
                 yield f"    {variable} = {variable} if {variable} == {variable} else None  # NaN"
             elif column.boolean:
                 yield f'    {variable} = {variable} and {variable}.lower() == "true"'
+            elif column.kind == "text":
+                yield f"    {variable} = as_typed({variable})"
         pairs = "".join(f"({name!r}, {self._variables[name]}), " for name in plan.steps)
         yield f"    concluded = ({pairs.rstrip()})"
         outcome = "None" if plan.goal is None else self._variables[plan.goal]
@@ -306,7 +308,7 @@ class _Writer:
 def _input(column: Column) -> str:
     reading, read = column.reading, column.type_reader()
     settings: dict[str, Any] = {"missing": reading.missing, "exact_case": reading.exact_case}
-    settings["verbatim"] = column.is_verbatim
+    settings |= {"verbatim": column.is_verbatim, "keeps_spelling": column.keeps_spelling}
     kind, arguments = "NumberInput", []
     if not column.is_numeric:
         kind, arguments = "CategoryInput", [repr(list(column.categories))]

@@ -3,6 +3,7 @@
 import keyword
 import re
 from collections.abc import Iterable
+from dataclasses import replace
 from datetime import date, time
 from typing import assert_never
 
@@ -28,7 +29,7 @@ _RESERVED = (
     "type", "int", "float", "str", "abs", "math", "abstains", "refusal", "nested", "qualified",
     "finite", "divide", "rounded", "needs_of_list", "needs_behind", "rule",
     "confidence", "reason", "concluded", "items", "least", "greatest", "date", "time", "tuple",
-    "add_up", "snap", "term", "decided_by", "shift", "as_day", "list",
+    "add_up", "snap", "term", "decided_by", "shift", "as_day", "list", "as_typed", "comparable",
 )  # fmt: skip
 _NAMED_FUNCTIONS = {
     "/": "divide",
@@ -81,8 +82,8 @@ class Expressions:
                 if self._plan.columns[name].is_numeric:
                     return f"{'not ' * negated}math.isnan({self.variables[name]})"
                 return f"{self.variables[name]} is {'not ' * negated}None"
-            case Relation(left, op, right, True):
-                return f"not ({self._related(Relation(left, OPPOSITE[op], right))})"
+            case Relation(op=op, or_unknown=True):
+                return f"not ({self._related(replace(held, op=OPPOSITE[op]))})"
             case Relation():
                 return self._related(held)
             case HasNeeds(name):
@@ -137,7 +138,8 @@ class Expressions:
         left, right = self.value(atom.left), self.value(atom.right)
         op = "==" if atom.op == "=" else atom.op
         if isinstance(atom.left, Name) and not self._plan.columns[atom.left.name].is_numeric:
-            return f"{left} {op} {right} and None not in ({left}, {right})"
+            sides = (f"comparable({side}, {atom.ignores_case})" for side in (left, right))
+            return f"None not in ({left}, {right}) and {f' {op} '.join(sides)}"
         return f"abs({left} - {right}) > 0" if op == "!=" else f"{left} {op} {right}"
 
     def _matches(self, atom: Matches) -> str:

@@ -7,6 +7,7 @@ from rulegen.engine.record.runtime import Input, as_json
 from rulegen.language.spelling import format_category, format_name, format_string, format_value
 from rulegen.model.conditions import Value
 from rulegen.model.rulebase import RuleBase
+from rulegen.model.values import as_typed
 from rulegen.support.diagnostics import DataError, did_you_mean
 
 TRUTH_WORDS = {True: "true", False: "false", None: "unknown"}
@@ -62,7 +63,7 @@ def value_text(value: Value | tuple[str, ...], is_computed: bool = False) -> str
         return f"({', '.join(map(format_string, value))})"
     if is_computed and isinstance(value, float) and value != float(f"{value:.12g}"):
         return f"{format_value(float(f'{value:.6g}' if abs(value) < 1e4 else f'{value:.2f}'))}..."
-    return format_category(value) if isinstance(value, str) else format_value(value)
+    return format_category(as_typed(value)) if isinstance(value, str) else format_value(value)
 
 
 def plain_record(record: Mapping[str, Value | None]) -> dict[str, float | str | None]:

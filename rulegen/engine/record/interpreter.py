@@ -13,6 +13,7 @@ from rulegen.model.conditions import Value
 from rulegen.model.formulas import Call, Formula, Name, names_used
 from rulegen.model.kinds import kind_of
 from rulegen.model.rulebase import RuleBase
+from rulegen.model.values import comparable
 from rulegen.plan.lowering import lowered
 from rulegen.plan.needs import Doubts
 from rulegen.plan.steps import (
@@ -80,6 +81,9 @@ class Working:
         self._doubts = Doubts(plan, every_step=True)
         self._plan = self._doubts.plan
         self.values: dict[str, Any] = {name: facts.get(name) for name in plan.inputs}  # and steps
+        for name, column in plan.inputs.items():
+            if column.keeps_spelling:  # a search gives such text as it might be typed
+                self.values[name] = column.reader()(self.values[name])
         self.unknown: Unknown = {
             name: (name,) for name, c in plan.inputs.items() if not is_known(facts.get(name), c)
         }
@@ -122,7 +126,11 @@ class Working:
                 return (self.values[name] is None) != negated
             case Relation(left, op, right, or_unknown):
                 sides = self.value(left), self.value(right)
-                return or_unknown if None in sides else _OPERATORS[op](*sides)
+                if None in sides:
+                    return or_unknown
+                if isinstance(sides[0], str):
+                    return _OPERATORS[op](*(comparable(text, held.ignores_case) for text in sides))
+                return _OPERATORS[op](*sides)
             case HasNeeds(name):
                 return name in self.unknown
             case _:

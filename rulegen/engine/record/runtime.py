@@ -11,7 +11,7 @@ from functools import lru_cache, partial
 from typing import Any, Literal, NamedTuple, get_args
 
 from rulegen.model.arithmetic import as_float
-from rulegen.model.values import Recoding, Spellings, marker_numbers, read_number
+from rulegen.model.values import Recoding, Spellings, as_typed, marker_numbers, read_number
 from rulegen.support.diagnostics import DataError, RulegenError, did_you_mean
 
 OnMissing = Literal["default", "abstain"]
@@ -59,7 +59,7 @@ class Decision(NamedTuple):
 
 
 def as_json(value: Any) -> Any:
-    return value.isoformat() if isinstance(value, date | time) else value
+    return value.isoformat() if isinstance(value, date | time) else as_typed(value)
 
 
 def abstains(on_missing: str) -> bool:

@@ -17,7 +17,7 @@ from rulegen.engine.table.formulas import compute_for_cuts, computed
 from rulegen.model.columns import Column
 from rulegen.model.conditions import OPPOSITE, Condition, Value
 from rulegen.model.formulas import Name
-from rulegen.model.values import EXACT_INTEGERS
+from rulegen.model.values import EXACT_INTEGERS, comparable
 from rulegen.plan.lowering import predicate
 from rulegen.plan.steps import (
     AllOf,
@@ -133,8 +133,9 @@ class Coverage:
             case Bound(name, op):
                 below = self._up_to(name, [_most(atom)])[0]
                 return below if op in ("<", "<=") else self.known(name) ^ below
-            case Relation(left, op, right, True):
-                return self.everything ^ self.where(Relation(left, OPPOSITE[op], right))
+            case Relation(op=op, or_unknown=True):
+                opposite = replace(atom, op=OPPOSITE[op], or_unknown=False)
+                return self.everything ^ self.where(opposite)
             case Relation():
                 return self._related(atom)
             case Among(name, values, False):
@@ -173,7 +174,10 @@ class Coverage:
         table, sides = self.table, (atom.left, atom.right)
         names = (side.name for side in sides if isinstance(side, Name))
         if texts := [name for name in names if not table.columns[name].is_numeric]:
-            left, right = (table.identities[name] for name in texts)
+            keys = (text and comparable(text, atom.ignores_case) for text in table.spellings)
+            numbers: dict[str | None, int] = {}
+            alike = np.array([numbers.setdefault(key, len(numbers)) for key in keys])
+            left, right = (alike.take(table.identities[name]) for name in texts)
             known = self.known(texts[0]) & self.known(texts[1])
             return packed(_COMPARISONS[atom.op](left, right)) & known
         if isinstance(atom.right, float):

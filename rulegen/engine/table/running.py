@@ -24,6 +24,7 @@ from rulegen.engine.table.formulas import compute_for_cuts, compute_rows, comput
 from rulegen.engine.table.needs import Needs, needs_of, rows_with_unknowns
 from rulegen.model.columns import Column
 from rulegen.model.formulas import NO_VALUE, Name, names_used
+from rulegen.model.values import as_typed
 from rulegen.plan.needs import Doubts
 from rulegen.plan.steps import Bound, Collection, Computed, FirstMatch, Plan, Sum, atoms, names_of
 
@@ -124,7 +125,7 @@ class Run:
             return np.array([*categories, None, None], object).take(codes)
         if not isinstance(step, FirstMatch):
             codes, spellings = self.given.spelt_out(name)
-            return np.array(spellings, object).take(codes)
+            return np.array([*map(as_typed, spellings)], object).take(codes)
         fixed = [b.value if isinstance(b.value, str) else None for b in step.branches]
         texts = np.array([*fixed, None], object).take(self.taken[name])
         for place, (_, source, *_) in enumerate(step.branches):

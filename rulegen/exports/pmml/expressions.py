@@ -222,6 +222,9 @@ class Scope:
                 return apply_test(
                     OPERATORS[op], field(self.names[name]), constant(limit, kind_of(limit, {}))
                 )
+            case Relation(Name(one), _, Name(other)) if self._plan.columns[one].kind == "text":
+                sides = (self._comparable(name, predicate.ignores_case) for name in (one, other))
+                return apply_test(OPERATORS[predicate.op], *sides)
             case Relation(left, operator, right):
                 return apply_test(OPERATORS[operator], *map(self._expression, (left, right)))
             case Matches():
@@ -230,6 +233,17 @@ class Scope:
                 raise ExportError("PMML does not give needs")
             case _:
                 assert_never(predicate)
+
+    def _comparable(self, name: str, ignores_case: bool) -> Element:
+        clean = field(self.names[name])
+        if ignores_case:
+            padded = constant(r"^(-?(0|[1-9][0-9]*))\.0+$")
+            lowered = apply_if_known("lowercase", clean)
+            return apply_if_known("replace", lowered, padded, constant("$1"))
+        column = self._plan.columns[name]
+        if column.is_boolean or not column.categories:
+            return clean
+        return apply("if", apply("isNotMissing", clean), apply_if_known("trimBlanks", field(name)))
 
     def _matches(self, test: Matches) -> Element:
         value, texts = field(self.names[test.name]), [test.text]

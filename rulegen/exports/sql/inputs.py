@@ -1,6 +1,7 @@
 """Reading a table's column as the engine does, whatever type it is stored as."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from copy import copy
 from dataclasses import replace
 from typing import Any
 
@@ -12,6 +13,42 @@ from rulegen.model.columns import Column
 from rulegen.model.values import is_plain_number, trimmed
 
 _FEW_CATEGORIES = 12  # with more, one test first lets the well-spelt cells through
+
+
+# The capitals beyond ASCII of the Latin, Greek, Cyrillic and Armenian scripts.
+_CAPITALS = "".join(
+    letter
+    for letter in map(chr, [*range(0xC0, 0x557), *range(0x1E00, 0x1F00)])
+    if letter.lower() != letter and len(letter.lower()) == 1
+)
+# SQLite's LOWER knows only ASCII, so the other capitals are replaced one by one.
+_LOWER_IN_SQLITE = """(
+  WITH RECURSIVE lowered(rest, word) AS (
+    SELECT {0}, ''
+    UNION ALL
+    SELECT SUBSTRING(rest, 2), word || COALESCE(
+      SUBSTRING({2}, NULLIF(INSTR({1}, SUBSTRING(rest, 1, 1)), 0), 1), SUBSTRING(rest, 1, 1))
+    FROM lowered WHERE rest GLOB '*[^ -~]*'
+  )
+  SELECT LOWER(word || rest) FROM lowered WHERE rest NOT GLOB '*[^ -~]*'
+)"""
+
+
+def add_folded(name: str, text: str, stages: Stages) -> str:
+    """A column with the text as `values.folded` leaves it, but for its Unicode form."""
+    dialect = stages.dialect
+    sql = f"LOWER({text})"
+    if dialect.name == "sqlite":
+        small = "".join(map(str.lower, _CAPITALS))
+        sql = _LOWER_IN_SQLITE.format(text, f"'{_CAPITALS}'", f"'{small}'")
+    for letter in "ßς":
+        sql = f"REPLACE({sql}, {literal(letter, dialect)}, {literal(letter.casefold(), dialect)})"
+    is_padded = [
+        f"{text} LIKE '%.%0' AND REPLACE({text}, '0', '') LIKE '%.' AND {text} NOT LIKE '0_%.%'",
+        dialect.is_number.format(text, text),
+    ]
+    whole = dialect.trim_end.format(dialect.trim_end.format(text, "0"), ".")
+    return stages.add(f"{name} folded", case([("\n  AND ".join(is_padded), whole)], sql))
 
 
 class Cell:
@@ -35,6 +72,16 @@ class Cell:
     def cleaned(self) -> str:
         """The value, or NULL if it is missing. What cannot be read stops the query."""
         return case(self._recodes(), self._typed())
+
+    def as_typed(self) -> str | None:
+        """As `cleaned`, in the cell's own spelling. None if that is the same."""
+        column = self._recoded_column
+        if not (column.keeps_spelling and column.categories) or column.is_boolean:
+            return None
+        unnamed = copy(self)
+        unnamed._column = replace(self._column, categories=())
+        unnamed._recoded_column = replace(column, categories=())
+        return unnamed.cleaned()
 
     def _recodes(self) -> Iterator[tuple[str, str]]:
         """For each spelling in `READ values`, the test for it and its value."""

@@ -5,12 +5,13 @@ import re
 from collections.abc import Callable, Mapping, Sequence, Sized
 from datetime import time
 from functools import partial
+from itertools import chain
 from typing import assert_never
 
 from rulegen.exports.common import Result, lowered_forms, membership, tells_case_apart
 from rulegen.exports.sql.dialects import Dialect
 from rulegen.exports.sql.formulas import ANY_SIZE, Formulas, Term, can_overflow
-from rulegen.exports.sql.inputs import Cell
+from rulegen.exports.sql.inputs import Cell, add_folded
 from rulegen.exports.sql.stages import Stages
 from rulegen.exports.sql.syntax import (
     among,
@@ -24,7 +25,7 @@ from rulegen.exports.sql.syntax import (
 )
 from rulegen.model.columns import TRUE, Column
 from rulegen.model.conditions import Value
-from rulegen.model.formulas import NO_VALUE, Name
+from rulegen.model.formulas import NO_VALUE, Formula, Name
 from rulegen.plan.steps import (
     ALWAYS,
     AllOf,
@@ -43,6 +44,9 @@ from rulegen.plan.steps import (
     Relation,
     Step,
     Sum,
+    atoms,
+    copied_by,
+    names_of,
 )
 
 _MOST_ADDENDS = 50  # or arms, in one expression, since databases limit its size
@@ -57,6 +61,8 @@ class Translation:
     ) -> None:
         self.plan, self.dialect, self._plain = plan, dialect, plain
         self.stages = Stages(dialect, next(iter(cells.values()), None), plan.inputs)
+        self._as_typed: dict[str, str] = {}  # for the inputs whose own spelling counts
+        self._folded: dict[str, str] = {}
         self.values = dict(cells) if plain else self._cleaned(cells)  # for inputs, then steps
         self.stages.earliest = len(self.stages.columns)
         self.has_needs: dict[str, str] = {}  # filled by those who write doubts
@@ -82,13 +88,17 @@ class Translation:
     def _cleaned(self, cells: Mapping[str, str]) -> dict[str, str]:
         stored = [Cell(self.plan.inputs[name], sql, self.stages) for name, sql in cells.items()]
         cleaned = [cell.cleaned() for cell in stored]
+        typed = {name: cell.as_typed() for name, cell in zip(cells, stored, strict=True)}
         self.stages.earliest = len(self.stages.columns)
+        for name in _used_as_typed(self.plan):
+            if sql := typed.get(name):
+                self._as_typed[name] = self.stages.add(f"{name} as typed", sql)
         return dict(zip(cells, map(self.stages.add, cells, cleaned), strict=True))
 
     def result(self, result: Result) -> str:
         step = self.plan.steps[result.step]
         if result.role in ("prediction", "output"):
-            return self._as_boolean(step) if result.kind == "boolean" else self.values[step.name]
+            return self._as_boolean(step) if result.kind == "boolean" else self._typed(step.name)
         branches = step.branches if isinstance(step, FirstMatch) else ()
         if result.role == "confidence":
             figures = ["NULL" if b.confidence is None else repr(b.confidence) for b in branches]
@@ -96,6 +106,18 @@ class Translation:
         texts = [b.source.reason if result.role == "reason" else b.label for b in branches]
         sql = self._by_branch(step, [literal(text, self.dialect) for text in texts])
         return self.dialect.as_text.format(sql) if sql == "NULL" else sql
+
+    def _typed(self, name: str) -> str:
+        """Its value, with text as it was typed. `values` has the spelling that the rules test."""
+        step = self.plan.steps.get(name)
+        if isinstance(step, FirstMatch) and name not in self._as_typed:
+            typed = {source: self._typed(source) for source in copied_by(step)}
+            sources: dict[object, str] = {Name(n): typed[n] for n in typed if n in self._as_typed}
+            if sources:
+                items = [sources.get(b.value) or self._value(b).sql for b in step.branches]
+                sql = self._by_branch(step, items)
+                self._as_typed[name] = self.stages.add(f"{name} as typed", sql)
+        return self._as_typed.get(name, self.values[name])
 
     def _as_boolean(self, step: Step) -> str:
         """Within the query a boolean is a category."""
@@ -276,13 +298,25 @@ class Translation:
                 return self._matches(predicate)
             case IsMissing(name, negated):
                 return f"{self.values[name]} IS {'NOT ' * negated}NULL"
-            case Relation(left, op, right, or_unknown):
-                sql = f" {op.replace('!=', '<>')} ".join(map(self._formulas.side, (left, right)))
+            case Relation(left, op, right, or_unknown, ignores_case):
+                sides = (self._side(side, ignores_case) for side in (left, right))
+                sql = f" {op.replace('!=', '<>')} ".join(sides)
                 return f"COALESCE({sql}, TRUE)" if or_unknown else sql
             case HasNeeds(name):
                 return self.has_needs[name]
             case _:
                 assert_never(predicate)
+
+    def _side(self, side: Formula, ignores_case: bool) -> str:
+        if not isinstance(side, Name) or self.plan.columns[side.name].is_numeric:
+            return self._formulas.side(side)
+        if not ignores_case:
+            return self._typed(side.name)
+        if side.name not in self._folded:
+            self._folded[side.name] = add_folded(
+                side.name, self._copy(self.plan.columns[side.name]), self.stages
+            )
+        return self._folded[side.name]
 
     def _matches(self, test: Matches) -> str:
         value, texts = self.values[test.name], [test.text]
@@ -301,6 +335,14 @@ class Translation:
         if self._plain and isinstance(value, time):
             return self.dialect.as_time.format(f"'{value}'")
         return literal(value, self.dialect)
+
+
+def _used_as_typed(plan: Plan) -> list[str]:
+    """The names that are copied, or compared letter for letter."""
+    steps = [step for step in plan.steps.values() if not isinstance(step, Computed)]
+    tests = (atom for step in steps for branch in step.branches for atom in atoms(branch.when))
+    exact = (names_of(test) for test in tests if type(test) is Relation and not test.ignores_case)
+    return sorted({*chain(*exact, *map(copied_by, steps))})
 
 
 def _comment(branch: Branch) -> str:
