@@ -29,7 +29,7 @@ from rulegen.model.options import LearnOptions, whole_number
 from rulegen.model.rulebase import RuleBase
 from rulegen.model.statements import Learned, Statement
 from rulegen.plan.lowering import lowered
-from rulegen.plan.steps import Branch, Computed, FirstMatch, Plan
+from rulegen.plan.steps import Branch, Computed, FirstMatch, Plan, Sum
 from rulegen.spark.counting import ByLabel, by_label, data_errors, tally, total_by, weight_of
 from rulegen.spark.evaluating import evaluate
 from rulegen.spark.frames import Cells, literal
@@ -159,7 +159,7 @@ def _measure(base: RuleBase, cells: Cells, options: LearnOptions) -> RuleBase:
             continue
         sql = cells.translation(plan)
         weight, label = weight_of(cells, options.weight, sql), cells.read(target, sql)
-        has_classes = name == base.goal and not target.is_numeric
+        has_classes = (name == base.goal or isinstance(step, Sum)) and not target.is_numeric
         # As in learning, a row with no label or no weight takes no part.
         counts = sql.stages.add("counts", f"{weight} > 0 AND {label} IS NOT NULL")
         label = f"IF({counts}, {label if has_classes else literal(OTHER_LABELS)}, NULL)"
@@ -171,7 +171,7 @@ def _measure(base: RuleBase, cells: Cells, options: LearnOptions) -> RuleBase:
         for found in (*rows.decided, *weights.decided):
             del found[None]
         scaled = {}
-        if has_classes and is_weighted:
+        if has_classes and is_weighted and name == base.goal:
             scaled[name] = _scale_weights(target, step.branches, rows, weights, options)
         base = with_brackets(base, {name: rows.counts(step)}, scaled)
     # The sample's scores, in which rare classes are too many, would pass for the frame's.
