@@ -14,7 +14,7 @@ from rulegen.engine.record.explanation import Explanation
 from rulegen.engine.record.interpreter import Facts, is_known
 from rulegen.model.conditions import Value
 from rulegen.model.rulebase import RuleBase
-from rulegen.plan.lowering import lowered
+from rulegen.plan.lowering import lower_rules
 from rulegen.plan.regions import bits
 from rulegen.plan.steps import Plan
 
@@ -28,7 +28,7 @@ def explain(base: RuleBase, given: Mapping[str, Any], on_missing: str = "default
     listed = found.decision.needs
     if not listed:
         return found
-    needs = tuple(inputs_that_matter(lowered(base), found.facts, listed))
+    needs = tuple(inputs_that_matter(lower_rules(base), found.facts, listed))
     cleared = tuple(name for name in listed if name not in needs)
     return replace(found, decision=found.decision._replace(needs=needs), cleared=cleared)
 

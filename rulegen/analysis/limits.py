@@ -20,7 +20,7 @@ from rulegen.model.options import BOUNDS, LearnOptions, recorded_options
 from rulegen.model.rulebase import RuleBase
 from rulegen.model.statements import Rule
 from rulegen.model.values import folded
-from rulegen.plan.lowering import lowered
+from rulegen.plan.lowering import lower_rules
 from rulegen.plan.scorecard import scorecard
 from rulegen.plan.steps import (
     NEVER,
@@ -90,7 +90,7 @@ def points_name(base: RuleBase, options: LearnOptions) -> str | None:
 class _File:
     def __init__(self, base: RuleBase, options: LearnOptions) -> None:
         self._base, self._options, self._goal = base, options, base.goal
-        self.plan = lowered(base, [base.goal])
+        self.plan = lower_rules(base, [base.goal])
         self._score = points_name(base, options)
         self._card = scorecard(base) if self._score else None
         self._rules = {
@@ -219,7 +219,9 @@ class _File:
         results = [(plan, positive, 1)]
         if self._card:
             rises = self._card.rises == (self._card.positive == positive)
-            results.insert(0, (lowered(self._base, [self._card.score]), None, 1 if rises else -1))
+            results.insert(
+                0, (lower_rules(self._base, [self._card.score]), None, 1 if rises else -1)
+            )
         for written, way in self._options.monotone.items():
             wanted = 1 if way == "up" else -1
             for name in self._spell([written]):
@@ -238,7 +240,7 @@ class _File:
         self, plan: Plan, name: str, wanted: int, positive: str | None, never_negative: set[str]
     ) -> Iterator[BrokenLimit]:
         """An input of a monotone formula must not work against it by another route."""
-        formula, rest = lowered(self._base, [name]), as_input(plan, name)
+        formula, rest = lower_rules(self._base, [name]), as_input(plan, name)
         for source in (source for source in formula.inputs if source in rest.inputs):
             is_number = formula.columns[name].is_numeric
             moves = directions(formula, source, None, never_negative) if is_number else {1, -1}

@@ -34,8 +34,8 @@ from rulegen.plan.steps import (
     Relation,
     Sum,
     atoms,
-    conjoined,
-    disjoined,
+    conjoin,
+    disjoin,
     names_of,
 )
 
@@ -106,7 +106,7 @@ def as_input(plan: Plan, name: str) -> Plan:
 def given_value(held: Predicate, plan: Plan, name: str, value: Value) -> Predicate:
     """What is left of a predicate once the name has this value."""
     if isinstance(held, AllOf | AnyOf):
-        join = conjoined if isinstance(held, AllOf) else disjoined
+        join = conjoin if isinstance(held, AllOf) else disjoin
         return join([given_value(part, plan, name, value) for part in held.parts])
     if isinstance(held, Relation) or held.name != name:
         return held

@@ -18,7 +18,7 @@ from rulegen.engine.metrics.evaluation import bind_labels, read_weights
 from rulegen.model.columns import Column
 from rulegen.model.rulebase import RuleBase
 from rulegen.model.values import trimmed
-from rulegen.plan.lowering import lowered
+from rulegen.plan.lowering import lower_rules
 from rulegen.support.diagnostics import DataError
 
 _ROWS_SAMPLED = 20_000
@@ -71,9 +71,9 @@ class Dataset:
         """
         self.headers([*base.inputs])
         parts = [self._typed(column) for column in base.inputs.values()]
-        compared = lowered(base).compared_texts
+        compared = lower_rules(base).compared_texts
         texts = tuple(column for name, column in base.inputs.items() if name in compared)
-        if (header := self.label_header(base)) is not None and lowered(base).is_measurable:
+        if (header := self.label_header(base)) is not None and lower_rules(base).is_measurable:
             parts += self._labels(
                 replace(classes or base.columns[base.goal], name=base.goal), header
             )

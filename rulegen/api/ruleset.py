@@ -118,9 +118,9 @@ class RuleSet:
 
     @cached_property
     def _decide(self) -> Callable[..., Decision]:
-        from rulegen.engine.record.codegen import compiled
+        from rulegen.engine.record.codegen import compile_decide
 
-        return compiled(self.base)
+        return compile_decide(self.base)
 
     def explain(
         self, record: Mapping[str, Any], on_missing: OnMissing = "default"
@@ -212,7 +212,7 @@ def parse(text: str, goal: str | None = None) -> RuleSet:
     """Rules from their text. `goal` names the conclusion to decide, if the text leaves a choice."""
     if not isinstance(text, str):
         raise RulegenError(f"parse takes text, not a {type(text).__name__}; load reads a file")
-    return _parsed(text, "<rules>", goal)
+    return _parse_text(text, "<rules>", goal)
 
 
 def load(path: str | os.PathLike[str], goal: str | None = None) -> RuleSet:
@@ -231,13 +231,13 @@ def load(path: str | os.PathLike[str], goal: str | None = None) -> RuleSet:
         return RuleSet(with_goal(base, goal), origin)
     form = _DOCUMENT_FORMATS.get(Path(path).suffix.lower())
     if form is None:
-        return _parsed(text, origin, goal)
+        return _parse_text(text, origin, goal)
     from rulegen.exports.document_reader import from_text
 
     return RuleSet(with_goal(from_text(text, form, origin), goal), origin)
 
 
-def _parsed(text: str, origin: str, goal: str | None) -> RuleSet:
+def _parse_text(text: str, origin: str, goal: str | None) -> RuleSet:
     from rulegen.language.parser import parse_rules
 
     return RuleSet(with_goal(parse_rules(text, origin), goal), origin, text)

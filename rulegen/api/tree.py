@@ -17,9 +17,9 @@ from rulegen.data.encoded import EncodedTable
 from rulegen.data.infer.training import training_table
 from rulegen.data.options import Source, read_options
 from rulegen.data.tables import open_table
-from rulegen.engine.metrics.counts import labelled
+from rulegen.engine.metrics.counts import keep_labelled
 from rulegen.engine.metrics.evaluation import bind_labels
-from rulegen.engine.table.unseen import Unseen, UnseenCategoryWarning, listed
+from rulegen.engine.table.unseen import Unseen, UnseenCategoryWarning, format_commonest
 from rulegen.learner.textbook import trace
 from rulegen.learner.textbook.given import count_on_tree, read_given_tree
 from rulegen.learner.textbook.id3 import BY_COIN, TrainingSet, grow_id3, growth_of
@@ -295,7 +295,7 @@ class Tree:
         return rows
 
     def _labelled(self, table: Source, reading: dict[str, Any]) -> EncodedTable:
-        rows, _ = labelled(self._bound(table, reading, labels=True), self.target, None)
+        rows, _ = keep_labelled(self._bound(table, reading, labels=True), self.target, None)
         if not (rows.values[self.target] >= 0).any():
             raise DataError(f"no row has one of the tree's classes in {self.target!r}")
         return rows
@@ -303,7 +303,7 @@ class Tree:
     def _warn_of_unseen(self, rows: EncodedTable) -> None:
         for name, values in Unseen().add(rows).values.items():
             effect = "count as wrong" if name == self.target else "are taken as missing"
-            text = f"values of {name!r} that the tree does not know {effect}: {listed(values)}"
+            text = f"values of {name!r} that the tree does not know {effect}: {format_commonest(values)}"
             warnings.warn(text, UnseenCategoryWarning, stacklevel=3)
 
 

@@ -57,12 +57,12 @@ def bind(
             name: _identities(batch, local[name], identities) for name in compared if name in local
         }
         parts.append(EncodedTable(batch.height, wanted, values, unseen, codes))
-    table = parts[0] if len(parts) == 1 else _joined(parts)
+    table = parts[0] if len(parts) == 1 else _join_tables(parts)
     spellings = (*(text for text, _ in identities), None)
     return replace(table, spellings=spellings) if compared else table
 
 
-def _joined(parts: list[EncodedTable]) -> EncodedTable:
+def _join_tables(parts: list[EncodedTable]) -> EncodedTable:
     unseen: dict[str, Counter[str]] = {}
     for part in parts:
         for name, counts in part.unseen.items():
@@ -83,7 +83,7 @@ def encode(
     if fault := find_recoding_fault(column):
         raise batch.origin.error(f"it cannot be recoded so: {fault}", column=column.name)
     if not column.is_numeric:
-        return _coded(batch, column)
+        return _encode_categories(batch, column)
     batch = recode_column(batch, column.name, column.reading, is_number=True)
     if keep_integers and not (column.reading.missing or column.reading.unit or batch.origin.units):
         whole = integers(batch.column(column.name), column.kind)
@@ -127,7 +127,7 @@ def _spellings(batch: Cells, texts: Texts, column: Column) -> list[Any]:
     return spellings
 
 
-def _coded(batch: Cells, column: Column) -> tuple[NDArray[Any], dict[str, int]]:
+def _encode_categories(batch: Cells, column: Column) -> tuple[NDArray[Any], dict[str, int]]:
     texts = texts_of(batch, column.name)
     code_of: dict[Any, int] = {None: MISSING} | {c: n for n, c in enumerate(column.categories)}
     codes = np.full(len(texts.texts), OTHER, code_type(len(column.categories)))

@@ -95,15 +95,15 @@ def _paths(start: tuple[str, ...], dtype: Any) -> Iterator[tuple[str, ...]]:
         yield from _paths((*start, inner.name), inner.dtype)
 
 
-def joined(batches: Sequence[Cells]) -> Cells:
+def join_batches(batches: Sequence[Cells]) -> Cells:
     """Consecutive batches of a table as one."""
     if len(batches) == 1:
         return batches[0]
-    rows = joined_rows([batch.row_numbers for batch in batches])
+    rows = join_row_numbers([batch.row_numbers for batch in batches])
     return cells_of(pl.concat(batches), batches[0].origin, rows)
 
 
-def joined_rows(parts: Sequence[RowNumbers]) -> RowNumbers:
+def join_row_numbers(parts: Sequence[RowNumbers]) -> RowNumbers:
     height = sum(map(len, parts))
     if len(parts[0]) and len(parts[-1]) and parts[-1][-1] - parts[0][0] + 1 == height:
         return range(parts[0][0], parts[0][0] + height)

@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Callable, Collection, Iterator
 
-from rulegen.data.cells import Cells, joined
+from rulegen.data.cells import Cells, join_batches
 from rulegen.data.files import WORKBOOK_ENDINGS
 from rulegen.data.forks import refuse_dead_threads
 from rulegen.data.formats.arff import arff_batches
@@ -39,7 +39,7 @@ _OTHER_TABLES = {
 
 def open_table(source: Source, options: ReadOptions = NO_OPTIONS) -> Cells:
     """The whole table. The cells of a text file stay text."""
-    return joined(list(open_batches(source, options)))
+    return join_batches(list(open_batches(source, options)))
 
 
 def open_batches(

@@ -40,7 +40,7 @@ from rulegen.plan.steps import (
     Relation,
     Step,
     Sum,
-    conjoined,
+    conjoin,
     names_of,
 )
 from rulegen.support.display import printable
@@ -218,8 +218,8 @@ class _Writer:
         for part in when.parts if isinstance(when, AllOf) else [when]:
             by_names.setdefault(names_of(part), []).append(part)
         for names, parts in by_names.items():
-            whole = _format_entry(conjoined(parts), self._plan)
-            for part in [conjoined(parts)] if whole else parts:
+            whole = _format_entry(conjoin(parts), self._plan)
+            for part in [conjoin(parts)] if whole else parts:
                 cell = _format_entry(part, self._plan)
                 if cell is None or (head := self._read_as[names[0]]) in row:
                     head, cell = self._check(part), "true"

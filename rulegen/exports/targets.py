@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple, get_args
 from rulegen.exports.common import ExportError, Result, results_of
 from rulegen.model.columns import Column, Kind
 from rulegen.model.rulebase import RuleBase
-from rulegen.plan.lowering import lowered
+from rulegen.plan.lowering import lower_rules
 from rulegen.support.diagnostics import did_you_mean
 from rulegen.support.display import and_text
 
@@ -108,7 +108,7 @@ class Target:
 
     def results(self, base: RuleBase) -> list[Result]:
         """What the export gives. Where results stand beside inputs, their names must differ."""
-        plan, known = lowered(base), FORMATS[self.to]
+        plan, known = lower_rules(base), FORMATS[self.to]
         taken = base.columns.keys() - base.lists if "prefix" in known.settings else set()
         if self.to == "pmml" and plan.goal is not None:  # which is a field too
             taken.add(plan.goal)
@@ -117,7 +117,7 @@ class Target:
     def query(self, base: RuleBase) -> "Query":
         from rulegen.exports.sql.query import Query
 
-        return Query(lowered(base), self.sql_dialect, self.results(base), self.plain)
+        return Query(lower_rules(base), self.sql_dialect, self.results(base), self.plain)
 
     def write(self, base: RuleBase, source: RuleFile | None = None) -> str:
         text = self._write(base, source)
@@ -138,11 +138,11 @@ class Target:
             case "pmml":
                 from rulegen.exports.pmml.document import to_pmml
 
-                return to_pmml(lowered(base), self.results(base), head)
+                return to_pmml(lower_rules(base), self.results(base), head)
             case "dmn":
                 from rulegen.exports.dmn import to_dmn
 
-                return to_dmn(lowered(base), " ".join(filter(None, [stamp, *head[1:]])))
+                return to_dmn(lower_rules(base), " ".join(filter(None, [stamp, *head[1:]])))
             case "svg":
                 from rulegen.exports.diagram.flow import to_svg
 

@@ -6,7 +6,7 @@ from itertools import groupby
 from typing import Any
 
 from rulegen.data.encoded import EncodedTable
-from rulegen.engine.metrics.brackets import measured
+from rulegen.engine.metrics.brackets import measure_brackets
 from rulegen.learner.objective import Examples, examples_of, is_weighted
 from rulegen.learner.start import defined_by
 from rulegen.learner.task import Task
@@ -76,11 +76,11 @@ def number_rules(base: RuleBase) -> RuleBase:
 
 def measure_rules(base: RuleBase, task: Task) -> RuleBase:
     """Brackets with real row counts, and weighted accuracies too if the task's aim has weights."""
-    counted = measured(base, task.table)
+    counted = measure_brackets(base, task.table)
     if not is_weighted(task, {}):
         return counted
     weighted = examples_of(task, {})
-    by_weight = measured(base, table_of(task, weighted), weighted.weights)
+    by_weight = measure_brackets(base, table_of(task, weighted), weighted.weights)
     return counted.with_statements(map(_with_accuracy_of, counted.statements, by_weight.statements))
 
 

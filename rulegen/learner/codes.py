@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from rulegen.data.encoded import MISSING, EncodedTable
-from rulegen.engine.table.bitsets import unpacked
+from rulegen.engine.table.bitsets import unpack_mask
 from rulegen.engine.table.coverage import Coverage
 from rulegen.learner.assembly import assemble_rules, measure_rules, number_rules
 from rulegen.learner.task import Task, by_name
@@ -113,7 +113,7 @@ def _join_columns(tests: list[Condition], column: Column, kind: Column, task: Ta
     def holds(conditions: Sequence[Condition], amounts: Sequence[float], kinds: Array) -> Array:
         values = {name: np.array(amounts, float), kind.name: kinds.astype(np.int16)}
         table = EncodedTable(len(kinds), {name: column, kind.name: kind}, values)
-        return unpacked(Coverage(table).rows(all_of(conditions)), len(kinds))
+        return unpack_mask(Coverage(table).rows(all_of(conditions)), len(kinds))
 
     on_amount = [test for test in tests if names_in(test) == (name,)]
     on_kind = [test for test in tests if names_in(test) != (name,)]

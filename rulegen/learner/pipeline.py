@@ -12,7 +12,7 @@ import numpy as np
 from rulegen.data.encoded import EncodedTable, is_blank
 from rulegen.data.fingerprint import table_hash
 from rulegen.engine.metrics.aim import Aim
-from rulegen.engine.metrics.brackets import measured
+from rulegen.engine.metrics.brackets import measure_brackets
 from rulegen.engine.metrics.evaluation import Evaluator, evaluate
 from rulegen.engine.metrics.figures import Evaluation
 from rulegen.engine.metrics.quantities import QuantityEvaluation
@@ -56,7 +56,7 @@ def learn_rules(task: Task, trace: Listener = None, note: Listener = None) -> Ru
     if task.is_quantity:
         base = keep_above_zero(base, task)
     if is_points:
-        return measured(base, task.table, task.row_weights)
+        return measure_brackets(base, task.table, task.row_weights)
     if task.options.method == "textbook" and not operating_point(task):
         # Its rules stand in order of their validation accuracy, which counting does not give.
         statements = measure_rules(base, task).statements

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rulegen.analysis.simplify.rules import simplified
+from rulegen.analysis.simplify.rules import simplify
 from rulegen.learner.assembly import assemble_rules, measure_rules, number_rules, order_by_accuracy
 from rulegen.learner.objective import Examples, in_runs
 from rulegen.learner.prune.leaf_rules import prune_forest
@@ -55,7 +55,7 @@ def finish_rules(
     while True:
         base = number_rules(assemble_rules(task, rules, default))
         if not all_matter:
-            base = number_rules(simplified(base))
+            base = number_rules(simplify(base))
         base, all_matter = measure_rules(base, task), False
         final = tuple(
             rule

@@ -12,7 +12,7 @@ from rulegen.model.conditions import names_in
 from rulegen.model.formulas import names_used
 from rulegen.model.rulebase import RuleBase
 from rulegen.model.statements import Declaration, Default, Rule
-from rulegen.plan.lowering import lowered
+from rulegen.plan.lowering import lower_rules
 from rulegen.support.arrays import Array
 
 
@@ -29,7 +29,7 @@ def build_sum(task: Task, name: str, rules: Iterable[Rule], start: float) -> Rul
 
 def sum_totals(found: RuleBase, table: EncodedTable) -> Array:
     """What a result of `build_sum` gives for each row. Only a pinned formula can lack a value."""
-    values: Array = np.nan_to_num(step_values(lowered(found), table)[found.goal])
+    values: Array = np.nan_to_num(step_values(lower_rules(found), table)[found.goal])
     return values
 
 

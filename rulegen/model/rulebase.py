@@ -277,7 +277,7 @@ class RuleBase:
 
     @cached_property
     def plans(self) -> dict[object, Any]:
-        """The plans and steps that `lowered` has made, which a command may ask for again."""
+        """The plans and steps that `lower_rules` has made, which a command may ask for again."""
         return {}
 
     def __getstate__(self) -> dict[str, object]:

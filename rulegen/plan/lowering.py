@@ -44,15 +44,15 @@ from rulegen.plan.steps import (
     Relation,
     Step,
     Sum,
-    conjoined,
-    disjoined,
+    conjoin,
+    disjoin,
     names_of,
 )
 
 _CUTS = ("round", "floor", "ceil")
 
 
-def lowered(base: RuleBase, names: Sequence[str] = ()) -> Plan:
+def lower_rules(base: RuleBase, names: Sequence[str] = ()) -> Plan:
     """The plan for the file's goal and outputs; or for these names, the last being its goal."""
     if (key := tuple(names)) not in base.plans:
         base.plans[key] = _plan(base, names)
@@ -203,14 +203,17 @@ def predicate(condition: Condition, columns: Mapping[str, Column], truth: bool =
     """What holds just where the condition is true, or just where it is false."""
     match condition:
         case Compare(name, op, value):
-            return _compared(name, op if truth else OPPOSITE[op], value, columns)
+            return _lower_comparison(name, op if truth else OPPOSITE[op], value, columns)
         case Between(name, low, low_op, high_op, high):
             above, below = MIRRORED[low_op], cast(Operator, high_op)
             above, below = (above, below) if truth else (OPPOSITE[above], OPPOSITE[below])
-            bounds = _compared(name, above, low, columns), _compared(name, below, high, columns)
-            return (conjoined if truth else disjoined)(bounds)
+            bounds = (
+                _lower_comparison(name, above, low, columns),
+                _lower_comparison(name, below, high, columns),
+            )
+            return (conjoin if truth else disjoin)(bounds)
         case And(parts) | Or(parts):
-            join = conjoined if isinstance(condition, And) == truth else disjoined
+            join = conjoin if isinstance(condition, And) == truth else disjoin
             return join([predicate(part, columns, truth) for part in parts])
         case Member(name, values, negated):
             return Among(name, values, negated == truth)
@@ -219,8 +222,8 @@ def predicate(condition: Condition, columns: Mapping[str, Column], truth: bool =
         case TextTest():
             return _search(condition, columns[condition.name], truth)
         case FormulaTest(sides, ops):
-            return (conjoined if truth else disjoined)(
-                _related(left, op if truth else OPPOSITE[op], right, columns)
+            return (conjoin if truth else disjoin)(
+                _lower_relation(left, op if truth else OPPOSITE[op], right, columns)
                 for (left, right), op in zip(pairwise(sides), ops, strict=True)
             )
         case Not(part):
@@ -239,13 +242,15 @@ def _search(test: TextTest, column: Column, truth: bool) -> Predicate:
         for text in dict.fromkeys(forms)
     ]
     if column.kind == "text":
-        return (disjoined if truth else conjoined)(searches)
+        return (disjoin if truth else conjoin)(searches)
     join = any if truth else all
     passing = tuple(c for c in column.categories if join(one.passes(c) for one in searches))
     return Among(test.name, passing) if passing else Among(test.name, column.categories, True)
 
 
-def _compared(name: str, op: Operator, value: Value, columns: Mapping[str, Column]) -> Predicate:
+def _lower_comparison(
+    name: str, op: Operator, value: Value, columns: Mapping[str, Column]
+) -> Predicate:
     if op == "=" or op == "!=":
         return Among(name, (value,), op == "!=")
     if not isinstance(value, str):
@@ -256,13 +261,13 @@ def _compared(name: str, op: Operator, value: Value, columns: Mapping[str, Colum
     return Among(name, passing) if passing else Among(name, ranks, negated=True)
 
 
-def _related(
+def _lower_relation(
     left: Formula, op: Operator, right: Formula, columns: Mapping[str, Column]
 ) -> Predicate:
     if isinstance(left, Name) and not isinstance(right, Name | Call):
-        return _compared(left.name, op, right, columns)
+        return _lower_comparison(left.name, op, right, columns)
     if isinstance(right, Name) and not isinstance(left, Name | Call):
-        return _compared(right.name, MIRRORED[op], left, columns)
+        return _lower_comparison(right.name, MIRRORED[op], left, columns)
     if isinstance(left, Name) and isinstance(right, Name):
         if columns[left.name].kind == "category":
             return _by_category(columns[left.name], MIRRORED[op], columns[right.name], columns)
@@ -281,11 +286,11 @@ def _by_category(
     """`other op closed`, spelt out for each category of `closed`."""
     possible = set(other.categories)
     always = Among(other.name, other.categories) if op == "!=" else NEVER
-    return disjoined(
-        conjoined(
+    return disjoin(
+        conjoin(
             [
                 Among(closed.name, (value,)),
-                _compared(other.name, op, value, columns) if value in possible else always,
+                _lower_comparison(other.name, op, value, columns) if value in possible else always,
             ]
         )
         for value in closed.categories

@@ -47,9 +47,9 @@ from rulegen.plan.steps import (
     Step,
     Sum,
     atoms,
-    conjoined,
+    conjoin,
     constants_in,
-    disjoined,
+    disjoin,
     names_of,
 )
 
@@ -139,18 +139,18 @@ class Doubts:
         """Where it holds, is unknown, or could hold with other values of the steps in it."""
         match held:
             case AllOf(parts):
-                return conjoined([self._possibly(part, unsettled) for part in parts])
+                return conjoin([self._possibly(part, unsettled) for part in parts])
             case AnyOf(parts):
-                return disjoined([self._possibly(part, unsettled) for part in parts])
+                return disjoin([self._possibly(part, unsettled) for part in parts])
             case Bound(name) | Among(name) | Matches(name):
-                could = conjoined([HasNeeds(name), self._within_range(held)])
-                return disjoined([held, could, IsMissing(name) if name in self.steps else NEVER])
+                could = conjoin([HasNeeds(name), self._within_range(held)])
+                return disjoin([held, could, IsMissing(name) if name in self.steps else NEVER])
             case Relation(left, op, right):
-                could = conjoined([_any_needs(names_of(held)), self._could_be(left, op, right)])
+                could = conjoin([_any_needs(names_of(held)), self._could_be(left, op, right)])
                 # 0 / 0 is unknown though every name in it is known.
-                return disjoined([replace(held, or_unknown=True), could])
+                return disjoin([replace(held, or_unknown=True), could])
             case IsMissing(name):
-                return disjoined([held, HasNeeds(name)]) if name in unsettled else held
+                return disjoin([held, HasNeeds(name)]) if name in unsettled else held
             case HasNeeds():
                 return held
             case _:
@@ -161,7 +161,7 @@ class Doubts:
             return ALWAYS
         op: Operator = atom.op if isinstance(atom, Bound) else "="
         numbers = map(as_float, constants_in(atom))
-        return disjoined(self._could_be(Name(atom.name), op, number) for number in numbers)
+        return disjoin(self._could_be(Name(atom.name), op, number) for number in numbers)
 
     def _could_be(self, left: Formula, op: Operator, right: Formula) -> Predicate:
         """Where the ranges of two sides allow this comparison, or leave it open."""
@@ -179,7 +179,7 @@ class Doubts:
             for side in (one, other)
             if names_used(side.low)
         )
-        return disjoined([conjoined(tests), one.void, other.void, *no_ends])
+        return disjoin([conjoin(tests), one.void, other.void, *no_ends])
 
     def _range(self, formula: Formula) -> _Range:
         if isinstance(formula, Name) and formula.name in self._end_names:
@@ -191,7 +191,7 @@ class Doubts:
         return _Range(
             Call(formula.function, tuple(p.low if rises else p.high for p, rises in parts)),
             Call(formula.function, tuple(p.high if rises else p.low for p, rises in parts)),
-            disjoined(part.void for part, _ in parts),
+            disjoin(part.void for part, _ in parts),
         )
 
     def _terms(self, step: Step, is_high: bool) -> Iterator[_Term]:
@@ -218,14 +218,14 @@ class Doubts:
     ) -> Iterator[_Term]:
         """A branch in doubt adds its amount or nothing, whichever is nearer to this end."""
         could_hold, could_fail, _ = self._doubt(branch, unsettled)
-        in_doubt, amount = conjoined([could_hold, could_fail]), branch.value
+        in_doubt, amount = conjoin([could_hold, could_fail]), branch.value
         assert not isinstance(amount, str)
         low, high, void = self._range(amount)
         end = high if is_high else low
-        yield conjoined([could_hold, void]), NO_VALUE
+        yield conjoin([could_hold, void]), NO_VALUE
         if end != amount:
             yield from ((branch.when, end), (branch.when, _negative(amount)))
-        yield conjoined([branch.when, in_doubt]), _negative(end)
+        yield conjoin([branch.when, in_doubt]), _negative(end)
         if isinstance(end, float):
             yield in_doubt, (max if is_high else min)(end, 0.0)
         else:
@@ -242,7 +242,7 @@ class Doubts:
             for cell in bits(mask):
                 added[cell].append(band.value)
             if name in self.steps or mask & ~domain.known:  # it may hold while the name has needs
-                yield conjoined([HasNeeds(name), band.when]), 0.0 - band.value
+                yield conjoin([HasNeeds(name), band.when]), 0.0 - band.value
 
         def end(cells: int) -> float:
             totals = (add_up(added[cell], len(bands)) for cell in bits(cells))
@@ -253,7 +253,7 @@ class Doubts:
         if name in self.steps or not unseen:
             yield HasNeeds(name), end(domain.known | MISSING)
         else:
-            is_unseen = conjoined([HasNeeds(name), IsMissing(name, negated=True)])
+            is_unseen = conjoin([HasNeeds(name), IsMissing(name, negated=True)])
             yield IsMissing(name), end(domain.known | MISSING)
             yield is_unseen, end(domain.known | unseen)
 
@@ -288,7 +288,7 @@ def _negative(amount: Formula) -> Formula:
 
 
 def _any_needs(names: Iterable[str]) -> Predicate:
-    return disjoined(map(HasNeeds, names))
+    return disjoin(map(HasNeeds, names))
 
 
 def _directions(call: Call) -> Sequence[bool] | None:
@@ -310,12 +310,12 @@ def _directions(call: Call) -> Sequence[bool] | None:
 def _with_blanks_in_doubt(fails: Predicate) -> Predicate:
     """`x > 5 OR x IS MISSING` only guesses at a blank, so it can fail just as `x > 5` can."""
     if isinstance(fails, AnyOf):
-        return disjoined(map(_with_blanks_in_doubt, fails.parts))
+        return disjoin(map(_with_blanks_in_doubt, fails.parts))
     if not isinstance(fails, AllOf):
         return fails
     alone = (_compared_alone(part) for part in fails.parts)
     guesses = {IsMissing(name, negated=True) for name in alone if name is not None}
-    return conjoined(_with_blanks_in_doubt(part) for part in fails.parts if part not in guesses)
+    return conjoin(_with_blanks_in_doubt(part) for part in fails.parts if part not in guesses)
 
 
 def _compared_alone(part: Predicate) -> str | None:

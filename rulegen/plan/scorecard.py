@@ -6,7 +6,7 @@ from typing import NamedTuple
 from rulegen.model.arithmetic import FUNCTIONS
 from rulegen.model.formulas import Call, Formula, Name
 from rulegen.model.rulebase import RuleBase
-from rulegen.plan.lowering import lowered
+from rulegen.plan.lowering import lower_rules
 from rulegen.plan.steps import ALWAYS, Bound, Computed, FirstMatch, Plan, Sum
 
 
@@ -31,7 +31,7 @@ def scorecard(base: RuleBase, positive: str | None = None) -> Scorecard | None:
     goal = base.sole_goal
     if goal is None or not any(found.adds for found in base.lists.values()):
         return None
-    plan = lowered(base, [*base.derivable, goal])
+    plan = lower_rules(base, [*base.derivable, goal])
     step = plan.steps[goal]
     if not isinstance(step, FirstMatch):
         return None

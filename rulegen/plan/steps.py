@@ -87,14 +87,14 @@ class HasNeeds:
 
 @dataclass(frozen=True, slots=True)
 class AllOf:
-    """Build it with `conjoined`. With no parts it always holds."""
+    """Build it with `conjoin`. With no parts it always holds."""
 
     parts: tuple["Predicate", ...]
 
 
 @dataclass(frozen=True, slots=True)
 class AnyOf:
-    """Build it with `disjoined`. With no parts it never holds."""
+    """Build it with `disjoin`. With no parts it never holds."""
 
     parts: tuple["Predicate", ...]
 
@@ -104,17 +104,15 @@ Predicate: TypeAlias = Atom | AllOf | AnyOf
 ALWAYS, NEVER = AllOf(()), AnyOf(())
 
 
-def conjoined(parts: Iterable[Predicate]) -> Predicate:
-    return _joined(AllOf, NEVER, parts)
+def conjoin(parts: Iterable[Predicate]) -> Predicate:
+    return _join(AllOf, NEVER, parts)
 
 
-def disjoined(parts: Iterable[Predicate]) -> Predicate:
-    return _joined(AnyOf, ALWAYS, parts)
+def disjoin(parts: Iterable[Predicate]) -> Predicate:
+    return _join(AnyOf, ALWAYS, parts)
 
 
-def _joined(
-    kind: type[AllOf | AnyOf], decisive: Predicate, parts: Iterable[Predicate]
-) -> Predicate:
+def _join(kind: type[AllOf | AnyOf], decisive: Predicate, parts: Iterable[Predicate]) -> Predicate:
     flat: list[Predicate] = []
     for part in parts:
         if part is decisive:

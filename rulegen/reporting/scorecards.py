@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rulegen.engine.metrics.bands import format_points, lines_by_input
-from rulegen.engine.table.formulas import computed
+from rulegen.engine.table.formulas import compute_column
 from rulegen.exports.diagram.flow import outcome_text, typeset
 from rulegen.language.printing.printer import format_preconditions
 from rulegen.model.columns import Column
@@ -24,7 +24,7 @@ from rulegen.model.conditions import (
 from rulegen.model.rulebase import RuleBase, RuleList
 from rulegen.model.statements import Rule
 from rulegen.model.values import spelling
-from rulegen.plan.lowering import lowered
+from rulegen.plan.lowering import lower_rules
 from rulegen.plan.regions import MISSING, bits, domain_of
 from rulegen.plan.scorecard import scorecard
 from rulegen.plan.steps import (
@@ -75,7 +75,7 @@ class Sheet(NamedTuple):
 
 def sheets(base: RuleBase) -> Iterator[Sheet]:
     card = scorecard(base)
-    for name, step in lowered(base).steps.items():
+    for name, step in lower_rules(base).steps.items():
         if not isinstance(step, Sum) or len(step.branches) > _MOST_LINES:
             continue
         behind = base.lists_behind([name])
@@ -83,7 +83,7 @@ def sheets(base: RuleBase) -> Iterator[Sheet]:
         questions, default = list(_questions(base, step)), base.lists[name].default
         positive, chances = None, []
         if card and card.score == name and card.probability:
-            chance = lowered(base, [card.probability]).steps[card.probability]
+            chance = lower_rules(base, [card.probability]).steps[card.probability]
             assert isinstance(chance, Computed)
             positive, chances = card.positive, _chances(step, questions, chance)
         start = outcome_text(default) if default else None
@@ -212,7 +212,7 @@ def _chances(total: Sum, questions: list[Question], chance: Computed) -> list[tu
     low, high = (start + sum(map(side, reach)) for side in (min, max))
 
     def at(totals: list[float]) -> list[tuple[float, float]]:
-        shares = computed(chance.formula, {total.name: np.array(totals)}, len(totals))
+        shares = compute_column(chance.formula, {total.name: np.array(totals)}, len(totals))
         return list(zip(totals, shares.tolist(), strict=True))
 
     along = at(np.linspace(low, high, 200).tolist())

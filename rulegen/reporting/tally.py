@@ -14,11 +14,11 @@ from rulegen.engine.metrics.counts import step_counts, totals
 from rulegen.engine.metrics.evaluation import Evaluator, evaluation_of, rule_scores
 from rulegen.engine.metrics.figures import Evaluation, RuleScore
 from rulegen.engine.metrics.quantities import QuantityEvaluation
-from rulegen.engine.table.bitsets import union, unpacked
+from rulegen.engine.table.bitsets import union, unpack_mask
 from rulegen.engine.table.running import Run, runs
 from rulegen.model.formulas import names_used
 from rulegen.model.rulebase import RuleBase
-from rulegen.plan.lowering import lowered
+from rulegen.plan.lowering import lower_rules
 from rulegen.plan.steps import Computed, FirstMatch, Step, names_of
 from rulegen.support.diagnostics import DataError
 
@@ -48,7 +48,7 @@ class Tally:
     def __init__(
         self, base: RuleBase, table: EncodedTable, weights: NDArray[Any] | None = None
     ) -> None:
-        self.base, self.table, self.plan = base, table, lowered(base)
+        self.base, self.table, self.plan = base, table, lower_rules(base)
         self.goal = self.plan.goal
         self.labels = table.values.get(self.goal or "") if self.plan.is_measurable else None
         if weights is not None and not weights.any():
@@ -157,7 +157,10 @@ class Tally:
     def matches(self, name: str, place: int) -> NDArray[np.bool_]:
         """The rows on which a rule's conditions hold, whichever rule decides them."""
         return np.concatenate(
-            [unpacked(run.matched[name][place], run.height) for run in runs(self.plan, self.table)]
+            [
+                unpack_mask(run.matched[name][place], run.height)
+                for run in runs(self.plan, self.table)
+            ]
         )
 
     def reliance(self) -> dict[str, float]:
@@ -187,4 +190,4 @@ def _readers(step: Step, run: Run) -> Iterator[tuple[str, Any]]:
         if isinstance(step, FirstMatch):
             yield name, np.isin(run.taken[step.name], own)
         else:
-            yield name, unpacked(union(run.matched[step.name][own], run.height), run.height)
+            yield name, unpack_mask(union(run.matched[step.name][own], run.height), run.height)

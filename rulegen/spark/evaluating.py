@@ -23,7 +23,7 @@ from rulegen.exports.sql.syntax import joined
 from rulegen.exports.sql.translation import Translation
 from rulegen.model.columns import Column
 from rulegen.model.rulebase import RuleBase
-from rulegen.plan.lowering import lowered
+from rulegen.plan.lowering import lower_rules
 from rulegen.plan.steps import FirstMatch, Sum
 from rulegen.spark.counting import data_errors, tally, total_by, weight_of, weight_totals
 from rulegen.spark.frames import Cells, array, literal
@@ -49,7 +49,7 @@ def evaluate(
     base, cells, aim = rules.base, Cells(frame), aim_of(rules.base, positive, cost)
     likelihood = None if aim.positive is None else Likelihood(base, aim.positive)
     steps = [*base.outputs, *(likelihood.steps if likelihood else [base.goal])]
-    plan = replace(lowered(base, steps), outputs=base.outputs)
+    plan = replace(lower_rules(base, steps), outputs=base.outputs)
     column = replace(plan.columns[base.goal], name=base.goal if target is None else target)
     if weight is None and base.learned.get("weight") in cells.names:
         weight = str(base.learned["weight"])

@@ -28,7 +28,7 @@ from rulegen.model.columns import Column
 from rulegen.model.options import LearnOptions, whole_number
 from rulegen.model.rulebase import RuleBase
 from rulegen.model.statements import Learned, Statement
-from rulegen.plan.lowering import lowered
+from rulegen.plan.lowering import lower_rules
 from rulegen.plan.steps import Branch, Computed, FirstMatch, Plan, Sum
 from rulegen.spark.counting import ByLabel, by_label, data_errors, tally, total_by, weight_of
 from rulegen.spark.evaluating import evaluate
@@ -152,7 +152,7 @@ def _measure_and_order(base: RuleBase, cells: Cells, options: LearnOptions) -> R
 
 def _measure(base: RuleBase, cells: Cells, options: LearnOptions) -> RuleBase:
     """In a pass for each step that has rules."""
-    plan, target = lowered(base), base.columns[base.goal]
+    plan, target = lower_rules(base), base.columns[base.goal]
     is_weighted = bool(options.weight or options.balance or options.cost)
     for name, step in plan.steps.items():
         if isinstance(step, Computed):

@@ -40,16 +40,16 @@ def add_needs(sql: Translation) -> str:
                 f"IF(ARRAY_CONTAINS({asked}, {place}), {needs[used]}, {_NO_NAMES})"
                 for place, used in enumerate(step.uses)
             ]
-            listed = f"IF({asked} IS NULL, {listed}, {_merged(lists)})"
+            listed = f"IF({asked} IS NULL, {listed}, {_merge(lists)})"
         needs[name] = add(f"{name} needs", listed)
         sql.has_needs[name] = f"SIZE({needs[name]}) > 0"
         for end in doubts.ends(name):
             sql.add_step(end)
     lists = [needs[name] for name in sql.plan.outcomes]
-    return lists[0] if len(lists) == 1 else add("needs", _merged(lists))
+    return lists[0] if len(lists) == 1 else add("needs", _merge(lists))
 
 
-def _merged(lists: Sequence[str]) -> str:
+def _merge(lists: Sequence[str]) -> str:
     return f"SORT_ARRAY(ARRAY_DISTINCT(CONCAT({', '.join(lists)})))"
 
 

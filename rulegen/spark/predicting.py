@@ -5,7 +5,7 @@ from pyspark.sql import DataFrame
 from rulegen.api.ruleset import RuleSet
 from rulegen.engine.record.runtime import OnMissing, abstains
 from rulegen.exports.common import results_of
-from rulegen.plan.lowering import lowered
+from rulegen.plan.lowering import lower_rules
 from rulegen.spark.frames import Cells
 from rulegen.spark.needs import add_needs
 
@@ -17,7 +17,7 @@ def predict(
 
     A name that is taken gets `rulegen_` before it. Nothing runs until the result is used.
     """
-    plan, cells, abstain = lowered(rules.base), Cells(frame), abstains(on_missing)
+    plan, cells, abstain = lower_rules(rules.base), Cells(frame), abstains(on_missing)
     sql = cells.translation(plan)
     roles = ("prediction", "confidence", "rule", "needs", "output rule")
     needs, added = add_needs(sql), list[str]()

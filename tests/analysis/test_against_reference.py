@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 import rulegen
 from rulegen.analysis.check.checker import check
 from rulegen.analysis.results import plain
-from rulegen.analysis.simplify.rules import simplified
+from rulegen.analysis.simplify.rules import simplify
 from rulegen.analysis.solver.probes import boundary_records
 from rulegen.model.conditions import Not
 from rulegen.model.statements import Rule, conclusions
@@ -73,7 +73,7 @@ def test_no_record_contradicts_a_finding_and_every_example_is_real(base, random)
 @given(any_policy, seeds)
 @few
 def test_simplifying_keeps_every_result(base, random):
-    simple = rulegen.parse(str(rulegen.RuleSet(simplified(base)))).base
+    simple = rulegen.parse(str(rulegen.RuleSet(simplify(base)))).base
     for record in samples(base, random):
         before, after = results(base, record), verdicts(simple, record)[0]
         assert before == {name: after[name] for name in before}

@@ -10,7 +10,7 @@ from hypothesis import given, settings
 
 import rulegen
 from rulegen.analysis.check.checker import check
-from rulegen.analysis.simplify.rules import simplified
+from rulegen.analysis.simplify.rules import simplify
 from rulegen.analysis.solver import space
 from rulegen.cli.main import main
 from tests.analysis.brute_force import concluded, every_record, holds, random_base
@@ -84,8 +84,8 @@ def test_what_is_simplified_is_what_check_warns_of():
         base = random_base(Random(seed))
         is_plain = len(base.lists) == 1 and not any(rule.pinned for rule in base.rules)
         # The last statement about a name must stay, however idle.
-        if is_plain and len(simplified(base).lists["goal"].deciders) > 1:
-            simple = simplified(base)
+        if is_plain and len(simplify(base).lists["goal"].deciders) > 1:
+            simple = simplify(base)
             assert (simple is base) == removable.isdisjoint(f.code for f in check(base).findings)
             assert removable.isdisjoint(finding.code for finding in check(simple).findings)
 

@@ -9,7 +9,7 @@ import rulegen
 from rulegen.analysis.consult.answers import AskBack
 from rulegen.analysis.consult.questions import Questioner
 from rulegen.cli.main import main
-from rulegen.plan.lowering import lowered
+from rulegen.plan.lowering import lower_rules
 from tests import reference
 from tests.analysis.brute_force import COLUMNS, COMPLETE, every_record, outcome, random_base
 from tests.pages import ROOT
@@ -66,7 +66,7 @@ def test_out_of_budget_it_asks_more_and_is_still_right():
         random = Random(seed)
         base, known = random_base(random), {}
         person = {name: random.choice(COMPLETE[name]) for name in COLUMNS}
-        questioner = Questioner(lowered(base), budget=1)
+        questioner = Questioner(lower_rules(base), budget=1)
         while need := questioner.next(known, ["goal"]):
             known[need.name] = person[need.name]
         assert outcome(base, known) == outcome(base, person), seed

@@ -3,7 +3,7 @@ from random import Random
 import pytest
 
 from rulegen.analysis.simplify.disjunctions import simplified_disjunction
-from rulegen.analysis.simplify.rules import simplified
+from rulegen.analysis.simplify.rules import simplify
 from rulegen.analysis.solver.equivalence import differing_record
 from rulegen.model.columns import Column
 from rulegen.model.conditions import Compare, Or, all_of, any_of, preconditions
@@ -27,7 +27,7 @@ def test_a_differing_record_is_found_exactly_when_there_is_one(complete):
         random = Random(seed)
         old = random_base(random)
         names = [column.name for column in input_columns(old)]
-        new = random.choice([edited(random, old), simplified(old), random_base(random, names)])
+        new = random.choice([edited(random, old), simplify(old), random_base(random, names)])
         record = differing_record(old, new, complete=complete)
         if record is None:
             assert all(outcome(old, r) == outcome(new, r) for r in every_record(old, complete)), (

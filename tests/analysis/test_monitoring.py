@@ -12,7 +12,7 @@ from scipy.stats import entropy
 import rulegen
 from rulegen.cli.main import main
 from rulegen.data.binding import bind
-from rulegen.engine.metrics.brackets import measured
+from rulegen.engine.metrics.brackets import measure_brackets
 from rulegen.model.statements import Rule
 from tests.analysis.brute_force import every_record, random_base
 from tests.strategies import frame_of
@@ -37,7 +37,7 @@ def population(seed, rows=2000, oldest=70):
 
 
 def measured_on(base, frame):
-    return measured(base, bind(frame, [*base.inputs.values(), base.columns[base.goal]]))
+    return measure_brackets(base, bind(frame, [*base.inputs.values(), base.columns[base.goal]]))
 
 
 @pytest.fixture(scope="module")

@@ -3,7 +3,7 @@ from random import Random
 import pytest
 
 from rulegen.analysis.simplify.redundancy import unreachable_rules
-from rulegen.analysis.simplify.rules import simplified
+from rulegen.analysis.simplify.rules import simplify
 from rulegen.analysis.solver import space
 from rulegen.language.parser import parse_rules
 from rulegen.model.conditions import And, Between, Not, Or, all_of, any_of
@@ -30,13 +30,13 @@ def test_outcomes_are_kept_and_nothing_more_can_go(most_boxes, monkeypatch):
     monkeypatch.setattr(space, "MOST_BOXES", most_boxes)
     for seed in range(scale_examples(150)):
         base = random_base(Random(seed))
-        simple, records = simplified(base), every_record(base)
+        simple, records = simplify(base), every_record(base)
         facts = [concluded(base, record) for record in records]
         for before in facts:
             after = concluded(simple, {name: before[name] for name in records[0]})
             assert all(after.get(name) == before[name] for name in base.lists), seed
         assert [r for r in simple.rules if r.pinned] == [r for r in base.rules if r.pinned]
-        assert simplified(simple) is simple, seed
+        assert simplify(simple) is simple, seed
         for rule in simple.lists["goal"].rules:
             if rule.pinned or simple.lists["goal"].deciders == (rule,):
                 continue
@@ -68,7 +68,7 @@ def test_outcomes_are_kept_and_nothing_more_can_go(most_boxes, monkeypatch):
     ],
 )
 def test_the_result_is_a_valid_file_with_the_same_goal(before, after):
-    assert simplified(parse_rules(before)) == parse_rules(after)
+    assert simplify(parse_rules(before)) == parse_rules(after)
 
 
 def test_unreachable_rules_are_those_that_decide_no_record():

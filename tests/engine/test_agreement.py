@@ -14,11 +14,11 @@ from rulegen.api.ruleset import RuleSet
 from rulegen.data.binding import bind
 from rulegen.engine.record.codegen import decide_source, runtime_source
 from rulegen.engine.record.interpreter import trace
-from rulegen.engine.table.bitsets import count, unpacked
+from rulegen.engine.table.bitsets import count, unpack_mask
 from rulegen.engine.table.coverage import Coverage
 from rulegen.engine.table.unseen import UnseenCategoryWarning
 from rulegen.model.conditions import names_in
-from rulegen.plan.lowering import lowered
+from rulegen.plan.lowering import lower_rules
 from tests import reference
 from tests.conftest import scale_examples
 from tests.strategies import FUNCTIONS, bases_with_records, frame_of, policies
@@ -82,7 +82,7 @@ def test_every_way_that_needs_pass_through_a_conclusion(test, default):
 def test_trace_agrees_with_the_reference(case):
     base, records = case
     for record in records:
-        _, outcome, rule, needs = trace(lowered(base), record)[base.goal]
+        _, outcome, rule, needs = trace(lower_rules(base), record)[base.goal]
         assert (outcome, rule, set(needs)) == reference.decide(base, record)
 
 
@@ -109,7 +109,7 @@ def test_coverage_agrees_with_the_reference(case):
         assert set(names_in(rule.condition)) <= set(base.inputs)
         wanted = [reference.truth(rule.condition, record, base.columns) for record in records]
         bits = coverage.rows(rule.condition)
-        assert unpacked(bits, len(records)).tolist() == [found is True for found in wanted]
+        assert unpack_mask(bits, len(records)).tolist() == [found is True for found in wanted]
         assert count(bits) == wanted.count(True)  # so the spare bits are zero
 
 

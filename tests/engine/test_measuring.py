@@ -12,7 +12,7 @@ from hypothesis import given, settings
 
 import rulegen
 from rulegen.data.binding import bind
-from rulegen.engine.metrics.brackets import measured
+from rulegen.engine.metrics.brackets import measure_brackets
 from rulegen.engine.table.ranges import RangeWarning
 from rulegen.model.columns import Column
 from rulegen.model.measures import Measures, smoothed
@@ -39,7 +39,7 @@ def brackets(base, name="y"):
 
 
 def test_brackets_are_counted_on_the_labelled_rows():
-    found = measured(RULES, bind(TABLE, RULES.columns.values()))
+    found = measure_brackets(RULES, bind(TABLE, RULES.columns.values()))
     assert brackets(found) == [
         Measures(None, 3, 2, 3, smoothed=0.6),
         Measures(None, 3, 1, 2, (("no", 1),), smoothed=0.4),
@@ -54,7 +54,10 @@ def test_brackets_are_counted_on_the_labelled_rows():
 def test_weights_change_only_the_weighted_figure_whatever_their_scale(scale):
     table = bind(TABLE, RULES.columns.values())
     weights = np.array([0.5, 0.5, 2, 1, 1, 1, 50]) * scale
-    plain, weighted = brackets(measured(RULES, table)), brackets(measured(RULES, table, weights))
+    plain, weighted = (
+        brackets(measure_brackets(RULES, table)),
+        brackets(measure_brackets(RULES, table, weights)),
+    )
     assert [m.weighted for m in weighted] == [0.4, 0.4444, 0.3333]
     assert [replace(m, weighted=None) for m in weighted] == [
         replace(m, smoothed=None) for m in plain
@@ -64,17 +67,17 @@ def test_weights_change_only_the_weighted_figure_whatever_their_scale(scale):
 def test_a_table_read_for_other_rules_is_held_to_the_declared_sets():
     wider = [Column("b", "category", ("teal", "blue", "red")), RULES.columns["a"]]
     table = bind({"a": [0, 0], "b": ["teal", "blue"]}, wider)
-    assert [m.decided for m in brackets(measured(RULES, table))] == [0, 1, 1]
+    assert [m.decided for m in brackets(measure_brackets(RULES, table))] == [0, 1, 1]
 
 
 def test_a_list_without_labels_gets_only_its_row_counts(loans, applicant):
     columns = [*loans.base.inputs.values(), loans.base.columns["risk"]]
-    found = measured(loans.base, bind([{**applicant, "risk": "bad"}], columns))
+    found = measure_brackets(loans.base, bind([{**applicant, "risk": "bad"}], columns))
     assert brackets(found, "stability") == [Measures(None, n, None, n) for n in (1, 0)]
 
 
 def test_an_empty_table_gives_zeros():
-    found = measured(RULES, bind(TABLE.clear(), RULES.columns.values()))
+    found = measure_brackets(RULES, bind(TABLE.clear(), RULES.columns.values()))
     assert brackets(found) == [Measures(None, 0, 0, 0, smoothed=0.5)] * 3
 
 
@@ -85,7 +88,7 @@ def test_counts_agree_with_the_reference(case):
     goal, column = base.chain[-1], base.columns[base.goal]
     labels = random.Random(0).choices(column.categories, k=len(records))
     frame = frame_of(base, records).hstack([pl.Series(base.goal, labels)])
-    found = measured(base, bind(frame, [*base.inputs.values(), column])).chain[-1]
+    found = measure_brackets(base, bind(frame, [*base.inputs.values(), column])).chain[-1]
     deciders = [reference.decide(base, record).rule for record in records]
     scores = rulegen.RuleSet(base).evaluate(frame).rules
     for decider, name, score in zip(found.deciders, goal.labels, scores, strict=True):
@@ -104,7 +107,7 @@ def test_counts_agree_with_the_reference(case):
 
 def recounted(text, table):
     base = rulegen.parse(text).base
-    return str(rulegen.RuleSet(measured(base, bind(table, map(base.columns.get, table)))))
+    return str(rulegen.RuleSet(measure_brackets(base, bind(table, map(base.columns.get, table)))))
 
 
 def test_a_bracket_leaves_out_what_follows_from_the_rest():

@@ -10,7 +10,7 @@ from hypothesis import assume, given
 import rulegen
 from rulegen.dmn.reader import from_dmn
 from rulegen.exports.dmn import plain_names, to_dmn
-from rulegen.plan.lowering import lowered
+from rulegen.plan.lowering import lower_rules
 from tests import reference
 from tests.exports.test_tax_example import returns
 from tests.pages import ROOT
@@ -31,7 +31,7 @@ def read_back(text):
 def test_the_model_reads_back_as_rules_that_decide_alike(case):
     base, records = case
     assume(not any(found.top for found in base.lists.values()))
-    plan = lowered(base)
+    plan = lower_rules(base)
     text, names = to_dmn(plan), plain_names(plan)
     assume("lower case(" not in text)
     read = read_back(text)

@@ -13,7 +13,7 @@ import rulegen
 from rulegen.exports.common import ExportError
 from rulegen.exports.sql.dialects import DIALECTS
 from rulegen.exports.verify import databases
-from rulegen.plan.lowering import lowered
+from rulegen.plan.lowering import lower_rules
 from tests.exports.support import EVERY_FEATURE, LOANS, expected, run_export
 
 RESULTS = ["prediction", "rule", "reason", "confidence"]
@@ -93,7 +93,7 @@ def test_every_dialect_is_one_select(dialect, plain):
         (select,) = sqlglot.parse(query, dialect)
         names = [alias.alias.lower() for alias in select.find_all(sqlglot.exp.Alias)]
         given = [name.removeprefix("new_") for name in names if name.startswith("new_")]
-        ruled = [f"{name}_rule" for name in lowered(rules.base).outputs_with_rules]
+        ruled = [f"{name}_rule" for name in lower_rules(rules.base).outputs_with_rules]
         assert given == [*RESULTS, *rules.base.outputs, *ruled]
 
 

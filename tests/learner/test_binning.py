@@ -10,7 +10,7 @@ from hypothesis import assume, example, given
 from hypothesis import strategies as st
 
 from rulegen.data.encoded import MISSING, OTHER, EncodedTable, as_number
-from rulegen.engine.table.bitsets import unpacked
+from rulegen.engine.table.bitsets import unpack_mask
 from rulegen.engine.table.coverage import Coverage
 from rulegen.language.parser import parse_condition
 from rulegen.language.printing.printer import format_condition
@@ -175,4 +175,4 @@ def test_a_written_condition_covers_exactly_the_rows_of_its_bins(seed):
     conditions = conditions_of(rules.take(possible), scales)
     for condition, rows in zip(conditions, expected[possible], strict=True):
         read_back = parse_condition(format_condition(condition), table.columns)
-        assert (unpacked(Coverage(table).rows(read_back), n_rows) == rows).all(), condition
+        assert (unpack_mask(Coverage(table).rows(read_back), n_rows) == rows).all(), condition

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from rulegen.language.parser import parse_rules
 from rulegen.model.arithmetic import FUNCTIONS, rounded
 from rulegen.model.formulas import Call, Name, names_used
-from rulegen.plan.lowering import lowered, predicate
+from rulegen.plan.lowering import lower_rules, predicate
 from rulegen.plan.needs import Doubts
 from rulegen.plan.steps import (
     AllOf,
@@ -97,7 +97,7 @@ def run_step(step, doubts, plan, facts, needs):
 @given(bases_with_records(rows=10) | bases_with_records(rows=10, bases=policies))
 def test_the_plan_means_what_the_file_does(case):
     base, records = case
-    plan = lowered(base)
+    plan = lower_rules(base)
     doubts = Doubts(plan, every_step=True)
     for record in records:
         facts, expected = dict(record), reference.run(base, record)

@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from rulegen.engine.record.facts import flattened, typed_facts
+from rulegen.engine.record.facts import flatten, typed_facts
 from rulegen.engine.record.interpreter import Facts
 from rulegen.model.rulebase import RuleBase
 from rulegen.model.values import is_absent, spelling, trimmed
@@ -66,7 +66,7 @@ def case_of(
     name, rule = (None if entry.get(k) is None else spelling(entry[k]) for k in ("name", "rule"))
     if rule is not None and base.sole_goal is None:
         raise RulegenError("`rule` is about the goal, and these rules have several; give --goal")
-    facts = flattened(shared or {}, base.columns) | flattened(_facts(entry), base.columns)
+    facts = flatten(shared or {}, base.columns) | flatten(_facts(entry), base.columns)
     expect, needs = _read_expected(entry["expect"], base), None
     if "needs" in entry:
         listed = entry["needs"] or ()
@@ -96,7 +96,7 @@ def _read_expected(expect: object, base: RuleBase) -> dict[str, Any]:
     if not by_name:
         raise RulegenError("`expect` names no conclusion")
     values = {}
-    for name, value in flattened(by_name, base.columns).items():
+    for name, value in flatten(by_name, base.columns).items():
         if name not in base.derivable:
             hint = did_you_mean(str(name), base.derivable)
             raise RulegenError(f"{name!r} is not among what the rules work out for a case{hint}")

@@ -18,7 +18,7 @@ from rulegen.language.spelling import format_name
 from rulegen.model.rulebase import RuleBase
 from rulegen.model.statements import Rule
 from rulegen.model.values import as_typed, spelling
-from rulegen.plan.lowering import lowered
+from rulegen.plan.lowering import lower_rules
 from rulegen.plan.steps import Collection, Plan, Sum
 from rulegen.support.diagnostics import did_you_mean
 from rulegen.support.display import counted, printable, printable_lines
@@ -101,13 +101,13 @@ class CaseReport:
 
 
 def run(base: RuleBase, cases: Iterable[Case], on_missing: str = "default") -> CaseReport:
-    plan, abstain = lowered(base), abstains(on_missing)
+    plan, abstain = lower_rules(base), abstains(on_missing)
     everything = record_plan(base)  # a case may expect what no result depends on
     results, notices = [], []
     reached: set[tuple[str, str]] = set()
     for case in cases:
         working = Working(everything, case.typed)
-        reached.update(_reached(plan, working))
+        reached.update(_find_reached(plan, working))
         values = {name: as_typed(value) for name, value in working.values.items()}
         rules = {name: verdict.rule for name, verdict in working.verdicts.items()}
         if abstain and working.needs:
@@ -128,11 +128,11 @@ def run(base: RuleBase, cases: Iterable[Case], on_missing: str = "default") -> C
             for name, value in case.typed.items()
             if value is not None and not is_known(value, base.columns[name])
         ]
-    unreached = sorted(_unreached(base, reached), key=lambda rule: rule.line or 0)
+    unreached = sorted(_find_unreached(base, reached), key=lambda rule: rule.line or 0)
     return CaseReport(tuple(results), tuple(unreached), tuple(notices))
 
 
-def _reached(plan: Plan, working: Working) -> Iterator[tuple[str, str]]:
+def _find_reached(plan: Plan, working: Working) -> Iterator[tuple[str, str]]:
     """Each name, with the label of the branch that decided it, or of each that added to it."""
     for name, step in plan.steps.items():
         if isinstance(step, Sum | Collection):
@@ -141,7 +141,7 @@ def _reached(plan: Plan, working: Working) -> Iterator[tuple[str, str]]:
             yield name, rule
 
 
-def _unreached(base: RuleBase, reached: set[tuple[str, str]]) -> Iterator[Unreached]:
+def _find_unreached(base: RuleBase, reached: set[tuple[str, str]]) -> Iterator[Unreached]:
     """A rule with several conclusions is reached if one of them is, and is listed once."""
     # A default is known by its place in the file, since all have the same label.
     statements = {

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from rulegen.analysis.check.findings import Finding
 from rulegen.model.rulebase import RuleBase, RuleList
 from rulegen.model.stamps import freshness, is_other_sum
-from rulegen.plan.lowering import lowered
+from rulegen.plan.lowering import lower_rules
 from rulegen.plan.scorecard import Scorecard, scorecard
 from rulegen.support.display import percent
 
@@ -84,7 +84,7 @@ def find_misfit(base: RuleBase, table: "EncodedTable") -> str | None:
     card = scorecard(base)
     if card is None or card.probability is None:
         return None
-    plan, weight = lowered(base, [card.probability]), base.learned.get("weight")
+    plan, weight = lower_rules(base, [card.probability]), base.learned.get("weight")
     if not table.values.keys() >= {*plan.inputs, *([weight] if weight else [])}:
         return None
     chances, labels = step_values(plan, table)[card.probability], table.values[base.goal]
@@ -116,7 +116,7 @@ def rows_to_calibrate(base: RuleBase, card: Scorecard, table: "EncodedTable") ->
 
     is_used = np.ones(table.height, np.bool_)
     if base.learned.get("missing_tests") == "never":
-        for name in lowered(base, [card.score]).inputs:
+        for name in lower_rules(base, [card.score]).inputs:
             is_used &= ~is_blank(table.values[name])
     return is_used
 

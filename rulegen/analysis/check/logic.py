@@ -30,7 +30,7 @@ from rulegen.model.rulebase import RuleBase
 from rulegen.plan.lowering import predicate
 from rulegen.plan.needs import band_of
 from rulegen.plan.regions import bits, lowest
-from rulegen.plan.steps import Sum, conjoined
+from rulegen.plan.steps import Sum, conjoin
 from rulegen.support.display import and_text
 
 _REQUIRED = "mend it; the file needs a rule with this conclusion, so it cannot just be removed"
@@ -109,9 +109,7 @@ class LogicChecker:
         with suppress(Undecided):
             for place in reversed(range(len(parts))):
                 rest = [other for other in kept if other != place]
-                if not self._search.may_find(
-                    self.plan.boxes(conjoined(parts[p] for p in rest)), {}
-                ):
+                if not self._search.may_find(self.plan.boxes(conjoin(parts[p] for p in rest)), {}):
                     kept = rest
         texts = format_preconditions(condition, self._base.vocabulary)
         return f": no record has {and_text([texts[place] for place in kept])}"

@@ -17,14 +17,14 @@ from rulegen.data.encoded import EncodedTable, is_blank
 from rulegen.data.fingerprint import is_training_table
 from rulegen.engine.metrics.bands import Stability, lines_by_input, overlapping_inputs, rows_up_to
 from rulegen.engine.metrics.counts import branch_counts
-from rulegen.engine.table.bitsets import count, packed, union
+from rulegen.engine.table.bitsets import count, pack_mask, union
 from rulegen.engine.table.running import Run, runs
-from rulegen.engine.table.unseen import listed
+from rulegen.engine.table.unseen import format_commonest
 from rulegen.language.printing.printer import format_formula
 from rulegen.model.measures import Measures
 from rulegen.model.rulebase import RuleBase, RuleList
 from rulegen.model.stamps import Freshness, freshness, stamp_of_sum
-from rulegen.plan.lowering import lowered
+from rulegen.plan.lowering import lower_rules
 from rulegen.plan.scorecard import scorecard
 from rulegen.support.diagnostics import nearest
 from rulegen.support.display import counted, decimals, percent, share_of, text_table
@@ -151,7 +151,7 @@ class Recount:
         self._card = card = card if card and card.score in counts else None
         self._scores: list[NDArray[Any]] = []
         self._overlapping: set[str] = set()
-        for run in runs(lowered(base), table):
+        for run in runs(lower_rules(base), table):
             if card:
                 self._scores.append(run.values(card.score))
                 self._overlapping.update(overlapping_inputs(run, base.lists[card.score]))
@@ -173,7 +173,7 @@ class Recount:
         name, size = found.name, len(found.deciders)
         counts = []
         for rows in (np.ones(run.height, np.bool_), self._has_label[run.rows]):
-            matched = decided = count(run.matched[name] & packed(rows))
+            matched = decided = count(run.matched[name] & pack_mask(rows))
             if name in run.taken:
                 decided = np.bincount(run.taken[name][rows], minlength=size + 1)[:-1]
             if found.default:
@@ -438,7 +438,7 @@ def _new_category(base: RuleBase, name: str, unseen: Counter[str]) -> Finding:
     if close := meant_by(commonest, base.columns[name].categories):
         help = f"is {commonest!r} meant to be {close!r}? If not, {help}"
     message, declared = (
-        f"{name!r} has values outside its categories: {listed(unseen)}",
+        f"{name!r} has values outside its categories: {format_commonest(unseen)}",
         base.declarations.get(name),
     )
     span = declared.span if declared else None

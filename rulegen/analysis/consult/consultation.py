@@ -18,14 +18,14 @@ from rulegen.analysis.consult.questions import Need, Questioner, why_lines
 from rulegen.analysis.explaining import explain
 from rulegen.analysis.results import plain
 from rulegen.engine.record.explanation import Explanation, focus_on
-from rulegen.engine.record.facts import flattened, plain_record, typed_facts, value_text
+from rulegen.engine.record.facts import flatten, plain_record, typed_facts, value_text
 from rulegen.engine.record.interpreter import is_known
 from rulegen.engine.record.runtime import Decision
 from rulegen.language.spelling import format_name
 from rulegen.model.conditions import Value, each_name_test, values_in
 from rulegen.model.rulebase import RuleBase
 from rulegen.model.values import folded, spelling
-from rulegen.plan.lowering import lowered
+from rulegen.plan.lowering import lower_rules
 from rulegen.plan.regions import roundest
 from rulegen.plan.steps import Collection, Computed, Plan, Sum
 from rulegen.support.diagnostics import DataError, RulegenError, did_you_mean
@@ -137,7 +137,7 @@ class Consultation:
     ) -> None:
         if not (facts is None or isinstance(facts, Mapping)):
             raise DataError("facts map names to values, as in `income: 4200`")
-        self._base, self._plan = base, lowered(base)
+        self._base, self._plan = base, lower_rules(base)
         self._questioner, self._facts = Questioner(self._plan), _read_facts(base, facts or {})
         self._wanted = _wanted_results(self._plan)
         self._given: dict[str, Value | None] = {}
@@ -287,7 +287,7 @@ def _read_facts(base: RuleBase, given: Mapping[str, Any]) -> dict[str, Value | N
         if isinstance(value, str) and not is_known(value, base.columns[name]):
             hint = did_you_mean(value[:100], base.columns[name].categories)
             raise DataError(f"{value[:100]!r} is not a value of {name!r}{hint}", name)
-    return {name: typed[name] for name in flattened(given, base.columns) if name in typed}
+    return {name: typed[name] for name in flatten(given, base.columns) if name in typed}
 
 
 def _unsettled_text(name: str, limits: tuple[float, float] | None) -> str:

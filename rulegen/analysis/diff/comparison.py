@@ -15,7 +15,7 @@ from rulegen.engine.record.interpreter import Working
 from rulegen.model.columns import Column
 from rulegen.model.rulebase import RuleBase
 from rulegen.model.values import as_typed
-from rulegen.plan.lowering import lowered
+from rulegen.plan.lowering import lower_rules
 from rulegen.plan.steps import Plan
 from rulegen.support.display import and_text, printable
 
@@ -73,7 +73,7 @@ class Difference(PrintsInNotebook):
 
 
 def diff(old: RuleBase, new: RuleBase, budget: int = BUDGET) -> Difference:
-    was, now = lowered(old), lowered(new)
+    was, now = lower_rules(old), lower_rules(new)
     space = None
     try:
         space = Space(was, now)

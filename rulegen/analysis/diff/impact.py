@@ -15,7 +15,7 @@ from rulegen.engine.table.running import runs
 from rulegen.language.spelling import format_name
 from rulegen.model.columns import Column
 from rulegen.model.rulebase import RuleBase
-from rulegen.plan.lowering import lowered
+from rulegen.plan.lowering import lower_rules
 from rulegen.support.display import counted, printable, text_table
 
 _FLOWS_SHOWN = 30
@@ -130,7 +130,7 @@ class _Results:
     """What one file makes of each row."""
 
     def __init__(self, base: RuleBase, table: EncodedTable) -> None:
-        self.base, self.plan = base, lowered(base)
+        self.base, self.plan = base, lower_rules(base)
         goal, values, taken = self.plan.goal or "", [], []
         for run in runs(self.plan, table):
             values.append({name: run.whole_values(name) for name in self.plan.steps})

@@ -14,7 +14,7 @@ from rulegen.model.conditions import And, Between, Condition, Missing, Not, Or, 
 from rulegen.model.formulas import names_used
 from rulegen.model.rulebase import RuleBase
 from rulegen.model.statements import conclusions
-from rulegen.plan.lowering import lowered, predicate
+from rulegen.plan.lowering import lower_rules, predicate
 from rulegen.plan.regions import lowest
 
 Cause: TypeAlias = Literal["never-true", "never-fires", "redundant-rule", "undecided"]
@@ -150,7 +150,7 @@ def covering_rules(search: Search, boxed: BoxedList, position: int) -> list[int]
 
 def unreachable_rules(base: RuleBase) -> dict[int, list[int]]:
     """The place of each of the goal's rules that can never fire, with its `covering_rules`."""
-    search = Search(Space(lowered(base, [base.goal])))
+    search = Search(Space(lower_rules(base, [base.goal])))
     boxed = search.space.plans[0].lists[base.goal]
 
     def unreachable() -> Iterator[int]:

@@ -10,7 +10,7 @@ from rulegen.model.rulebase import RuleBase
 from rulegen.model.statements import Declaration, Rule, Statement
 
 
-def simplified(base: RuleBase) -> RuleBase:
+def simplify(base: RuleBase) -> RuleBase:
     """The rules without those that `check` finds redundant, and without redundant conditions.
 
     Every record keeps its outcome, and every rule that stays holds on the same records as
@@ -29,7 +29,7 @@ def simplified(base: RuleBase) -> RuleBase:
         return base
     result = _tidy(base, [statement for statement in statements if statement is not None])
     # A rule may have stayed only for the sake of a later list's test, which has now gone.
-    return simplified(result) if len(result.lists) > 1 else result
+    return simplify(result) if len(result.lists) > 1 else result
 
 
 def _rule(search: Search, rule: Rule, judgement: Judgement, ranked: set[str]) -> Rule | None:

@@ -17,7 +17,7 @@ from rulegen.analysis.solver.search import (
 )
 from rulegen.analysis.solver.space import KindConflict, Record, Space
 from rulegen.model.rulebase import RuleBase
-from rulegen.plan.lowering import lowered
+from rulegen.plan.lowering import lower_rules
 from rulegen.plan.regions import MISSING
 from rulegen.plan.steps import Sum, copied_by
 
@@ -33,7 +33,7 @@ def differing_record(
     With `complete`, only records with no missing or unseen value count. Raises `Undecided` when
     that cannot be settled, and `KindConflict` if a name has two incompatible types.
     """
-    space = Space(lowered(old), lowered(new))
+    space = Space(lower_rules(old), lower_rules(new))
     point = differing_point(Search(space, budget), (old.goal, new.goal), complete)
     return space.record(point) if point else None
 

@@ -13,7 +13,7 @@ from rulegen.analysis.solver.space import Record, Space
 from rulegen.model.arithmetic import as_float
 from rulegen.model.conditions import Value
 from rulegen.model.rulebase import RuleBase
-from rulegen.plan.lowering import lowered
+from rulegen.plan.lowering import lower_rules
 from rulegen.plan.regions import Domain, Intervals, bits, lowest
 from rulegen.plan.steps import atoms, constants_in
 
@@ -37,7 +37,7 @@ def boundary_records(base: RuleBase, *, seed: int = 0, limit: int = 20_000) -> l
     formulas get awkward values: zero, negative, halves and missing. Beyond `limit` records (fewer
     if there are hundreds of inputs), the variants are sampled.
     """
-    plan = lowered(base)
+    plan = lower_rules(base)
     space, random = Space(plan), Random(seed)
     records: list[Record] = [dict.fromkeys(plan.inputs)]
     variants: list[Callable[[], list[Record]]] = []

@@ -123,7 +123,7 @@ class Operation:
     def number(self, point: Point) -> float:
         numbers = [point.numbers[source] for source in self.sources]
         if self.function == "compare":
-            return _clamped(numbers[0] - numbers[1])
+            return _clamp(numbers[0] - numbers[1])
         return FUNCTIONS[self.function](*numbers)
 
     def range(self, box: Box, ranges: Ranges) -> Range:
@@ -147,7 +147,7 @@ class Operation:
         if any(map(math.isnan, corners)):
             return _ANYTHING
         overflows = self.function != "compare" and any(map(math.isinf, corners))
-        return Range(_clamped(min(corners)), _clamped(max(corners)), can_be_missing or overflows)
+        return Range(_clamp(min(corners)), _clamp(max(corners)), can_be_missing or overflows)
 
     def split(self, box: Box, ranges: Ranges) -> Split | None:
         return None
@@ -229,10 +229,10 @@ def _add_ranges(added: Sequence[Range], terms: int) -> Range:
     low, high = _add([one.low for one in added], terms), _add([one.high for one in added], terms)
     can_be_missing = any(one.can_be_missing for one in added) or math.isinf(low) or math.isinf(high)
     # Each end is snapped by its own largest term, so ends that are very close may change places.
-    return Range(_clamped(min(low, high)), _clamped(max(low, high)), can_be_missing)
+    return Range(_clamp(min(low, high)), _clamp(max(low, high)), can_be_missing)
 
 
-def _clamped(number: float) -> float:
+def _clamp(number: float) -> float:
     return math.copysign(_LARGEST, number) if math.isinf(number) else number
 
 

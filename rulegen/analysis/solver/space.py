@@ -18,7 +18,7 @@ from rulegen.model.conditions import Value
 from rulegen.model.formulas import NO_VALUE, Call, Formula, Name
 from rulegen.model.rulebase import RuleBase
 from rulegen.model.values import as_typed
-from rulegen.plan.lowering import lowered
+from rulegen.plan.lowering import lower_rules
 from rulegen.plan.regions import Categories, Domain, domain_of, texts_to_tell_apart
 from rulegen.plan.steps import (
     AllOf,
@@ -343,7 +343,7 @@ class BoxedPlan:
 
 def whole_plan(base: RuleBase) -> Plan:
     """The plan with every step of the file, whether or not a result depends on it."""
-    return lowered(base, list(base.lists)) if base.lists else Plan({}, {}, {}, None)
+    return lower_rules(base, list(base.lists)) if base.lists else Plan({}, {}, {}, None)
 
 
 def _constants(plans: Sequence[Plan]) -> tuple[dict[str, list[Value]], Iterator[float]]:

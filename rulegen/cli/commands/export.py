@@ -87,7 +87,7 @@ def run(args: argparse.Namespace) -> int:
         if name != usual and "prefix" in FORMATS[args.to].settings:
             say(f"note: the name {usual!r} is taken, so the export calls its own {name!r}")
     try:
-        if args.verify and not _verified(args, rules, settings):
+        if args.verify and not _verify_export(args, rules, settings):
             return 1
     except UnreachableError as error:
         if args.json or args.data:
@@ -98,7 +98,7 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
-def _verified(args: argparse.Namespace, rules: RuleSet, settings: dict[str, Any]) -> bool:
+def _verify_export(args: argparse.Namespace, rules: RuleSet, settings: dict[str, Any]) -> bool:
     reading = reading_keywords(args)
     result = verify(rules, args.to, args.data, database=args.database, **settings, **reading)
     for notice in result.notices:

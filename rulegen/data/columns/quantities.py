@@ -63,7 +63,7 @@ def plain_values(batch: Cells, name: str, kind: str, reading: Reading) -> NDArra
             raise batch.origin.error(problem, column=name)
         seconds = cells.dt.total_microseconds().cast(pl.Float64).to_numpy() / 1e6
         return without_markers(seconds / SECONDS_IN[reading.unit], kind, reading)
-    return _typed(batch, name, reading) if kind_of(dtype) == kind else None
+    return _read_typed(batch, name, reading) if kind_of(dtype) == kind else None
 
 
 def integers(cells: pl.Series, kind: str) -> NDArray[Any] | None:
@@ -77,7 +77,7 @@ def integers(cells: pl.Series, kind: str) -> NDArray[Any] | None:
     return cells.to_numpy() if cells.dtype in (pl.Int8, pl.Int16, pl.Int32, pl.Int64) else None
 
 
-def _typed(batch: Cells, name: str, reading: Reading) -> NDArray[Any]:
+def _read_typed(batch: Cells, name: str, reading: Reading) -> NDArray[Any]:
     """A column of numbers, dates or timestamps as float64, without a copy if it is that now."""
     cells = batch.column(name)
     if kind_of(cells.dtype) == "date":

@@ -62,7 +62,10 @@ def arff_batches(file: InputFile, options: ReadOptions) -> Iterator[Cells]:
     check_names([attribute.name for attribute in attributes], origin)
     texts = pl.DataFrame(rows, {found.name: pl.String for found in attributes}, orient="row")
     frame = pl.DataFrame(
-        {a.name: _typed(texts.get_column(a.name).alias(""), a, lines, origin) for a in attributes}
+        {
+            a.name: _type_cells(texts.get_column(a.name).alias(""), a, lines, origin)
+            for a in attributes
+        }
     )
     if frame[WEIGHT].null_count() == frame.height:
         return iter([typed_cells(frame[:, :-1], origin)])
@@ -104,7 +107,9 @@ def _row(tokens: list[str], attributes: list[_Attribute]) -> list[str | None]:
     return [*values, weight]
 
 
-def _typed(texts: pl.Series, attribute: _Attribute, lines: list[int], origin: Origin) -> pl.Series:
+def _type_cells(
+    texts: pl.Series, attribute: _Attribute, lines: list[int], origin: Origin
+) -> pl.Series:
     kind, details = attribute.kind, attribute.details
     if kind == "{":
         cells = texts.set(~texts.is_in(details).fill_null(True), None).cast(pl.Categorical)

@@ -41,7 +41,7 @@ def frame_cells(source: Any, wanted: Collection[str] | None = None) -> Cells:
         )
     if pl.Object in frame.dtypes:
         objects = [cells for cells in frame if cells.dtype == pl.Object]
-        frame = frame.with_columns(_spelt(cells.name, cells.to_list()) for cells in objects)
+        frame = frame.with_columns(_spell_values(cells.name, cells.to_list()) for cells in objects)
     return typed_cells(frame, origin)
 
 
@@ -85,7 +85,7 @@ def _from_series(name: str, series: Any) -> pl.Series:
     if is_category:
         labels = _from_series(name, series.cat.categories.to_series())
         if labels.dtype != pl.String:
-            labels = _spelt(name, labels.to_list())
+            labels = _spell_values(name, labels.to_list())
         codes = pl.Series(series.cat.codes.to_numpy()).replace(-1, None)
         is_ranked = series.cat.ordered and labels.is_unique().all()
         return labels.cast(pl.Enum(labels) if is_ranked else pl.Categorical).gather(codes)
@@ -103,10 +103,10 @@ def _from_series(name: str, series: Any) -> pl.Series:
     if kinds == {dict}:
         with suppress(TypeError, pl.exceptions.PolarsError):
             return pl.DataFrame([{name: value} for value in values], infer_schema_length=None)[name]
-    return _spelt(name, values)
+    return _spell_values(name, values)
 
 
-def _spelt(name: str, values: list[Any]) -> pl.Series:
+def _spell_values(name: str, values: list[Any]) -> pl.Series:
     """Values of mixed types as text, which is then read as the cells of a file are."""
 
     def text(value: Any) -> str | None:
@@ -133,7 +133,7 @@ def as_texts(values: pl.Series) -> pl.Series:
         return values.cast(pl.String)
     values = widen_floats(values)
     distinct = values.drop_nulls().unique().sort()
-    texts = _spelt(values.name, [*distinct, None]).fill_null("")
+    texts = _spell_values(values.name, [*distinct, None]).fill_null("")
     return texts.gather(distinct.search_sorted(values)).set(values.is_null(), None)
 
 

@@ -56,15 +56,17 @@ def as_shown(batch: Cells, form: str) -> pl.DataFrame:
             values = [text if n is None else n for text, n in zip(cells, numbers, strict=True)]
             shown = pl.Series(values, dtype=pl.Object)
         else:
-            texts = _spelt(numbers, is_text and place in percents)
+            texts = _spell_numbers(numbers, is_text and place in percents)
             shown = texts.zip_with(numbers.is_not_null(), cells.cast(pl.String))
         frame = frame.with_columns(shown.alias(cells.name))
     return frame
 
 
-def _spelt(numbers: pl.Series, is_percent: bool) -> pl.Series:
+def _spell_numbers(numbers: pl.Series, is_percent: bool) -> pl.Series:
     if is_percent:
-        return _spelt(pl.Series(as_percent(numbers.to_numpy()), dtype=pl.Float64), False) + "%"
+        return (
+            _spell_numbers(pl.Series(as_percent(numbers.to_numpy()), dtype=pl.Float64), False) + "%"
+        )
     return numbers.cast(pl.String).str.strip_suffix(".0")
 
 
@@ -97,7 +99,7 @@ def write_table(
         _write_excel(batches, file, percents)
     elif form == "jsonl":
         for batch in batches:
-            file.write(_rendered(pl.DataFrame(list(map(_without_bytes, batch))).write_ndjson))
+            file.write(_render(pl.DataFrame(list(map(_without_bytes, batch))).write_ndjson))
     else:
         _write_delimited(batches, file, "\t" if form == "tsv" else separator, raw)
 
@@ -107,7 +109,7 @@ def _without_bytes(cells: pl.Series) -> pl.Series:
     return _flat_column(cells) if "Binary" in str(cells.dtype) else cells
 
 
-def _rendered(write: Callable[..., Any], **how: Any) -> bytes:
+def _render(write: Callable[..., Any], **how: Any) -> bytes:
     """Through memory, so that a full disk or a closed pipe raises Python's own error."""
     buffer = io.BytesIO()
     write(buffer, **how)
@@ -122,9 +124,9 @@ def _write_delimited(
         if place == 0:
             parts.insert(0, _flat(pl.DataFrame([batch.columns], orient="row")))
         for part in parts:
-            safe = part if raw else _neutralised(part)
+            safe = part if raw else _neutralise(part)
             file.write(
-                _rendered(
+                _render(
                     safe.write_csv, separator=separator, include_header=False, time_format=_TIME
                 )
             )
@@ -158,7 +160,7 @@ def _as_typed_by_hand(cells: pl.Series) -> pl.Series:
     return cells.dt.to_string(f"%Y-%m-%d {_TIME}{'%:z' if cells.dtype.time_zone else ''}")
 
 
-def _neutralised(frame: pl.DataFrame) -> pl.DataFrame:
+def _neutralise(frame: pl.DataFrame) -> pl.DataFrame:
     text = pl.col(pl.String)
     is_formula = text.str.contains(_FORMULA) & ~text.str.contains(_HARMLESS)
     # Few columns have a cell that starts with anything but a letter or a digit.
@@ -176,7 +178,7 @@ def _write_parquet(batches: Iterable[pl.DataFrame], file: IO[bytes]) -> None:
         parts, whole = [], Path(folder, "table.parquet")
         for place, batch in enumerate(batches):
             parts.append(Path(folder, f"{place}.arrow"))
-            parts[-1].write_bytes(_rendered(batch.write_ipc, compression="lz4"))
+            parts[-1].write_bytes(_render(batch.write_ipc, compression="lz4"))
         try:
             pl.scan_ipc(parts, glob=False, hive_partitioning=False).sink_parquet(whole)
         except pl.exceptions.PolarsError as error:

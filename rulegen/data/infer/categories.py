@@ -40,7 +40,7 @@ def categories_of(
     told, missing = options.setting("case", name), options.reading(name).missing
     is_exact = told == "exact"
     read = Spellings((), missing, is_exact).read if missing else trimmed
-    groups = _grouped(filter(read, ranks or texts), folded)
+    groups = _group_by(filter(read, ranks or texts), folded)
     if not is_exact and (markers := _markers_among_typed(groups, is_target)):
         missing += tuple(sorted(trimmed(groups.pop(key)[0]).upper() for key in markers))
     if told is None and (codes := _case_codes(groups)):
@@ -48,8 +48,8 @@ def categories_of(
         kept = f"look like different codes and were kept apart ({merge} merges them)"
         notices.append(f"{name!r}: {some(codes)} {kept}")
     if is_exact:
-        groups = _grouped(chain(*groups.values()), _composed)
-    named = _named(groups, column, as_written=told == "exact", is_target=is_target)
+        groups = _group_by(chain(*groups.values()), _compose)
+    named = _name_groups(groups, column, as_written=told == "exact", is_target=is_target)
     if ranks:
         rank_of = {text: rank for rank, text in enumerate(ranks)}
         named = dict(sorted(named.items(), key=lambda item: rank_of[item[1][0]]))
@@ -57,7 +57,7 @@ def categories_of(
     if is_boolean:
         named = {name: named[name] for name in TYPES["boolean"].categories}
     if merged := {text: group for text, group in named.items() if group[1:]}:
-        notices.append(_merged(name, merged))
+        notices.append(_describe_merges(name, merged))
     notices += [
         f"{name!r}: the spreadsheet error {text!r} is read as a category "
         f"({flag('missing', name, text)} reads it as no value)"
@@ -74,14 +74,14 @@ def categories_of(
     return replace(typed, ranked=bool(ranks) and len(named) > 2), column.spread(by_text, MISSING)
 
 
-def _grouped(texts: Iterable[str], key: Callable[[str], str]) -> Groups:
+def _group_by(texts: Iterable[str], key: Callable[[str], str]) -> Groups:
     groups: Groups = {}
     for text in texts:
         groups.setdefault(key(text), []).append(text)
     return groups
 
 
-def _composed(text: str) -> str:
+def _compose(text: str) -> str:
     return unicodedata.normalize("NFC", trimmed(text))
 
 
@@ -97,16 +97,16 @@ def _markers_among_typed(groups: Groups, is_target: bool) -> list[str]:
 def _case_codes(groups: Groups) -> list[str]:
     """Short codes in mixed case, as `Aa` and `mW` are, or a column of nothing but `M` and `m`."""
     for key in sorted(key for key, group in groups.items() if group[1:] and key not in _WORDS):
-        spellings = sorted(set(map(_composed, groups[key])))
+        spellings = sorted(set(map(_compose, groups[key])))
         is_mixed = bool({*spellings} - {key, key.upper()}) or len(groups) == 1
         if spellings[1:] and is_mixed and _SHORT_CODE.fullmatch(key):
             return spellings
     return []
 
 
-def _named(groups: Groups, column: Texts, as_written: bool, is_target: bool) -> Groups:
+def _name_groups(groups: Groups, column: Texts, as_written: bool, is_target: bool) -> Groups:
     """By each one's commonest spelling; but `True` for `TRUE`, and in an input `1` for `1.0`."""
-    spelt = trimmed if as_written else _composed
+    spelt = trimmed if as_written else _compose
     if not as_written and groups.keys() <= _BOOLEANS.keys():
         names = [_BOOLEANS[key] for key in groups]
     elif not as_written and not is_target and all(map(_WHOLE.fullmatch, groups)):
@@ -122,7 +122,7 @@ def _named(groups: Groups, column: Texts, as_written: bool, is_target: bool) -> 
     return {name: named[name] for name in sorted(sorted(names), key=str.casefold)}
 
 
-def _merged(column: str, groups: Groups) -> str:
+def _describe_merges(column: str, groups: Groups) -> str:
     parts = [
         f"{some(sorted({*group} - {name}), 3)} as {shown(name)}" for name, group in groups.items()
     ]

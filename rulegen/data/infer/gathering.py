@@ -16,7 +16,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from rulegen.data.binding import options_for
-from rulegen.data.cells import Cells, cells_of, joined_rows
+from rulegen.data.cells import Cells, cells_of, join_row_numbers
 from rulegen.data.columns.distinct import Texts, each_column, factorize
 from rulegen.data.columns.quantities import kind_of, plain_values
 from rulegen.data.columns.recoding import gives_numbers, recode_column
@@ -70,12 +70,12 @@ def gather(
         each_column(partial(add, batch), [name for name in names if name not in late], batch.height)
     # The spellings of a column's earlier batches are gone by the time a later one needs them.
     again = gather(batch.origin.batches(), sorted(late), options, late) if late else {}
-    row_numbers = joined_rows(rows)
+    row_numbers = join_row_numbers(rows)
 
     def whole(name: str) -> NDArray[Any] | Texts:
         found = parts.pop(name)
         if name in texts:
-            return Texts(name, *_joined(found), batch.origin, row_numbers)
+            return Texts(name, *_join_parts(found), batch.origin, row_numbers)
         return again[name] if name in late else np.concatenate(found) if found[1:] else found[0]
 
     return {name: whole(name) for name in names}
@@ -101,7 +101,7 @@ def _numbers(batch: Cells, name: str, options: ReadOptions) -> NDArray[Any] | No
     return values if largest < EXACT_INTEGERS else None
 
 
-def _joined(parts: list[tuple[pl.Series, NDArray[Any]]]) -> tuple[pl.Series, NDArray[Any]]:
+def _join_parts(parts: list[tuple[pl.Series, NDArray[Any]]]) -> tuple[pl.Series, NDArray[Any]]:
     if len(parts) == 1:
         return parts[0]
     texts, places = factorize(pl.concat([texts for texts, _ in parts]))

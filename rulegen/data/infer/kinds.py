@@ -143,10 +143,10 @@ def _type_cells(
 def _plain(name: str, kind: Any, values: NDArray[Any], options: ReadOptions) -> Typed:
     """A duration is a number, in the largest unit of which most values have several."""
     if kind != "duration":
-        return Typed(_declared(name, kind, options), values)
+        return Typed(_declare(name, kind, options), values)
     usual = np.median(np.abs(np.nan_to_num(values[values != 0]))) if values.any() else 0
     unit = next((unit for unit, seconds in SECONDS_IN.items() if usual >= 2 * seconds), "seconds")
-    return Typed(_declared(name, "number", options, unit=unit), values / SECONDS_IN[unit])
+    return Typed(_declare(name, "number", options, unit=unit), values / SECONDS_IN[unit])
 
 
 def _type_spelt(
@@ -157,11 +157,11 @@ def _type_spelt(
         example = shown(cells.first(is_short)[1])
         notices.append(f"{name!r} is read as durations, with {example} as minutes and seconds")
         minutes = cells.spread(readings.values[0], np.nan) / SECONDS_IN["minutes"]
-        return Typed(_declared(name, "number", options, unit="minutes"), minutes)
+        return Typed(_declare(name, "number", options, unit="minutes"), minutes)
     if kind not in OPTIONS:
         return _plain(name, kind, cells.spread(readings.values[0], np.nan), options)
     notation = options.setting(OPTIONS[kind], name) or needed_notation(cells, readings, head)
-    column = _declared(name, kind, options, notation)
+    column = _declare(name, kind, options, notation)
     values = ordered_values(cells, readings, column, options)
     units = list(units_shown(cells)) if kind == "number" else []
     return Typed(_with_unit(column, units[0]) if len(units) == 1 else column, values)
@@ -252,7 +252,7 @@ def _sample(texts: pl.Series) -> list[str]:
     return texts.to_list()
 
 
-def _declared(
+def _declare(
     name: str, kind: Any, options: ReadOptions, notation: Any = None, unit: str | None = None
 ) -> Column:
     """With what the user said about reading it, and the notation that scoring will need."""

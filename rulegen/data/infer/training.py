@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rulegen.data.binding import bind
-from rulegen.data.cells import Cells, find_columns, joined, name_key, some
+from rulegen.data.cells import Cells, find_columns, join_batches, name_key, some
 from rulegen.data.encoded import EncodedTable
 from rulegen.data.formats.frames import holds_single_values
 from rulegen.data.infer.gathering import gather, peek
@@ -112,7 +112,7 @@ def _as_declared(
     """These columns, by the table's names for them; and the batches, still whole."""
     if not declared:
         return {}, batches
-    whole = joined(list(batches))
+    whole = join_batches(list(batches))
     values = bind(whole, declared, options).values
     headers = find_columns(values, whole.columns, whole.origin)
     return {headers[c.name]: Typed(c, values[c.name]) for c in declared}, iter([whole])

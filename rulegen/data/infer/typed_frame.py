@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import polars as pl
 
-from rulegen.data.cells import joined
+from rulegen.data.cells import join_batches
 from rulegen.data.columns.distinct import Texts
 from rulegen.data.encoded import MISSING
 from rulegen.data.formats.frames import as_temporal, holds_single_values
@@ -22,7 +22,7 @@ def typed_frame(source: Source, options: ReadOptions) -> tuple[pl.DataFrame, lis
     names = [name for name, dtype in head.schema.items() if holds_single_values(dtype)]
     columns: dict[str, pl.Series] = {}
     if len(names) < head.width:
-        whole = joined(list(batches))
+        whole = join_batches(list(batches))
         batches, columns = iter([whole]), {name: whole.column(name) for name in head.columns}
     notices: list[str] = []
     for name, cells in gather(batches, names, options).items():

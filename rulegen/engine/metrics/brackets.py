@@ -12,7 +12,7 @@ from rulegen.engine.metrics.bands import score_tenths
 from rulegen.engine.metrics.counts import (
     OTHER_LABELS,
     Counts,
-    labelled,
+    keep_labelled,
     step_counts,
     totals,
 )
@@ -29,21 +29,23 @@ from rulegen.model.statements import (
     conclusions,
     counted_name,
 )
-from rulegen.plan.lowering import lowered
+from rulegen.plan.lowering import lower_rules
 from rulegen.plan.scorecard import scorecard
 
 
-def measured(base: RuleBase, table: EncodedTable, weights: NDArray[Any] | None = None) -> RuleBase:
+def measure_brackets(
+    base: RuleBase, table: EncodedTable, weights: NDArray[Any] | None = None
+) -> RuleBase:
     """The rule base with the brackets of its inputs and rules counted on the table.
 
     Rows without a label take no part. Weights bear on `weighted` alone, whatever their scale.
     """
     if base.sole_goal in table.values:
-        table, weights = labelled(table, base.goal, weights)
+        table, weights = keep_labelled(table, base.goal, weights)
     if weights is not None:
         weights = weights * (len(weights) / weights.sum()) if weights.any() else None
     card, parts, scores = scorecard(base), [], dict[str, NDArray[Any]]()
-    for run in runs(lowered(base), table):
+    for run in runs(lower_rules(base), table):
         parts.append((step_counts(run), {} if weights is None else step_counts(run, weights)))
         if card and card.score in run.plan.steps:
             scores[card.score] = np.r_[scores.get(card.score, []), run.values(card.score)]

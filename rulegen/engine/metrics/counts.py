@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rulegen.data.encoded import MISSING, EncodedTable, is_blank
-from rulegen.engine.table.bitsets import Bits, count, packed, unpacked
+from rulegen.engine.table.bitsets import Bits, count, pack_mask, unpack_mask
 from rulegen.engine.table.running import Run, outcome_codes
 from rulegen.model.columns import Column
 from rulegen.plan.steps import ALWAYS, FirstMatch
@@ -33,7 +33,7 @@ class Counts:
         return Counts(*([a + b for a, b in zip(*pair, strict=True)] for pair in pairs))
 
 
-def labelled(
+def keep_labelled(
     table: EncodedTable, goal: str, weights: NDArray[Any] | None
 ) -> tuple[EncodedTable, NDArray[Any] | None]:
     """The rows that have a label, and their weights."""
@@ -66,9 +66,9 @@ def branch_counts(
     weights = None if weights is None else weights[run.rows]
     column, labels = _labels(run, name)
     if len(matched) and step.branches[-1].when is ALWAYS:
-        matched = np.vstack([matched[:-1], packed(run.taken[name] == len(matched) - 1)])
+        matched = np.vstack([matched[:-1], pack_mask(run.taken[name] == len(matched) - 1)])
     codes = outcome_codes(step, column)[:-1].tolist()
-    of_class = {code: packed((labels == code) & (code >= 0)) for code in set(codes)}
+    of_class = {code: pack_mask((labels == code) & (code >= 0)) for code in set(codes)}
     correct = np.array([of_class[code] for code in codes], np.uint64).reshape(matched.shape)
     correct &= matched
     return Counts(_sizes(matched, weights), _sizes(correct, weights), decided)
@@ -85,7 +85,7 @@ def decided_counts(
     decided: list[Counter[str | None]] = [Counter() for _ in range(len(matched) + 2)]
     if not isinstance(step, FirstMatch):
         for code in np.unique(labels).tolist():
-            own = packed(labels == code)
+            own = pack_mask(labels == code)
             for place, total in enumerate(_sizes(np.vstack([matched & own, own]), weights)):
                 decided[place] += {names[code + 2]: total}
         return Counts((), (), decided[:-1])
@@ -109,4 +109,4 @@ def _labels(run: Run, name: str | None) -> tuple[Column, NDArray[Any]]:
 def _sizes(bitsets: Bits, weights: NDArray[Any] | None) -> Any:
     if weights is None:
         return count(bitsets).tolist()
-    return [weights.compress(unpacked(bits, len(weights))).sum().item() for bits in bitsets]
+    return [weights.compress(unpack_mask(bits, len(weights))).sum().item() for bits in bitsets]

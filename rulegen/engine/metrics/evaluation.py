@@ -18,7 +18,7 @@ from rulegen.data.options import ReadOptions, Source
 from rulegen.data.tables import open_batches
 from rulegen.engine.metrics.aim import Aim, referrals_of
 from rulegen.engine.metrics.bands import Bands, overlapping_inputs, tabulate_bands
-from rulegen.engine.metrics.counts import Counts, branch_counts, decided_counts, labelled
+from rulegen.engine.metrics.counts import Counts, branch_counts, decided_counts, keep_labelled
 from rulegen.engine.metrics.figures import WITHHELD, Confusion, Evaluation, RuleScore
 from rulegen.engine.metrics.quantities import QuantityEvaluation
 from rulegen.engine.metrics.ranking import rank_rows
@@ -33,7 +33,7 @@ from rulegen.model.columns import Column
 from rulegen.model.formulas import Call, Name
 from rulegen.model.rulebase import RuleBase
 from rulegen.model.values import folded
-from rulegen.plan.lowering import lowered
+from rulegen.plan.lowering import lower_rules
 from rulegen.plan.steps import Collection, FirstMatch, Plan, Sum
 from rulegen.support.diagnostics import DataError, RulegenError
 
@@ -147,14 +147,14 @@ class Evaluator:
         self._base, self._referrals = base, referrals_of(base)
         self._likelihood = None if aim.positive is None else Likelihood(base, aim.positive)
         steps = [*base.outputs, *(self._likelihood.steps if self._likelihood else [base.goal])]
-        self._plan = replace(lowered(base, steps), outputs=base.outputs)
+        self._plan = replace(lower_rules(base, steps), outputs=base.outputs)
         require_measurable(base)
         self._runs = Runner(self._plan)
 
     def __call__(
         self, table: EncodedTable, weights: NDArray[Any] | None = None
     ) -> Evaluation | QuantityEvaluation:
-        rows, weights = labelled(table, self._goal, weights)
+        rows, weights = keep_labelled(table, self._goal, weights)
         of_run = self._of_numbers if rows.columns[self._goal].is_numeric else self._of_classes
         parts = (
             replace(of_run(run, weights), with_needs=int(np.count_nonzero(run.rows_with_needs())))
@@ -264,7 +264,7 @@ def rule_scores(
 
 
 def require_measurable(base: RuleBase) -> None:
-    if not lowered(base, [base.goal]).is_measurable:
+    if not lower_rules(base, [base.goal]).is_measurable:
         raise RulegenError(
             f"{base.goal!r} is a date or a copy, and only classes and numbers can be measured; "
             "`rulegen test` compares any result with what is expected"
@@ -277,7 +277,7 @@ def bind_labelled(
     """The inputs and, under the goal's name, the labels."""
     require_measurable(base)
     label_name = base.goal if target is None else target
-    table = bind(batch, base.inputs.values(), options, compared=lowered(base).compared_texts)
+    table = bind(batch, base.inputs.values(), options, compared=lower_rules(base).compared_texts)
     # Found together, so that one column cannot stand for two names that differ in case.
     try:
         headers = find_columns([*base.inputs, label_name], batch.columns, batch.origin)

@@ -12,7 +12,7 @@ from rulegen.engine.metrics.bands import Bands
 from rulegen.engine.metrics.detection import Detection
 from rulegen.engine.metrics.ranking import Ranking
 from rulegen.engine.metrics.results import Result, Share
-from rulegen.engine.table.unseen import listed
+from rulegen.engine.table.unseen import format_commonest
 from rulegen.support.display import (
     Figure,
     and_text,
@@ -272,7 +272,7 @@ class Evaluation(Result):
         if foreign := self.foreign_labels:
             notices.append(
                 f"counted as errors: {counted(foreign.total(), 'row')} with a label that is not "
-                f"a class of the rules: {listed(foreign)}"
+                f"a class of the rules: {format_commonest(foreign)}"
             )
         return notices
 

@@ -21,7 +21,7 @@ Decide: TypeAlias = Callable[..., Decision]
 _EMBEDDED = (values, arithmetic, runtime)
 
 
-def compiled(base: RuleBase) -> Decide:
+def compile_decide(base: RuleBase) -> Decide:
     """`decide(record, on_missing="default")`. It keeps no state, so threads may share it."""
     namespace = {name: value for module in _EMBEDDED for name, value in vars(module).items()}
     plan = record_plan(base)

@@ -17,7 +17,7 @@ _NAMES_SHOWN = 20
 def typed_facts(base: RuleBase, given: Mapping[str, Any]) -> dict[str, Value | None]:
     """A typed value, or None, for every input that the goal depends on."""
     facts: dict[str, Value | None] = dict.fromkeys(base.inputs)
-    for name, value in flattened(given, base.columns).items():
+    for name, value in flatten(given, base.columns).items():
         if name in base.lists:
             raise DataError(
                 f"{name!r} is concluded by the rules, so it cannot be given as a fact", name
@@ -30,14 +30,14 @@ def typed_facts(base: RuleBase, given: Mapping[str, Any]) -> dict[str, Value | N
     return facts
 
 
-def flattened(given: Mapping[str, Any], names: Collection[str]) -> dict[str, Any]:
+def flatten(given: Mapping[str, Any], names: Collection[str]) -> dict[str, Any]:
     """A record within the record gives dotted names, which are all missing if it is."""
     flat: dict[str, Any] = {}
     for name, value in given.items():
         if name in names:
             flat[name] = value
         elif isinstance(value, Mapping):
-            flat |= flattened({f"{name}.{key}": inner for key, inner in value.items()}, names)
+            flat |= flatten({f"{name}.{key}": inner for key, inner in value.items()}, names)
         else:
             fields = [n for n in names if value is None and n.startswith(f"{name}.")]
             flat |= dict.fromkeys(fields or [name], value)

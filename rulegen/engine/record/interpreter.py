@@ -14,7 +14,7 @@ from rulegen.model.formulas import Call, Formula, Name, names_used
 from rulegen.model.kinds import kind_of
 from rulegen.model.rulebase import RuleBase
 from rulegen.model.values import comparable
-from rulegen.plan.lowering import lowered
+from rulegen.plan.lowering import lower_rules
 from rulegen.plan.needs import Doubts
 from rulegen.plan.steps import (
     AllOf,
@@ -55,7 +55,7 @@ class Verdict(NamedTuple):
 def record_plan(base: RuleBase) -> Plan:
     """The file's plan, with every further step that its inputs are enough for."""
     results = [name for name in [base.sole_goal] if name is not None]
-    whole = lowered(base, [*base.derivable, *results])
+    whole = lower_rules(base, [*base.derivable, *results])
     return replace(whole, goal=base.sole_goal, outputs=base.outputs)
 
 

@@ -28,7 +28,7 @@ def union(bitsets: Iterable[Bits], height: int) -> Bits:
     return rows
 
 
-def packed(mask: NDArray[np.bool_]) -> Bits:
+def pack_mask(mask: NDArray[np.bool_]) -> Bits:
     octets = np.packbits(mask, bitorder="little")
     if len(octets) % 8 == 0:
         return octets.view(np.uint64)
@@ -37,7 +37,7 @@ def packed(mask: NDArray[np.bool_]) -> Bits:
     return bits
 
 
-def unpacked(bits: Bits, height: int) -> NDArray[np.bool_]:
+def unpack_mask(bits: Bits, height: int) -> NDArray[np.bool_]:
     return np.unpackbits(bits.view(np.uint8), count=height, bitorder="little").view(np.bool_)
 
 
@@ -60,7 +60,7 @@ def first_holding(bitsets: Bits | Sequence[Bits], height: int) -> NDArray[Any]:
     for gray_digit in reversed(digits):
         binary_digit ^= gray_digit
         index += index
-        index += unpacked(binary_digit, height).view(np.uint8)
+        index += unpack_mask(binary_digit, height).view(np.uint8)
     return index
 
 
@@ -83,7 +83,7 @@ def combinations(bitsets: Bits, height: int) -> tuple[NDArray[np.bool_], NDArray
         digits = np.zeros(height, np.uint8)
         for bits in group:
             digits += digits
-            digits += unpacked(bits, height).view(np.uint8)
+            digits += unpack_mask(bits, height).view(np.uint8)
         split = (ways.astype(np.intp) << len(group)) + digits
         is_found = np.zeros(len(members) << len(group), np.bool_)
         is_found[split] = True

@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 
 from rulegen.data.columns.distinct import code_type, each_column
 from rulegen.data.encoded import MISSING, EncodedTable, as_number
-from rulegen.engine.table.bitsets import Bits, all_rows, no_rows, packed, union
-from rulegen.engine.table.formulas import compute_for_cuts, computed
+from rulegen.engine.table.bitsets import Bits, all_rows, no_rows, pack_mask, union
+from rulegen.engine.table.formulas import compute_column, compute_for_cuts
 from rulegen.model.columns import Column
 from rulegen.model.conditions import OPPOSITE, Condition, Value
 from rulegen.model.formulas import Name
@@ -110,10 +110,10 @@ class Coverage:
             values, column = self.table.values[name], self.table.columns[name]
             if not column.is_numeric:
                 is_known = values != MISSING if column.kind == "text" else values >= 0
-                self._known[name] = packed(is_known)
+                self._known[name] = pack_mask(is_known)
             else:
                 is_whole = values.dtype.kind == "i"
-                self._known[name] = self.everything if is_whole else packed(values == values)
+                self._known[name] = self.everything if is_whole else pack_mask(values == values)
         return self._known[name]
 
     def _kept(self, bits: Bits) -> Bits:
@@ -147,7 +147,7 @@ class Coverage:
             case IsMissing(name, negated):
                 is_closed = self.table.columns[name].kind == "category"
                 cells = self.table.values[name]
-                present = packed(cells != MISSING) if is_closed else self.known(name)
+                present = pack_mask(cells != MISSING) if is_closed else self.known(name)
                 return present if negated else self.everything ^ present
             case HasNeeds(name):
                 return self.everything ^ self.known(name)
@@ -167,7 +167,7 @@ class Coverage:
             if (name, most) not in self._at_most:
                 # Against a float, NumPy would turn every integer into one.
                 limit = math.floor(most) if is_whole and abs(most) < EXACT_INTEGERS else most
-                self._at_most[name, most] = self._kept(packed(values <= limit))
+                self._at_most[name, most] = self._kept(pack_mask(values <= limit))
         return [self._at_most[name, most] for most in limits]
 
     def _related(self, atom: Relation) -> Bits:
@@ -179,15 +179,15 @@ class Coverage:
             alike = np.array([numbers.setdefault(key, len(numbers)) for key in keys])
             left, right = (alike.take(table.identities[name]) for name in texts)
             known = self.known(texts[0]) & self.known(texts[1])
-            return packed(_COMPARISONS[atom.op](left, right)) & known
+            return pack_mask(_COMPARISONS[atom.op](left, right)) & known
         if isinstance(atom.right, float):
             left = compute_for_cuts(atom.left, table.values, table.height, [atom.right])
         else:
-            left = computed(atom.left, table.values, table.height)
-        right = computed(atom.right, table.values, table.height)
+            left = compute_column(atom.left, table.values, table.height)
+        right = compute_column(atom.right, table.values, table.height)
         if atom.op == "!=":  # which NumPy holds true of NaN
-            return packed((left < right) | (left > right))
-        return packed(_COMPARISONS[atom.op](left, right))
+            return pack_mask((left < right) | (left > right))
+        return pack_mask(_COMPARISONS[atom.op](left, right))
 
     def _matches(self, atom: Matches) -> Bits:
         """Each different text is searched once."""
@@ -203,22 +203,24 @@ class Coverage:
             "CONTAINS": partial(search.contains, literal=True),
         }
         found = searches[atom.op](text.casefold() if atom.ignores_case else text)
-        return packed((found != atom.negated).fill_null(False).to_numpy().take(codes))
+        return pack_mask((found != atom.negated).fill_null(False).to_numpy().take(codes))
 
     def _among(self, name: str, values: Collection[Value]) -> Bits:
         cells, column = self.table.values[name], self.table.columns[name]
         if 1 < len(values) <= _FEW_VALUES:
             return union((self.where(Among(name, (v,))) for v in values), self.table.height)
         if column.is_numeric:
-            return packed(np.isin(cells, [as_number(v) for v in values if not isinstance(v, str)]))
+            return pack_mask(
+                np.isin(cells, [as_number(v) for v in values if not isinstance(v, str)])
+            )
         if name not in self._codes:
             self._codes[name] = {category: code for code, category in enumerate(column.categories)}
         codes = [self._codes[name][value] for value in values if value in self._codes[name]]
         if len(codes) == 1:
-            return packed(cells == codes[0])
+            return pack_mask(cells == codes[0])
         is_listed = np.zeros(len(column.categories) + 2, np.bool_)  # OTHER, MISSING index the end
         is_listed[codes] = True
-        return packed(is_listed.take(cells))
+        return pack_mask(is_listed.take(cells))
 
 
 def limits_in(predicates: Iterable[Predicate]) -> dict[str, list[float]]:

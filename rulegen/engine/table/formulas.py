@@ -26,7 +26,9 @@ _FEW_PLACES = 4  # with more, most rows are near a tie
 _FEW_CUTS = 6  # beyond these, to look near each costs more than to snap every row
 
 
-def computed(formula: Formula, values: Mapping[str, NDArray[Any]], height: int) -> NDArray[Any]:
+def compute_column(
+    formula: Formula, values: Mapping[str, NDArray[Any]], height: int
+) -> NDArray[Any]:
     """A float for each row, with NaN for missing. Never write to it."""
     with np.errstate(all="ignore"):
         return np.broadcast_to(_value(formula, values), height)
@@ -35,13 +37,16 @@ def computed(formula: Formula, values: Mapping[str, NDArray[Any]], height: int) 
 def compute_for_cuts(
     formula: Formula, values: Mapping[str, NDArray[Any]], height: int, cuts: Sequence[float]
 ) -> NDArray[Any]:
-    """Numbers that compare with each of the cuts as those of `computed` do.
+    """Numbers that compare with each of the cuts as those of `compute_column` do.
 
     Snapping moves a sum by under a millionth, so only the rows so near a cut are snapped.
     """
     if not (isinstance(formula, Call) and formula.function == "sum") or len(cuts) > _FEW_CUTS:
-        return computed(formula, values, height)
-    numbers, is_near = computed(_unsnapped(formula), values, height), np.zeros(height, np.bool_)
+        return compute_column(formula, values, height)
+    numbers, is_near = (
+        compute_column(_unsnapped(formula), values, height),
+        np.zeros(height, np.bool_),
+    )
     for cut in cuts:
         is_near |= (numbers >= cut - 1 / MILLIONTHS) & (numbers <= cut + 1 / MILLIONTHS)
     if is_near.any():
@@ -54,7 +59,7 @@ def compute_rows(
     formula: Formula, values: Mapping[str, NDArray[Any]], rows: NDArray[Any], into: NDArray[Any]
 ) -> None:
     operands = {name: values[name].take(rows) for name in names_used(formula)}
-    into[rows] = computed(formula, operands, len(rows))
+    into[rows] = compute_column(formula, operands, len(rows))
 
 
 def finite(numbers: NDArray[Any]) -> NDArray[Any]:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeAlias, assert_never
 import numpy as np
 from numpy.typing import NDArray
 
-from rulegen.engine.table.bitsets import Bits, union, unpacked
+from rulegen.engine.table.bitsets import Bits, union, unpack_mask
 from rulegen.engine.table.coverage import Coverage
 from rulegen.model.formulas import names_used
 from rulegen.plan.needs import Doubt, Doubts
@@ -25,7 +25,7 @@ class Needs(NamedTuple):
 def rows_with_unknowns(plan: Plan, coverage: Coverage) -> NDArray[Any]:
     height = coverage.table.height
     unknown = union((coverage.where(HasNeeds(name)) for name in plan.inputs), height)
-    return np.flatnonzero(unpacked(unknown, height if unknown.any() else 0))
+    return np.flatnonzero(unpack_mask(unknown, height if unknown.any() else 0))
 
 
 def needs_of(

@@ -21,7 +21,7 @@ from rulegen.engine.table.ranges import Outliers
 from rulegen.engine.table.running import Run, Runner
 from rulegen.engine.table.unseen import Unseen
 from rulegen.model.rulebase import RuleBase
-from rulegen.plan.lowering import lowered
+from rulegen.plan.lowering import lower_rules
 from rulegen.plan.steps import Branch, Collection, FirstMatch
 from rulegen.support.diagnostics import RulegenError, did_you_mean
 
@@ -91,7 +91,7 @@ class Predictor:
         ruled = {column: name for name, column in rule_columns.items()}
         if columns is None:
             columns = [*(name for name in own if own[name] != "reason"), *base.outputs]
-            columns += [rule_columns[name] for name in lowered(base).outputs_with_rules]
+            columns += [rule_columns[name] for name in lower_rules(base).outputs_with_rules]
         columns = [*columns, *([_free_name("reason", base.outputs)] if reason else [])]
         known = [*own, *base.derivable, *ruled]
         if strange := [name for name in columns if name not in known]:
@@ -105,7 +105,7 @@ class Predictor:
         steps += likelihood.steps if likelihood else []
         if self._abstain or "needs" in map(own.get, columns):
             steps += [goal, *base.outputs]
-        plan = lowered(base, [name for name in steps if name is not None])
+        plan = lower_rules(base, [name for name in steps if name is not None])
         self.plan = replace(plan, goal=goal, outputs=base.outputs)
         self._runs = Runner(self.plan)
         self._makers: dict[str, Callable[[Run], pl.Series]] = {}

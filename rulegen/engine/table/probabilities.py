@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rulegen.model.rulebase import RuleBase
-from rulegen.plan.lowering import lowered
+from rulegen.plan.lowering import lower_rules
 from rulegen.plan.scorecard import scorecard
 from rulegen.plan.steps import FirstMatch
 from rulegen.support.diagnostics import RulegenError, did_you_mean
@@ -46,7 +46,7 @@ class Likelihood:
             scorecard(base) if len(classes) == 2 else None
         )
         place = classes.index(self.positive)
-        step = lowered(base, [base.goal]).steps[base.goal]
+        step = lower_rules(base, [base.goal]).steps[base.goal]
         assert isinstance(step, FirstMatch)
         shares = (
             rule.measures.probabilities(str(value), classes)

@@ -17,10 +17,16 @@ from rulegen.engine.table.bitsets import (
     first_holding,
     keep_first,
     union,
-    unpacked,
+    unpack_mask,
 )
 from rulegen.engine.table.coverage import Coverage, limits_in
-from rulegen.engine.table.formulas import compute_for_cuts, compute_rows, computed, finite, snap_all
+from rulegen.engine.table.formulas import (
+    compute_column,
+    compute_for_cuts,
+    compute_rows,
+    finite,
+    snap_all,
+)
 from rulegen.engine.table.needs import Needs, needs_of, rows_with_unknowns
 from rulegen.model.columns import Column
 from rulegen.model.formulas import NO_VALUE, Name, names_used
@@ -84,7 +90,7 @@ class Run:
             case Sum():
                 return self._total(step, self.matched[name])
             case Computed():
-                return computed(step.formula, self.coverage.table.values, self.height)
+                return compute_column(step.formula, self.coverage.table.values, self.height)
             case Collection():
                 members, ids = combinations(self.matched[name], self.height)
                 items = [branch.value for branch in step.branches]
@@ -145,7 +151,7 @@ class Run:
     def _total(self, step: Sum, matched: Bits) -> NDArray[Any]:
         holding = np.flatnonzero(matched.any(axis=1)).tolist()
         amounts: list[Any] = [step.branches[place].value for place in holding]
-        masks = (unpacked(matched[place], self.height) for place in holding)
+        masks = (unpack_mask(matched[place], self.height) for place in holding)
         # Points in quarters add up exactly, so they can be added as small integers.
         if all(isinstance(a, float) and (4 * a).is_integer() for a in amounts) and (
             4 * sum(map(abs, amounts)) < 2**15
@@ -160,7 +166,7 @@ class Run:
                 if isinstance(amount, float):
                     added = mask * amount
                 else:
-                    values = computed(amount, self.coverage.table.values, self.height)
+                    values = compute_column(amount, self.coverage.table.values, self.height)
                     added = np.where(mask, values, 0.0)
                 total += added
                 if step.largest_amount is None:
@@ -185,7 +191,7 @@ class Run:
     def rows_with_needs(self) -> NDArray[np.bool_]:
         rows, by_input = self.needs
         mask = np.zeros(self.height, np.bool_)
-        mask[rows] = unpacked(union(by_input.values(), len(rows)), len(rows))
+        mask[rows] = unpack_mask(union(by_input.values(), len(rows)), len(rows))
         return mask
 
     def decided_by(self, name: str, abstain: bool) -> NDArray[Any]:

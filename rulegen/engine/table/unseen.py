@@ -45,7 +45,7 @@ class Unseen:
     def notices(self) -> list[str]:
         return [
             f"{name!r} has {counted(rows, 'row')} outside its declared categories: "
-            f"{listed(self.values[name])}"
+            f"{format_commonest(self.values[name])}"
             for name, rows in sorted(self.rows.items())
         ]
 
@@ -60,7 +60,7 @@ def _commonest(values: Counter[str]) -> list[tuple[str, int]]:
     return sorted(values.items(), key=lambda item: (-item[1], item[0]))[:_KEPT]
 
 
-def listed(values: Counter[str]) -> str:
+def format_commonest(values: Counter[str]) -> str:
     """`'a' (12), 'b' (1) and others`."""
     named = ", ".join(f"{value[:60]!r} ({rows:,})" for value, rows in _commonest(values)[:_NAMED])
     return f"{named} and others" if len(values) > _NAMED else named

@@ -10,7 +10,7 @@ from rulegen.language.printing.printer import format_formula, format_preconditio
 from rulegen.language.spelling import unquote
 from rulegen.model.rulebase import RuleBase
 from rulegen.model.statements import Default, Rule
-from rulegen.plan.lowering import lowered
+from rulegen.plan.lowering import lower_rules
 from rulegen.plan.steps import Collection, Computed, FirstMatch, Step, Sum
 from rulegen.support.display import and_text, percent, share_of
 from rulegen.support.svg import COLOURS, INK, LINE, SOFT_INK, as_xml, text_width
@@ -153,7 +153,7 @@ class Traffic(NamedTuple):
 
 def to_svg(base: RuleBase) -> str:
     """With the counts in a list's brackets, if they are all up to date."""
-    drawn = picture(f"Rules for {and_text(lowered(base).results)}", strips(base))
+    drawn = picture(f"Rules for {and_text(lower_rules(base).results)}", strips(base))
     return f"<!-- Written by rulegen export -->\n{drawn}"
 
 
@@ -161,7 +161,7 @@ def strips(
     base: RuleBase, traffic: Mapping[str, Sequence[Traffic]] | None = None
 ) -> Iterator[Strip]:
     """`traffic` is for each step's branches, and then for the rows that none of them decides."""
-    for place, (name, step) in enumerate(lowered(base).steps.items()):
+    for place, (name, step) in enumerate(lower_rules(base).steps.items()):
         own = _read_traffic(step) if traffic is None else traffic[name]
         match step:
             case FirstMatch():

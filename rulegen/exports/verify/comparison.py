@@ -18,7 +18,7 @@ from rulegen.exports.verify.running import (
     RUNNERS,
     TOLERANCE,
     Run,
-    bound,
+    bind_inputs,
     decisions,
     row_column,
     runner,
@@ -99,7 +99,7 @@ def verify(
     unreadable = [*map(pl.DataFrame, samples.unreadable(base, number, target))]
     if source is not None:
         cells = open_table(source, options)
-        table = bound(base, cells, options)
+        table = bind_inputs(base, cells, options)
         columns, converted = samples.as_stored(base, cells, table, number, target)
         trial.compare(pl.DataFrame(columns), table, is_numbered=True)
         notices, rows = [*cells.origin.notices], table.height
@@ -110,7 +110,7 @@ def verify(
                 "it was given typed values: convert them likewise when you load the table"
             )
     for frame in frames:
-        trial.compare(frame, bound(base, frame))
+        trial.compare(frame, bind_inputs(base, frame))
     for frame in unreadable:
         trial.expect_error(frame)
     generated, engine = sum(map(len, frames + unreadable)), RUNNERS[target.name].engine

@@ -38,15 +38,15 @@ def _as_parquet(frame: pl.DataFrame) -> Iterator[str]:
         yield str(path)
 
 
-def _converted(frame: pl.DataFrame, convert: Callable[[pl.Series], pl.Series]) -> pl.DataFrame:
+def _convert(frame: pl.DataFrame, convert: Callable[[pl.Series], pl.Series]) -> pl.DataFrame:
     """Without its name, since Polars would take one such as `*` for a pattern."""
     return pl.DataFrame([convert(cells.alias("")).alias(cells.name) for cells in frame])
 
 
 def in_simple_types(frame: pl.DataFrame) -> pl.DataFrame:
     """Dates and times as text, and decimals as floats."""
-    frame = _converted(frame, lambda s: s.dt.to_string() if s.dtype.is_temporal() else s)
-    return _converted(frame, lambda s: s.cast(pl.Float64) if s.dtype.is_decimal() else s)
+    frame = _convert(frame, lambda s: s.dt.to_string() if s.dtype.is_temporal() else s)
+    return _convert(frame, lambda s: s.cast(pl.Float64) if s.dtype.is_decimal() else s)
 
 
 def _sql_type(dtype: pl.DataType, dialect: str) -> str:
@@ -96,7 +96,7 @@ def in_mysql(query: str, frame: pl.DataFrame, address: str) -> Rows:
         password=unquote(url.password or "") or os.environ.get("MYSQL_PWD", ""),
         database=unquote(url.path.lstrip("/")),
     )
-    stored = _converted(frame, lambda s: s.fill_nan(None) if s.dtype.is_float() else s)
+    stored = _convert(frame, lambda s: s.fill_nan(None) if s.dtype.is_float() else s)
     return _inserted_and_run(connection, "mysql", query, stored)
 
 
@@ -121,7 +121,7 @@ def in_postgres(query: str, frame: pl.DataFrame, address: str) -> Rows:
 
 def in_spark(query: str, frame: pl.DataFrame) -> Rows:
     # Spark has no type for a time of day.
-    stored = _converted(frame, lambda s: s.dt.to_string() if s.dtype == pl.Time else s)
+    stored = _convert(frame, lambda s: s.dt.to_string() if s.dtype == pl.Time else s)
     with local_spark() as session, _as_parquet(stored) as path:
         session.read.parquet(path).toDF(*frame.columns).createOrReplaceTempView(TABLE)
         try:

@@ -22,7 +22,7 @@ from rulegen.exports.verify import databases
 from rulegen.exports.verify.databases import Rows
 from rulegen.model.rulebase import RuleBase
 from rulegen.model.values import read_date
-from rulegen.plan.lowering import lowered
+from rulegen.plan.lowering import lower_rules
 from rulegen.support.diagnostics import RulegenError
 
 TOLERANCE = 1e-9  # relative: exp, log and powers differ in the last digit from system to system
@@ -55,15 +55,17 @@ def row_column(base: RuleBase, target: Target) -> str:
     return unused_name("row_id", [*base.columns, *(r.name for r in target.results(base))])
 
 
-def bound(base: RuleBase, cells: pl.DataFrame, options: ReadOptions = NO_OPTIONS) -> EncodedTable:
-    return bind(cells, base.inputs.values(), options, compared=lowered(base).compared_texts)
+def bind_inputs(
+    base: RuleBase, cells: pl.DataFrame, options: ReadOptions = NO_OPTIONS
+) -> EncodedTable:
+    return bind(cells, base.inputs.values(), options, compared=lower_rules(base).compared_texts)
 
 
 def decisions(base: RuleBase, table: EncodedTable, results: Sequence[Result]) -> Rows:
     """What the engine gives, in the form that a runner does."""
     frame = predict(base, table)
     roles = dict(zip(("prediction", "confidence", "rule"), frame, strict=False))
-    ruled = lowered(base).outputs_with_rules
+    ruled = lower_rules(base).outputs_with_rules
     rules = dict(zip(reversed(ruled), reversed(frame.get_columns()), strict=False))
     if base.sole_goal is not None:
         goal = base.lists[base.sole_goal]
@@ -144,7 +146,7 @@ def _in_pydmnrules(export: Export, frame: pl.DataFrame) -> Rows:
     model, columns = import_engine("pyDMNrules", "DMN", "pyDMNrules").DMN(), export.base.columns
     if errors := model.useXML(export.text).get("errors"):
         raise ValueError(errors[0])
-    names = plain_names(lowered(export.base))
+    names = plain_names(lower_rules(export.base))
     lists = [names[result.step] for result in export.results if result.kind == "list"]
     tables = (found.attrib["name"] for found in fromstring(export.text).iterfind("{*}decision"))
     others = [name for name in tables if name not in lists]
@@ -172,7 +174,7 @@ def _read_back(export: Export, frame: pl.DataFrame) -> Rows:
     read = from_text(export.text, export.target.to, "<export>")
     if read != export.base:
         raise ExportError(f"the {export.target.to} export does not read back as the same rules")
-    return decisions(read, bound(read, frame), export.results)
+    return decisions(read, bind_inputs(read, frame), export.results)
 
 
 RUNNERS = {

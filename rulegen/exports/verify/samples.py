@@ -47,17 +47,17 @@ def generated(base: RuleBase, number: str, target: Target, limit: int = 20_000) 
     def sample(rows: Sequence[Any], stored: Callable[[Column, list[Any]], pl.Series]) -> Sample:
         columns = [pl.int_range(len(rows), eager=True).alias(number)]
         for column in inputs:
-            store = stored if target.reads_text(column) else _typed
+            store = stored if target.reads_text(column) else _as_typed
             columns.append(store(column, [row[column.name] for row in rows]).alias(column.name))
         return columns
 
-    yield sample(records, _typed)
+    yield sample(records, _as_typed)
     if any(map(target.reads_text, inputs)):
         some = records[:: math.ceil(len(records) / _MOST_VARIED)]
         # With few records, each comes several times, so that it meets several spellings.
         times = max(1, min(_MOST_REPEATS, min(limit, _MOST_VARIED) // len(some)))
         yield sample([record for record in some for _ in range(times)], _untidy)
-        yield sample(some, _retyped)
+        yield sample(some, _as_other_types)
 
 
 def _suits_dmn(value: Any) -> bool:
@@ -74,13 +74,13 @@ def unreadable(base: RuleBase, number: str, target: Target) -> Iterator[Sample]:
         columns = (
             pl.Series(name, ["12 or so"])
             if column is chosen
-            else _typed(column, [None]).alias(name)
+            else _as_typed(column, [None]).alias(name)
             for name, column in base.inputs.items()
         )
         yield [pl.Series(number, [0]), *columns]
 
 
-def _typed(column: Column, values: Sequence[Any]) -> pl.Series:
+def _as_typed(column: Column, values: Sequence[Any]) -> pl.Series:
     if column.is_boolean:
         return pl.Series([v and v.lower() == "true" for v in values], dtype=pl.Boolean)
     return pl.Series(values, dtype=_TYPES.get(column.kind, pl.String))
@@ -88,7 +88,7 @@ def _typed(column: Column, values: Sequence[Any]) -> pl.Series:
 
 def _untidy(column: Column, values: Sequence[Any]) -> pl.Series:
     if column.reading.decimal == ",":  # SQL refuses text in that notation
-        return _typed(column, values)
+        return _as_typed(column, values)
     blanks = ["", None, " ", *column.reading.missing]
     blanks += [spelt for spelt, _ in column.reading.recodes]  # some rows must have these too
     blanks += ["NA", "?", "null"] * (column.is_numeric or column.is_boolean)
@@ -114,20 +114,20 @@ def _texts(column: Column, value: Any) -> list[str]:
     return [value.upper(), f" {value}\t", value.lower(), *others, value]
 
 
-def _retyped(column: Column, values: Sequence[Any]) -> pl.Series:
+def _as_other_types(column: Column, values: Sequence[Any]) -> pl.Series:
     """Codes as DECIMAL, booleans as integers, dates as timestamps, and blanks as markers."""
     if column.is_boolean:
-        return _typed(column, values).cast(pl.Int64)
+        return _as_typed(column, values).cast(pl.Int64)
     if column.is_numeric:
         blanks = cycle([*missing_values(column), math.nan if column.kind == "number" else None])
         filled: list[Any] = [next(blanks) if value is None else value for value in values]
         if column.kind != "date":
-            return _typed(column, filled)
+            return _as_typed(column, filled)
         stamps = [day and datetime.combine(day, time(23, 59)) for day in filled]
         return pl.Series(stamps, dtype=pl.Datetime)
     known = set(spellings_of(column).known)
     if not known or not all(map(_is_short_decimal, known)):
-        return _typed(column, values)
+        return _as_typed(column, values)
     codes = [v if v is None else Decimal(v) if v in known else _UNSEEN_CODE for v in values]
     return pl.Series(codes, dtype=pl.Decimal(18, 4))
 
@@ -178,7 +178,7 @@ def _load(column: Column, cells: pl.Series, engine_values: Sequence[Any]) -> pl.
             value = None
         return engine_value if value is None else value
 
-    return _typed(column, [*map(load, cells, engine_values)])
+    return _as_typed(column, [*map(load, cells, engine_values)])
 
 
 def _is_standard(column: Column, cells: pl.Series, is_typed: bool) -> bool:

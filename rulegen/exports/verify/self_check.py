@@ -14,7 +14,7 @@ from rulegen.exports.sql.dialects import Dialect
 from rulegen.exports.sql.query import Query, commented, finished
 from rulegen.exports.sql.syntax import case, indented, joined, literal, nested
 from rulegen.exports.targets import RuleFile, Target, seal
-from rulegen.exports.verify.running import TOLERANCE, bound, decisions, row_column
+from rulegen.exports.verify.running import TOLERANCE, bind_inputs, decisions, row_column
 from rulegen.exports.verify.samples import generated
 from rulegen.model.rulebase import RuleBase
 
@@ -28,7 +28,7 @@ def self_checking_query(base: RuleBase, target: Target, source: RuleFile) -> str
         frame = pl.DataFrame([sample[0] + count + 1, *sample[1:]])
         count += frame.height
         columns = frame.to_dict()
-        answers = zip(*decisions(base, bound(base, frame), results), strict=True)
+        answers = zip(*decisions(base, bind_inputs(base, frame), results), strict=True)
         tests = [
             _test(query, result, values, columns, dialect)
             for result, values in zip(results, answers, strict=True)

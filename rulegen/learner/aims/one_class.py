@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from rulegen.analysis.simplify.rules import simplified
+from rulegen.analysis.simplify.rules import simplify
 from rulegen.engine.metrics.aim import OperatingPoint
 from rulegen.engine.metrics.evaluation import evaluate
 from rulegen.engine.metrics.figures import Confusion
@@ -46,7 +46,7 @@ def learn_one_class(task: Task, point: OperatingPoint) -> RuleBase:
     rules = [(rule.condition, label) for rule in flags]
     rules += [(rule.condition, code(rule.outcome)) for rule in rest.rules]
     base = assemble_rules(task, rules, code(rest.deciders[-1].outcome))
-    return measure_rules(number_rules(simplified(base)), task)
+    return measure_rules(number_rules(simplify(base)), task)
 
 
 def _against_the_rest(task: Task, label: int) -> Task:
@@ -113,7 +113,7 @@ def learn_by_weighting(
     for base in [base for cost, base in tried if cost == np.inf][-1:]:
         for rule in [r for r in base.rules[::-1] if (r.outcome == point.label) != point.is_recall]:
             base = base.with_statements(s for s in base.statements if s is not rule)
-            if try_list(measure_rules(number_rules(simplified(base)), task)) == point.is_recall:
+            if try_list(measure_rules(number_rules(simplify(base)), task)) == point.is_recall:
                 break
     cost, best = min(tried, key=lambda pair: pair[0])
     return best if cost < np.inf else _only_a_default(task, point)

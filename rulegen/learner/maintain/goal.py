@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rulegen.data.encoded import OTHER, EncodedTable
-from rulegen.engine.metrics.brackets import measured
+from rulegen.engine.metrics.brackets import measure_brackets
 from rulegen.engine.table.running import branches_taken, outcome_codes, runs
 from rulegen.learner.assembly import is_fixed, measure_rules
 from rulegen.learner.start import defined_by
@@ -29,7 +29,7 @@ from rulegen.model.statements import (
     Statement,
     conclusions,
 )
-from rulegen.plan.lowering import lowered
+from rulegen.plan.lowering import lower_rules
 from rulegen.plan.steps import Branch, FirstMatch
 from rulegen.support.arrays import Array
 
@@ -64,7 +64,7 @@ def _looks_learned(rule: Rule) -> bool:
 def recount(base: RuleBase, task: Task, keep_validation: bool = True) -> RuleBase:
     """With new brackets."""
     if task.is_quantity or base.learned.get("method") == "points":  # the aim only sets a threshold
-        new = measured(base, task.table, task.row_weights)
+        new = measure_brackets(base, task.table, task.row_weights)
     else:
         new = measure_rules(base, task)
     if not keep_validation:
@@ -104,7 +104,7 @@ class Decisions(NamedTuple):
 
 
 def decide_rows(base: RuleBase, task: Task) -> Decisions:
-    plan = lowered(base)
+    plan = lower_rules(base)
     parts = [(run.table_with_steps(), run.taken[base.goal]) for run in runs(plan, task.table)]
     seen, step = parts[0][0], plan.steps[base.goal]
     assert isinstance(step, FirstMatch)
@@ -118,7 +118,7 @@ def decide_rows(base: RuleBase, task: Task) -> Decisions:
 
 def classes_given(base: RuleBase, task: Task) -> Array:
     """`Decisions.classes` alone, which takes no copy of the table."""
-    plan = lowered(base)
+    plan = lower_rules(base)
     step = plan.steps[base.goal]
     assert isinstance(step, FirstMatch)
     return outcome_codes(step, task.target).take(branches_taken(plan, task.table)[base.goal])

@@ -14,9 +14,9 @@ from rulegen.data.options import ReadOptions, Source
 from rulegen.data.tables import open_table
 from rulegen.data.wild import find_wild
 from rulegen.engine.metrics.aim import referrals_of
-from rulegen.engine.metrics.counts import labelled
+from rulegen.engine.metrics.counts import keep_labelled
 from rulegen.engine.metrics.evaluation import bind_labelled, require_measurable
-from rulegen.engine.table.unseen import Unseen, listed
+from rulegen.engine.table.unseen import Unseen, format_commonest
 from rulegen.learner.assembly import is_fixed
 from rulegen.learner.maintain.goal import goal_statements, is_users_own
 from rulegen.learner.task import Task, by_name, check_times, widen_column, without_weightless
@@ -58,7 +58,7 @@ def task_for_rules(
         columns, values = {**whole.columns, **more.columns}, {**whole.values, **more.values}
         unseen = {name: found for name, found in whole.unseen.items() if name not in more.columns}
         whole = replace(whole, columns=columns, values=values, unseen={**unseen, **more.unseen})
-    table, _ = labelled(whole, base.goal, None)
+    table, _ = keep_labelled(whole, base.goal, None)
     if not table.height:
         raise DataError(f"no row has a label in {target or base.goal!r}")
     notices = [*frame.origin.notices, *Unseen().add(whole, base.inputs).notices()]
@@ -134,7 +134,7 @@ def task_to_revise(
     first_look = bind(frame, [c for c in inputs if c.categories and c.name not in fixed], reading)
     inputs = [widen_column(column, first_look) for column in inputs]
     declaring = [
-        f"declared the new categories of {name!r}: {listed(Counter(found))}"
+        f"declared the new categories of {name!r}: {format_commonest(Counter(found))}"
         for name, found in first_look.unseen.items()
         if found
     ]

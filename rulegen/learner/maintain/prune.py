@@ -7,7 +7,7 @@ import numpy as np
 
 from rulegen.analysis.check.calibration import find_misfit
 from rulegen.analysis.limits import find_broken_limits
-from rulegen.engine.table.bitsets import unpacked
+from rulegen.engine.table.bitsets import unpack_mask
 from rulegen.engine.table.coverage import Coverage
 from rulegen.language.printing.printer import format_conclusion
 from rulegen.learner.aims.operating_point import operating_point
@@ -193,7 +193,7 @@ class _Guard:
             if is_rival and its_rows.rows(condition).any():
                 return f"overrule {'PINNED ' * rule.pinned}{self._labels[later]}"
         if self._point:
-            holds = unpacked(self._coverage.rows(condition), len(now.taken))
+            holds = unpack_mask(self._coverage.rows(condition), len(now.taken))
             now = now._replace(taken=np.where(holds & (now.taken > place), place, now.taken))
             if self._slack(now) < self._least_slack:
                 return f"make the rules miss their aim for {self._point.label}"

@@ -15,7 +15,7 @@ import numpy as np
 
 from rulegen.analysis.check.findings import rules_text
 from rulegen.analysis.limits import find_broken_limits, points_name, refuse_broken_limits
-from rulegen.analysis.simplify.rules import simplified
+from rulegen.analysis.simplify.rules import simplify
 from rulegen.data.fingerprint import table_hash
 from rulegen.engine.table.bitsets import count
 from rulegen.engine.table.coverage import Coverage
@@ -405,7 +405,7 @@ def _simplify(base: RuleBase, proposal: Proposal, staying: set[int | None], task
         for n, (rule, place) in enumerate(proposal.lines)
     ]
     whole = _splice_list(pinned, proposal._replace(lines=marked), task)
-    left, names = {r.name: r.condition for r in simplified(whole).rules}, free_names(base, "r")
+    left, names = {r.name: r.condition for r in simplify(whole).rules}, free_names(base, "r")
 
     def shorten(rule: Rule, mark: str) -> Condition:
         """A special code stays named, even where a range already takes it in."""

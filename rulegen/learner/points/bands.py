@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rulegen.data.encoded import MISSING, EncodedTable, as_date, as_number, as_time
-from rulegen.engine.table.bitsets import unpacked
+from rulegen.engine.table.bitsets import unpack_mask
 from rulegen.engine.table.coverage import Coverage
 from rulegen.learner.assembly import can_be_open
 from rulegen.learner.points import constants
@@ -228,7 +228,7 @@ class Joint(Binned):
 
 
 def rows_where(condition: Condition, table: EncodedTable) -> Array:
-    return unpacked(Coverage(table).rows(condition), table.height)
+    return unpack_mask(Coverage(table).rows(condition), table.height)
 
 
 def bin_joint(condition: Condition, table: EncodedTable, old_log_odds: float = 0.0) -> Joint:

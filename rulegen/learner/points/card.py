@@ -51,7 +51,7 @@ from rulegen.model.formulas import Call, Name
 from rulegen.model.options import recorded_options
 from rulegen.model.rulebase import RuleBase
 from rulegen.model.statements import Declaration, Default, Let, Rule, Statement
-from rulegen.plan.lowering import lowered
+from rulegen.plan.lowering import lower_rules
 from rulegen.plan.scorecard import scorecard
 from rulegen.support.arrays import Array
 from rulegen.support.diagnostics import RulegenError
@@ -68,7 +68,7 @@ def learn_card(task: Task) -> RuleBase:
     rows, probability = labelled_rows(task), _probability_name(task)
 
     def loss_on(base: RuleBase, table: EncodedTable) -> float:
-        found = step_values(lowered(base), table)[probability]
+        found = step_values(lower_rules(base), table)[probability]
         chances = np.nan_to_num(found, nan=0.5).clip(1e-9, 1 - 1e-9)
         return rows.loss(np.log(chances / (1 - chances)))
 
@@ -87,7 +87,7 @@ def _is_too_coarse(task: Task, base: RuleBase) -> bool:
     point = operating_point(task)
     if not (point and point.is_recall and base.lists[base.goal].rules):
         return False
-    return bool(np.ptp(step_values(lowered(base), task.table)[base.goal]) == 0)
+    return bool(np.ptp(step_values(lower_rules(base), task.table)[base.goal]) == 0)
 
 
 def labelled_rows(task: Task) -> Rows:

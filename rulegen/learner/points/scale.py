@@ -23,7 +23,7 @@ from rulegen.model.conditions import Compare
 from rulegen.model.formulas import Call, Formula, Name
 from rulegen.model.rulebase import RuleBase
 from rulegen.model.statements import Declaration, Let
-from rulegen.plan.lowering import lowered
+from rulegen.plan.lowering import lower_rules
 from rulegen.plan.scorecard import scorecard
 from rulegen.support.arrays import Array
 from rulegen.support.diagnostics import RulegenError
@@ -61,7 +61,7 @@ def calibrate_card(base: RuleBase, task: Task) -> tuple[RuleBase, str]:
     """The card with its probability fitted to the task's rows, or added; and a note of that."""
     if (card := scorecard(base)) is None:
         raise RulegenError("--calibrate is for a card: a sum of points, and a rule that cuts it")
-    scores = step_values(lowered(base, [card.score]), task.table)[card.score]
+    scores = step_values(lower_rules(base, [card.score]), task.table)[card.score]
     is_used = rows_to_calibrate(base, card, task.table) & ~np.isnan(scores)
     is_positive = task.labels[is_used] == task.class_code(card.positive)
     if is_positive.all() or not is_positive.any():

@@ -21,7 +21,7 @@ from rulegen.model.options import OPTIONS, LearnOptions, check_method, options_n
 from rulegen.model.rulebase import RuleBase
 from rulegen.model.statements import Rule
 from rulegen.model.values import spelling
-from rulegen.plan.lowering import lowered, predicate
+from rulegen.plan.lowering import lower_rules, predicate
 from rulegen.plan.steps import Predicate
 from rulegen.support.diagnostics import RulegenError, did_you_mean
 from rulegen.support.display import counted
@@ -156,7 +156,7 @@ def add_steps(task: Task, base: RuleBase, names: list[str], as_inputs: Container
     """With a column for each of these names that the file works out, and some of them as inputs."""
     if not names:
         return task
-    values = step_values(lowered(base, names), task.table)
+    values = step_values(lower_rules(base, names), task.table)
     table = replace(
         task.table,
         columns={**task.table.columns, **{name: base.columns[name] for name in names}},

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rulegen.analysis.simplify.redundancy import unreachable_rules
-from rulegen.engine.metrics.brackets import measured, with_accuracies
+from rulegen.engine.metrics.brackets import measure_brackets, with_accuracies
 from rulegen.engine.table.running import branches_taken
 from rulegen.language.printing.printer import format_conclusion, format_condition
 from rulegen.learner import tuning
@@ -27,7 +27,7 @@ from rulegen.learner.textbook.trace import passages
 from rulegen.learner.tree.nodes import Growth
 from rulegen.model.conditions import Condition
 from rulegen.model.rulebase import RuleBase, Vocabulary
-from rulegen.plan.lowering import lowered
+from rulegen.plan.lowering import lower_rules
 from rulegen.support.arrays import Array
 from rulegen.support.display import and_text, counted, text_table
 
@@ -67,7 +67,7 @@ def learn_textbook(
         _say(trace, *_order_passages(task, rules, default, left_over))
     reaching = _weigh_decided(task, rules, validation)[-1]
     scores = [*(rule.score for rule in rules), Score(reaching[default], reaching.sum())]
-    base = measured(number_rules(_base(task, rules, default)), task.table)
+    base = measure_brackets(number_rules(_base(task, rules, default)), task.table)
     return with_accuracies(base, (score.accuracy for score in scores))
 
 
@@ -116,7 +116,7 @@ def _drop_rare(task: Task, rules: list[_Rule], trace: Trace | None) -> list[_Rul
     least = task.options.min_matched
     # A rule that matches a validation row is known to match one row.
     doubted = [rule for rule in rules if least > 1 or not rule.score.matched] if least else []
-    counted_rules = measured(_base(task, doubted, 0), task.table).rules
+    counted_rules = measure_brackets(_base(task, doubted, 0), task.table).rules
     rare = {
         rule.leaf
         for rule, found in zip(doubted, counted_rules, strict=True)
@@ -182,7 +182,7 @@ def _base(task: Task, rules: Sequence[_Rule], default: int) -> RuleBase:
 def _weigh_decided(task: Task, rules: Sequence[_Rule], examples: Examples) -> Array:
     """[rules and then the default, classes]: the weight of the examples that each decides."""
     base, decided = _base(task, rules, 0), np.zeros((len(rules) + 1, task.n_classes))
-    taken = branches_taken(lowered(base), table_of(task, examples))[base.goal]
+    taken = branches_taken(lower_rules(base), table_of(task, examples))[base.goal]
     np.add.at(decided, (taken, examples.labels), examples.weights)
     return decided
 

@@ -9,7 +9,7 @@ from rulegen.analysis.simplify.disjunctions import simplified_disjunction
 from rulegen.analysis.solver.equivalence import differing_record
 from rulegen.analysis.solver.search import Undecided
 from rulegen.data.encoded import EncodedTable
-from rulegen.engine.metrics.brackets import measured
+from rulegen.engine.metrics.brackets import measure_brackets
 from rulegen.language.printing.printer import format_condition
 from rulegen.learner.assembly import assemble_rules, number_rules
 from rulegen.learner.task import Task
@@ -68,7 +68,7 @@ def tree_rules(tree: TreeModel, table: EncodedTable | None = None) -> RuleBase:
     base = number_rules(assemble_rules(task, leaf_rules(tree), int(tree.labels[0])))
     if len(tree) > 1:
         base = base.with_statements(s for s in base.statements if not isinstance(s, Default))
-    return base if table is None else measured(base, table)
+    return base if table is None else measure_brackets(base, table)
 
 
 def class_conditions(tree: TreeModel) -> list[Condition | bool]:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rulegen.data.encoded import EncodedTable
-from rulegen.engine.table.bitsets import unpacked
+from rulegen.engine.table.bitsets import unpack_mask
 from rulegen.engine.table.coverage import Coverage
 from rulegen.language.parser import parse_condition
 from rulegen.learner.prune.working import amount_text, fewest_places, fraction_text, shown_as
@@ -120,4 +120,4 @@ def mark_rows(table: EncodedTable, condition: str) -> Array:
     if not isinstance(condition, str):
         raise RulegenError(f"noisy is a condition such as 'Source = guess', not {condition!r}")
     parsed = parse_condition(condition, table.columns, "<noisy>")
-    return unpacked(Coverage(table).rows(parsed), table.height)
+    return unpack_mask(Coverage(table).rows(parsed), table.height)
