@@ -33,8 +33,8 @@ from rulegen.engine.metrics.figures import Evaluation as Evaluation
 from rulegen.engine.metrics.quantities import QuantityEvaluation as QuantityEvaluation
 from rulegen.engine.record.explanation import Explanation as Explanation
 from rulegen.engine.record.runtime import Decision as Decision
-from rulegen.engine.table.ranges import RangeWarning as RangeWarning
-from rulegen.engine.table.unseen import UnseenCategoryWarning as UnseenCategoryWarning
+from rulegen.engine.table.unfamiliar import RangeWarning as RangeWarning
+from rulegen.engine.table.unfamiliar import UnseenCategoryWarning as UnseenCategoryWarning
 from rulegen.exports.common import ExportError as ExportError
 from rulegen.exports.verify.comparison import Verification as Verification
 from rulegen.learner.maintain.summary import Maintenance as Maintenance

@@ -73,7 +73,7 @@ def diff(
     if dataset is None:
         return difference
     from rulegen.analysis.diff.impact import impact, joint_column
-    from rulegen.engine.table.unseen import Unseen
+    from rulegen.engine.table.unfamiliar import Unseen
 
     has_classes = all(b.sole_goal and b.columns[b.goal].kind == "category" for b in (was, now))
     classes = joint_column(was, now, was.goal, now.goal) if has_classes else None

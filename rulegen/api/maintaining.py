@@ -9,7 +9,7 @@ from rulegen.analysis.limits import find_broken_limits, refuse_broken_limits
 from rulegen.api.arguments import Rules, rule_set
 from rulegen.api.learning import divide_options, with_config
 from rulegen.api.ruleset import RuleSet
-from rulegen.data.fingerprint import is_training_table
+from rulegen.data.encoded import is_training_table
 from rulegen.data.options import Source
 from rulegen.data.tables import open_table
 from rulegen.learner.maintain.goal import mark_edits

@@ -88,8 +88,7 @@ class RuleSet:
         from rulegen.api.tables import ReadingNotice
         from rulegen.data.options import read_options
         from rulegen.engine.table.prediction import Predictions
-        from rulegen.engine.table.ranges import RangeWarning
-        from rulegen.engine.table.unseen import UnseenCategoryWarning
+        from rulegen.engine.table.unfamiliar import RangeWarning, UnseenCategoryWarning
 
         chosen = (
             (columns,) if isinstance(columns, str) else None if columns is None else tuple(columns)

@@ -19,7 +19,7 @@ from rulegen.data.options import Source, read_options
 from rulegen.data.tables import open_table
 from rulegen.engine.metrics.counts import keep_labelled
 from rulegen.engine.metrics.evaluation import bind_labels
-from rulegen.engine.table.unseen import Unseen, UnseenCategoryWarning, format_commonest
+from rulegen.engine.table.unfamiliar import Unseen, UnseenCategoryWarning, format_commonest
 from rulegen.learner.textbook import trace
 from rulegen.learner.textbook.given import count_on_tree, read_given_tree
 from rulegen.learner.textbook.id3 import BY_COIN, TrainingSet, grow_id3, growth_of
@@ -303,7 +303,8 @@ class Tree:
     def _warn_of_unseen(self, rows: EncodedTable) -> None:
         for name, values in Unseen().add(rows).values.items():
             effect = "count as wrong" if name == self.target else "are taken as missing"
-            text = f"values of {name!r} that the tree does not know {effect}: {format_commonest(values)}"
+            commonest = format_commonest(values)
+            text = f"values of {name!r} that the tree does not know {effect}: {commonest}"
             warnings.warn(text, UnseenCategoryWarning, stacklevel=3)
 
 

@@ -2,11 +2,15 @@
 
 import os
 import re
+import threading
 from collections.abc import Callable, Collection, Iterator
+from functools import cache
+from pathlib import Path
+
+import polars as pl
 
 from rulegen.data.cells import Cells, join_batches
 from rulegen.data.files import WORKBOOK_ENDINGS
-from rulegen.data.forks import refuse_dead_threads
 from rulegen.data.formats.arff import arff_batches
 from rulegen.data.formats.delimited import delimited_batches
 from rulegen.data.formats.frames import frame_cells
@@ -14,6 +18,11 @@ from rulegen.data.formats.json_files import json_batches
 from rulegen.data.formats.parquet import parquet_batches, parquet_parts
 from rulegen.data.formats.streams import InputFile
 from rulegen.data.options import NO_OPTIONS, ReadOptions, Source
+from rulegen.support.diagnostics import RulegenError
+
+_FORKED_WITHOUT_EXEC = 0x40  # PF_FORKNOEXEC, among the flags in proc_pid_stat(5)
+_SECONDS_TO_ANSWER = 3.0
+
 
 Reader = Callable[[InputFile, ReadOptions], Iterator[Cells]]
 
@@ -35,6 +44,34 @@ _OTHER_TABLES = {
     "a NumPy or pickle": (rb"\x93NUMPY|\x80[\x04\x05]\x95", ".npy .npz .pkl .pickle"),
     "an ORC or Avro": (rb"ORC[\0-\x08]|Obj\x01", ".orc .avro"),
 }
+
+
+def refuse_dead_threads() -> None:
+    if _has_lost_threads(os.getpid()):
+        raise RulegenError(
+            "this process was forked from one that had used Polars, whose threads do not survive "
+            "a fork, so it cannot read tables. Start workers with "
+            'multiprocessing.get_context("spawn") or joblib, or use threads'
+        )
+
+
+@cache
+def _has_lost_threads(_pid: int) -> bool:
+    """Whether a forked process gets no answer from Polars. Only on Linux is forking the default."""
+    try:
+        flags = int(Path("/proc/self/stat").read_bytes().rpartition(b")")[2].split()[6])
+    except (OSError, IndexError, ValueError):
+        return False
+    if not flags & _FORKED_WITHOUT_EXEC:
+        return False
+    probe = threading.Thread(target=_run_small_query, daemon=True)
+    probe.start()
+    probe.join(_SECONDS_TO_ANSWER)
+    return probe.is_alive()
+
+
+def _run_small_query() -> None:
+    pl.LazyFrame({"x": [1, 2]}).group_by("x").len().collect()
 
 
 def open_table(source: Source, options: ReadOptions = NO_OPTIONS) -> Cells:

@@ -9,8 +9,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
-from rulegen.data.encoded import EncodedTable, is_blank
-from rulegen.data.fingerprint import table_hash
+from rulegen.data.encoded import EncodedTable, is_blank, table_hash
 from rulegen.engine.metrics.aim import Aim
 from rulegen.engine.metrics.brackets import measure_brackets
 from rulegen.engine.metrics.evaluation import Evaluator, evaluate

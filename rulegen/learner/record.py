@@ -4,8 +4,7 @@ from collections.abc import Container, Iterable, Mapping
 from typing import Any
 
 from rulegen.data.cells import name_key
-from rulegen.data.encoded import EncodedTable
-from rulegen.data.fingerprint import table_hash
+from rulegen.data.encoded import EncodedTable, table_hash
 from rulegen.model.options import (
     BOUNDS,
     OF_THE_TABLE,

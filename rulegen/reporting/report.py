@@ -26,7 +26,7 @@ from rulegen.data.options import Source
 from rulegen.engine.metrics.evaluation import notices_on_weights
 from rulegen.engine.metrics.figures import Evaluation
 from rulegen.engine.metrics.quantities import QuantityEvaluation
-from rulegen.engine.table.unseen import Unseen
+from rulegen.engine.table.unfamiliar import Unseen
 from rulegen.reporting import plots, sections
 from rulegen.reporting.rendering import templates
 from rulegen.reporting.scorecards import sheets

@@ -18,7 +18,7 @@ from rulegen.engine.metrics.quantities import Errors, QuantityEvaluation
 from rulegen.engine.metrics.ranking import Ranking, rank_rows
 from rulegen.engine.record.runtime import OnMissing, abstains
 from rulegen.engine.table.probabilities import Likelihood
-from rulegen.engine.table.unseen import Unseen
+from rulegen.engine.table.unfamiliar import Unseen
 from rulegen.exports.sql.syntax import joined
 from rulegen.exports.sql.translation import Translation
 from rulegen.model.columns import Column
@@ -27,7 +27,7 @@ from rulegen.plan.lowering import lower_rules
 from rulegen.plan.steps import FirstMatch, Sum
 from rulegen.spark.counting import data_errors, tally, total_by, weight_of, weight_totals
 from rulegen.spark.frames import Cells, array, literal
-from rulegen.spark.needs import add_needs, unseen_tests
+from rulegen.spark.predicting import add_needs, unseen_tests
 from rulegen.support.diagnostics import DataError
 
 _UNSEEN_VALUES_KEPT = 1000

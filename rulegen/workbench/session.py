@@ -14,8 +14,7 @@ from rulegen.analysis.check.findings import Finding
 from rulegen.api.dataset import Dataset
 from rulegen.api.maintaining import refresh_draft
 from rulegen.api.ruleset import RuleSet, with_goal
-from rulegen.data.encoded import EncodedTable
-from rulegen.data.fingerprint import is_training_table
+from rulegen.data.encoded import EncodedTable, is_training_table
 from rulegen.language.parser import tokens
 from rulegen.language.parsing.tokens import Source
 from rulegen.language.reparsing import reparse_rules

@@ -2,7 +2,7 @@ from random import Random
 
 import pytest
 
-from rulegen.analysis.simplify.disjunctions import simplified_disjunction
+from rulegen.analysis.simplify.redundancy import simplified_disjunction
 from rulegen.analysis.simplify.rules import simplify
 from rulegen.analysis.solver.equivalence import differing_record
 from rulegen.model.columns import Column

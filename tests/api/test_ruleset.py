@@ -10,7 +10,7 @@ import pytest
 
 import rulegen
 from rulegen.engine.table import running
-from rulegen.engine.table.unseen import UnseenCategoryWarning
+from rulegen.engine.table.unfamiliar import UnseenCategoryWarning
 
 SCHEMA = {
     "prediction": pl.String,

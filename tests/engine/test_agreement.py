@@ -16,7 +16,7 @@ from rulegen.engine.record.codegen import decide_source, runtime_source
 from rulegen.engine.record.interpreter import trace
 from rulegen.engine.table.bitsets import count, unpack_mask
 from rulegen.engine.table.coverage import Coverage
-from rulegen.engine.table.unseen import UnseenCategoryWarning
+from rulegen.engine.table.unfamiliar import UnseenCategoryWarning
 from rulegen.model.conditions import names_in
 from rulegen.plan.lowering import lower_rules
 from tests import reference

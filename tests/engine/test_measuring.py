@@ -13,7 +13,7 @@ from hypothesis import given, settings
 import rulegen
 from rulegen.data.binding import bind
 from rulegen.engine.metrics.brackets import measure_brackets
-from rulegen.engine.table.ranges import RangeWarning
+from rulegen.engine.table.unfamiliar import RangeWarning
 from rulegen.model.columns import Column
 from rulegen.model.measures import Measures, smoothed
 from rulegen.model.stamps import freshness, stamps

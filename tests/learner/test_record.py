@@ -8,7 +8,7 @@ import pytest
 
 import rulegen
 from rulegen.api.dataset import Dataset
-from rulegen.data.fingerprint import table_hash
+from rulegen.data.encoded import table_hash
 from rulegen.learner.record import recall_options
 from rulegen.model.options import learn_options
 from tests.learner.tables import accuracy, loans

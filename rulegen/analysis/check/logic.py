@@ -50,9 +50,11 @@ class LogicChecker:
         judgements = judge_rules(self._search, self._base, independently=True)
         for judgement in reversed(judgements):  # the deepest first
             for finding in self._redundant_conclusions(judgement):
-                help = _REQUIRED if judgement.is_required else _STEERS * judgement.steers_reading
-                is_refused = help and finding.code != "undecided"
-                yield replace(finding, help=help) if is_refused else finding
+                if finding.code != "undecided" and judgement.is_required:
+                    finding = replace(finding, help=_REQUIRED)
+                elif finding.code != "undecided" and judgement.steers_reading:
+                    finding = replace(finding, help=_STEERS)
+                yield finding
             first = judgement.conclusions[0]
             if not judgement.is_removable and first.cause != "never-true":
                 yield from self._redundant_conditions(first.boxed, first.position)

@@ -13,13 +13,12 @@ from numpy.typing import NDArray
 from rulegen.analysis.check.findings import Finding, finding_about
 from rulegen.analysis.check.names import SourceText, Uses, meant_by, slip_of, uses_in
 from rulegen.analysis.results import plain
-from rulegen.data.encoded import EncodedTable, is_blank
-from rulegen.data.fingerprint import is_training_table
+from rulegen.data.encoded import EncodedTable, is_blank, is_training_table
 from rulegen.engine.metrics.bands import Stability, lines_by_input, overlapping_inputs, rows_up_to
 from rulegen.engine.metrics.counts import branch_counts
 from rulegen.engine.table.bitsets import count, pack_mask, union
 from rulegen.engine.table.running import Run, runs
-from rulegen.engine.table.unseen import format_commonest
+from rulegen.engine.table.unfamiliar import format_commonest
 from rulegen.language.printing.printer import format_formula
 from rulegen.model.measures import Measures
 from rulegen.model.rulebase import RuleBase, RuleList

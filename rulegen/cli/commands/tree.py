@@ -20,7 +20,7 @@ from rulegen.cli.output import (
 )
 from rulegen.data.options import read_options
 from rulegen.engine.record.facts import fact_text
-from rulegen.engine.table.unseen import UnseenCategoryWarning
+from rulegen.engine.table.unfamiliar import UnseenCategoryWarning
 from rulegen.language.spelling import format_category, format_name
 from rulegen.model.options import Criterion
 from rulegen.support.diagnostics import RulegenError

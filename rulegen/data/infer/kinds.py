@@ -16,14 +16,13 @@ from rulegen.data.columns.doubts import AS_DATES, stray_error, units_shown
 from rulegen.data.columns.notation import OPTIONS, READERS, Readings, readings_of
 from rulegen.data.columns.quantities import in_sheet_units, kind_of, ordered_values
 from rulegen.data.infer.categories import SHEET_ERRORS, categories_of
-from rulegen.data.infer.lookalikes import MANY_VALUES, why_codes
+from rulegen.data.infer.lookalikes import MANY_VALUES, recode_shorthands, why_codes
 from rulegen.data.infer.screening import (
     MAX_CATEGORIES,
     has_id_name,
     why_not_categories,
     why_not_numbers,
 )
-from rulegen.data.infer.shorthands import recode_shorthands
 from rulegen.data.options import ReadOptions, flag
 from rulegen.model.columns import Column, Reading, find_recoding_fault
 from rulegen.model.values import (

@@ -16,8 +16,8 @@ from rulegen.engine.metrics.counts import (
     step_counts,
     totals,
 )
-from rulegen.engine.table.ranges import usual_range
 from rulegen.engine.table.running import runs
+from rulegen.engine.table.unfamiliar import usual_range
 from rulegen.model.measures import PLACES, Measures, smoothed
 from rulegen.model.rulebase import RuleBase
 from rulegen.model.stamps import stamp_of_sum, stamps

@@ -25,9 +25,8 @@ from rulegen.engine.metrics.ranking import rank_rows
 from rulegen.engine.metrics.results import Share
 from rulegen.engine.record.runtime import abstains
 from rulegen.engine.table.probabilities import Likelihood
-from rulegen.engine.table.ranges import Outliers
 from rulegen.engine.table.running import Run, Runner
-from rulegen.engine.table.unseen import Unseen
+from rulegen.engine.table.unfamiliar import Outliers, Unseen
 from rulegen.language.printing.printer import format_formula
 from rulegen.model.columns import Column
 from rulegen.model.formulas import Call, Name

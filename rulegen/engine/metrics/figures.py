@@ -12,7 +12,7 @@ from rulegen.engine.metrics.bands import Bands
 from rulegen.engine.metrics.detection import Detection
 from rulegen.engine.metrics.ranking import Ranking
 from rulegen.engine.metrics.results import Result, Share
-from rulegen.engine.table.unseen import format_commonest
+from rulegen.engine.table.unfamiliar import format_commonest
 from rulegen.support.display import (
     Figure,
     and_text,

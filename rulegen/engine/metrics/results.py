@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from rulegen.engine.table.unseen import Unseen
+from rulegen.engine.table.unfamiliar import Unseen
 from rulegen.model.measures import wilson_interval
 from rulegen.support.display import Figure, counted, percent, printable, share_of, text_table
 

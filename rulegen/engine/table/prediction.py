@@ -17,9 +17,8 @@ from rulegen.data.tables import open_batches
 from rulegen.engine.record.runtime import abstains
 from rulegen.engine.table.bitsets import Bits, combinations
 from rulegen.engine.table.probabilities import Likelihood
-from rulegen.engine.table.ranges import Outliers
 from rulegen.engine.table.running import Run, Runner
-from rulegen.engine.table.unseen import Unseen
+from rulegen.engine.table.unfamiliar import Outliers, Unseen
 from rulegen.model.rulebase import RuleBase
 from rulegen.plan.lowering import lower_rules
 from rulegen.plan.steps import Branch, Collection, FirstMatch

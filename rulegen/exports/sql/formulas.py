@@ -11,8 +11,7 @@ from collections.abc import Mapping, Sequence
 from datetime import date, time
 from typing import NamedTuple, assert_never
 
-from rulegen.exports.sql.stages import Stages
-from rulegen.exports.sql.syntax import case, literal
+from rulegen.exports.sql.syntax import Stages, case, literal
 from rulegen.model import arithmetic
 from rulegen.model.formulas import Call, Formula, Function, Name
 

@@ -7,8 +7,7 @@ from typing import Any
 
 from rulegen.exports.common import blank_texts, lowered_forms, missing_values, spellings_of
 from rulegen.exports.sql.dialects import Dialect
-from rulegen.exports.sql.stages import Stages
-from rulegen.exports.sql.syntax import among, case, concatenated, literal, nested
+from rulegen.exports.sql.syntax import Stages, among, case, concatenated, literal, nested
 from rulegen.model.columns import Column
 from rulegen.model.values import is_plain_number, trimmed
 

@@ -12,8 +12,8 @@ from rulegen.exports.common import Result, lowered_forms, membership, tells_case
 from rulegen.exports.sql.dialects import Dialect
 from rulegen.exports.sql.formulas import ANY_SIZE, Formulas, Term, can_overflow
 from rulegen.exports.sql.inputs import Cell, add_folded
-from rulegen.exports.sql.stages import Stages
 from rulegen.exports.sql.syntax import (
+    Stages,
     among,
     case,
     concatenated,

@@ -16,7 +16,7 @@ from rulegen.data.wild import find_wild
 from rulegen.engine.metrics.aim import referrals_of
 from rulegen.engine.metrics.counts import keep_labelled
 from rulegen.engine.metrics.evaluation import bind_labelled, require_measurable
-from rulegen.engine.table.unseen import Unseen, format_commonest
+from rulegen.engine.table.unfamiliar import Unseen, format_commonest
 from rulegen.learner.assembly import is_fixed
 from rulegen.learner.maintain.goal import goal_statements, is_users_own
 from rulegen.learner.task import Task, by_name, check_times, widen_column, without_weightless

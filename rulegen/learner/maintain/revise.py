@@ -16,7 +16,7 @@ import numpy as np
 from rulegen.analysis.check.findings import rules_text
 from rulegen.analysis.limits import find_broken_limits, points_name, refuse_broken_limits
 from rulegen.analysis.simplify.rules import simplify
-from rulegen.data.fingerprint import table_hash
+from rulegen.data.encoded import table_hash
 from rulegen.engine.table.bitsets import count
 from rulegen.engine.table.coverage import Coverage
 from rulegen.language.printing.printer import format_condition

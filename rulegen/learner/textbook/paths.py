@@ -5,7 +5,7 @@ from dataclasses import replace
 from datetime import date
 from typing import Any
 
-from rulegen.analysis.simplify.disjunctions import simplified_disjunction
+from rulegen.analysis.simplify.redundancy import simplified_disjunction
 from rulegen.analysis.solver.equivalence import differing_record
 from rulegen.analysis.solver.search import Undecided
 from rulegen.data.encoded import EncodedTable

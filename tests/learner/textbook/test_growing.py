@@ -10,7 +10,7 @@ from pytest import approx
 
 import rulegen
 from rulegen import Tree
-from rulegen.engine.table.unseen import UnseenCategoryWarning
+from rulegen.engine.table.unfamiliar import UnseenCategoryWarning
 from tests.learner.textbook import naive
 from tests.learner.textbook.conftest import TENNIS
 
