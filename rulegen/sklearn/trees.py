@@ -17,7 +17,7 @@ from rulegen.api.ruleset import RuleSet
 from rulegen.exports.common import unused_name
 from rulegen.model.columns import Column
 from rulegen.model.conditions import Between, Compare, Condition, Member, Missing, all_of, any_of
-from rulegen.model.measures import PLACES, Measures, smoothed
+from rulegen.model.measures import Measures, smoothed
 from rulegen.model.rulebase import RuleBase
 from rulegen.model.statements import Declaration, Default, Rule, Statement
 from rulegen.model.values import spelling
@@ -275,10 +275,10 @@ def _last_on_the_left(threshold: float) -> float:
 
 def _measures(nodes: Any, leaf: int, classes: Sequence[str], is_weighted: bool) -> Measures:
     rows, shares = int(nodes.n_node_samples[leaf]), nodes.value[leaf, 0]
-    accuracy = round(float(shares.max()), PLACES)
+    merit = smoothed(shares.max() * rows, rows)
     if is_weighted:  # the tree keeps only the weight of each class, not its rows
-        weighted = round(smoothed(accuracy * rows, rows), PLACES)
-        return Measures(matched=rows, decided=rows, weighted=weighted)
+        return Measures(matched=rows, decided=rows).with_merit("weighted", merit)
     counts = [round(share * rows) for share in shares.tolist()]
     by_class = tuple((name, count) for name, count in zip(classes, counts, strict=True) if count)
-    return Measures(accuracy, rows, max(counts), rows, by_class)
+    measures = Measures(matched=rows, correct=max(counts), decided=rows, classes=by_class)
+    return measures.with_merit("smoothed", merit)

@@ -73,6 +73,9 @@ def test_brackets_are_those_of_the_training_rows():
     counted = [score[2:5] for score in rules.evaluate(table).rules[:-1]]
     brackets = [rule.measures for rule in rules.base.rules]
     assert [(m.matched, m.correct, m.decided) for m in brackets] == counted
+    assert [m.smoothed for m in brackets] == [
+        round((correct + 1) / (matched + 2), 4) for matched, correct, _ in counted
+    ]
 
 
 @pytest.mark.filterwarnings("ignore:the file as a whole")
