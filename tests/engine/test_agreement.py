@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 import rulegen
 from rulegen.api.ruleset import RuleSet
 from rulegen.data.binding import bind
-from rulegen.engine.record.codegen import decide_source, runtime_source
+from rulegen.engine.record.codegen import rules_source, runtime_source
 from rulegen.engine.record.interpreter import trace
 from rulegen.engine.table.bitsets import count, unpack_mask
 from rulegen.engine.table.coverage import Coverage
@@ -126,7 +126,7 @@ def standalone_runtime():
 def test_generated_source_runs_without_rulegen(standalone_runtime, case):
     base, records = case
     namespace = dict(standalone_runtime)
-    exec(decide_source(base), namespace)
+    exec("\n".join(rules_source(base)), namespace)
     for record in records:
         assert as_row(namespace["decide"](record)) == expected(base, record)
 
@@ -141,7 +141,7 @@ def test_every_engine_agrees_with_the_reference_on_policies(
         whole = [record for record in records if None not in record.values()]
         records = records[:10] + (whole * 30)[:60]
     rules, module = RuleSet(base), dict(standalone_runtime)
-    exec(decide_source(base), module)
+    exec("\n".join(rules_source(base)), module)
     own = ["needs"] if base.sole_goal is None else ["needs", "prediction", "rule"]
     steps = [name for name in base.derivable if name not in OUR_COLUMNS or name in base.outputs]
     taken = [name.casefold() for name in base.outputs]

@@ -38,13 +38,8 @@ def compile_decide(base: RuleBase) -> Decide:
     return decide
 
 
-def decide_source(base: RuleBase) -> str:
-    """Source that defines `decide`, given the names of `runtime_source`."""
-    return "\n\n\n".join(rules_source(base))
-
-
 def rules_source(base: RuleBase) -> tuple[str, str]:
-    """`decide_source` in two parts: the rules themselves, and what runs them."""
+    """Source that defines `decide`, in two parts: the rules themselves, and what runs them."""
     plan = record_plan(base)
     writer = _Writer(plan)
     return writer.all_rules(), _join([*writer.running(), *_needs_functions(plan)]) + "\n"
@@ -66,7 +61,7 @@ def _needs_functions(plan: Plan) -> list[str]:
 
 
 def runtime_source() -> str:
-    """Source that defines all that `decide_source` uses, from the standard library alone."""
+    """Source that defines all that `rules_source` uses, from the standard library alone."""
     import ast
     import inspect
 
