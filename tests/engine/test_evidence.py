@@ -154,13 +154,26 @@ def test_the_terminal_shows_the_evidence_only_on_request(command, table, tmp_pat
     assert "\n< 570 " in short and "in use" in short  # as written, though no row scores 570
 
 
-def test_rows_that_a_rule_decides_above_the_cut_keep_their_own_probabilities(table):
-    above = """PINNED IF c < -1 THEN y = good [matched 8, correct 7]
-               PINNED IF c > 1.5 THEN y = good [matched 8, correct 3]"""
+@WEIGHTS
+@pytest.mark.parametrize("bracket", ["", "[matched 8, correct 7]"])
+def test_probabilities_are_judged_on_the_rows_that_the_score_decides(table, weight, bracket):
+    above = f"PINNED IF c < -1 THEN y = good {bracket} PINNED IF c > 1.5 THEN y = bad {bracket}"
     rules = rulegen.parse(f"{above}\n{CARD}")
-    chances = rules.predict(table, probability="bad")["probability_bad"]
-    right = metrics.brier_score_loss(table["y"] == "bad", chances)
-    assert rules.evaluate(table).ranking.brier == pytest.approx(right)
+    found = rules.evaluate(table, weight=weight).positive
+    rest = table.filter(pl.col("c").is_between(-1, 1.5))
+    right = rulegen.parse(CARD).evaluate(rest, weight=weight).ranking
+    for figure in ("brier", "log_loss", "calibration_slope", "calibration_intercept"):
+        assert getattr(found.ranking, figure) == pytest.approx(getattr(right, figure))
+    assert np.allclose(found.ranking.calibration(), right.calibration())
+    assert "where score decides" in "".join(found.parts(full=True))
+    none_scored = rules.evaluate(table.filter(pl.col("c") < -1)).positive.to_dict()
+    assert (none_scored["brier"], none_scored["calibration"]) == (None, [])
+
+
+def test_rows_that_a_rule_decides_above_the_cut_keep_their_own_probabilities(table):
+    rules = rulegen.parse(f"PINNED IF c < -1 THEN y = good [matched 8, correct 7]\n{CARD}")
+    chances = rules.predict(table.filter(pl.col("c") < -1), probability="bad")["probability_bad"]
+    assert chances.to_numpy() == pytest.approx(0.2)
 
 
 @pytest.mark.parametrize(("scale", "words"), [(0.0, "a weight of 0"), (1e160, "nearer to 1")])

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from rulegen.analysis.check.findings import Finding
+from rulegen.model.conditions import names_in
 from rulegen.model.rulebase import RuleBase, RuleList
 from rulegen.model.stamps import freshness, is_other_sum
 from rulegen.plan.lowering import lower_rules
@@ -84,7 +85,7 @@ def find_misfit(base: RuleBase, table: "EncodedTable") -> str | None:
     card = scorecard(base)
     if card is None or card.probability is None:
         return None
-    plan, weight = lower_rules(base, [card.probability]), base.learned.get("weight")
+    plan, weight = lower_rules(base, [card.probability, base.goal]), base.learned.get("weight")
     if not table.values.keys() >= {*plan.inputs, *([weight] if weight else [])}:
         return None
     chances, labels = step_values(plan, table)[card.probability], table.values[base.goal]
@@ -109,12 +110,22 @@ def find_misfit(base: RuleBase, table: "EncodedTable") -> str | None:
 
 
 def rows_to_calibrate(base: RuleBase, card: Scorecard, table: "EncodedTable") -> "Array":
-    """If no line may test for a blank, the probability is that of the rows without one."""
+    """The rows that the probability is about, which are those that a card is learned from.
+
+    They are not decided by a rule above the cut that ignores the score. If no line may test for a
+    blank, they have none.
+    """
     import numpy as np
 
     from rulegen.data.encoded import is_blank
+    from rulegen.engine.table.running import branches_taken
 
-    is_used = np.ones(table.height, np.bool_)
+    overriding = [
+        place
+        for place, rule in enumerate(base.lists[base.goal].rules[: card.place])
+        if base.lists[card.score] not in base.lists_behind(names_in(rule.condition))
+    ]
+    is_used = ~np.isin(branches_taken(lower_rules(base, [base.goal]), table)[base.goal], overriding)
     if base.learned.get("missing_tests") == "never":
         for name in lower_rules(base, [card.score]).inputs:
             is_used &= ~is_blank(table.values[name])

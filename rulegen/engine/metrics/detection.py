@@ -136,10 +136,13 @@ class Detection:
             ("LR-", if_not, 2, "no flag multiplies them by this"),
         ]
         if ranking := self.ranking:
+            judged = "the probabilities"
+            if ranking.has_unscored_rows:
+                judged += f", where {ranking.measure} decides"
             figures += [
                 ("Gini", ranking.gini, 3, "twice the AUC, less 1"),
                 ("KS", ranking.ks, 3, "the widest gap between the two classes' scores"),
-                ("Brier score", ranking.brier, 4, "the mean squared error of the probabilities"),
+                ("Brier score", ranking.brier, 4, f"the mean squared error of {judged}"),
                 ("Calibration slope", ranking.calibration_slope, 2, "under 1 is overconfident"),
                 (
                     "Calibration intercept",

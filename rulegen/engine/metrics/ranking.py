@@ -1,7 +1,7 @@
 """How well a score tells one class from the rest, and how true its probabilities are."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -155,25 +155,37 @@ class Ranking:
         """The widest gap between the two classes' distributions of the score."""
         return float(np.abs(self._rates[1] - self._rates[0]).max()) if self._rates else None
 
-    def _mean_loss(self, if_positive: NDArray[Any], if_negative: NDArray[Any]) -> float | None:
-        """None unless every row has a probability."""
-        loss = float(self.groups.positives @ if_positive + self.groups.negatives @ if_negative)
-        return None if math.isnan(loss) else share_of(loss, float(self.groups.weights.sum()))
+    @property
+    def has_unscored_rows(self) -> bool:
+        """Whether some are decided whatever the score, as by a rule above a card's cut."""
+        return not np.isfinite(self.scores).all()
+
+    @cached_property
+    def _scored(self) -> tuple[NDArray[Any], Groups]:
+        """The probabilities and groups of the other rows, on which the probabilities are judged."""
+        is_scored = np.isfinite(self.scores)
+        return self.probabilities[is_scored], self.groups.take(is_scored)
+
+    def _mean_loss(self, loss_at: Callable[[NDArray[Any]], NDArray[Any]]) -> float | None:
+        """`loss_at` takes the probability of what happened. None unless every row has one."""
+        chances, groups = self._scored
+        loss = float(groups.positives @ loss_at(chances) + groups.negatives @ loss_at(1 - chances))
+        return None if math.isnan(loss) else share_of(loss, float(groups.weights.sum()))
 
     @property
     def log_loss(self) -> float | None:
-        likelihoods = self.probabilities, 1 - self.probabilities
-        return self._mean_loss(*(-np.log(np.maximum(p, _SUREST)) for p in likelihoods))
+        return self._mean_loss(lambda chances: -np.log(np.maximum(chances, _SUREST)))
 
     @property
     def brier(self) -> float | None:
-        return self._mean_loss((1 - self.probabilities) ** 2, self.probabilities**2)
+        return self._mean_loss(lambda chances: (1 - chances) ** 2)
 
     @cached_property
     def _log_odds(self) -> NDArray[Any] | None:
-        if self._rates is None or np.isnan(self.probabilities).any():
+        chances, groups = self._scored
+        if np.isnan(chances).any() or not (groups.positives.any() and groups.negatives.any()):
             return None
-        chances = self.probabilities.clip(_SUREST, 1 - _SUREST)
+        chances = chances.clip(_SUREST, 1 - _SUREST)
         return np.log(chances / (1 - chances))  # type: ignore[no-any-return]
 
     @cached_property
@@ -181,20 +193,21 @@ class Ranking:
         """What to add to the log odds to make them right on average. It is 0 at best."""
         if (log_odds := self._log_odds) is None:
             return None
-        return _fit_logistic(np.ones((len(log_odds), 1)), log_odds, self.groups)[0]
+        return _fit_logistic(np.ones((len(log_odds), 1)), log_odds, self._scored[1])[0]
 
     @cached_property
     def calibration_slope(self) -> float | None:
         """Of the true log odds on the given ones: 1 at best, and less if they are too extreme."""
         if (log_odds := self._log_odds) is None:
             return None
-        ups, downs = log_odds[self.groups.positives > 0], log_odds[self.groups.negatives > 0]
+        groups = self._scored[1]
+        ups, downs = log_odds[groups.positives > 0], log_odds[groups.negatives > 0]
         if ups.min() >= downs.max() or ups.max() <= downs.min():
             return None  # the classes are separated, so no slope is steep enough
-        return _fit_logistic(np.c_[np.ones(len(log_odds)), log_odds], 0.0, self.groups)[1]
+        return _fit_logistic(np.c_[np.ones(len(log_odds)), log_odds], 0.0, groups)[1]
 
     def calibration(self) -> list[CalibrationBin]:
-        """The rows that have a probability, in groups of much the same size from low to high."""
+        """The scored rows with a probability, in groups of much the same size from low to high."""
         ranges = self._ranges_of(self.probabilities, most_singly=0)
         return [CalibrationBin(one.predicted or 0.0, one.observed, one.rows) for one in ranges]
 
@@ -205,7 +218,7 @@ class Ranking:
 
     def _ranges_of(self, keys: NDArray[Any], most_singly: int) -> list[ScoreRange]:
         """In tenths by these keys or, if they have no more values than that, by each value."""
-        (places,) = np.isfinite(keys).nonzero()
+        (places,) = (np.isfinite(keys) & np.isfinite(self.scores)).nonzero()
         distinct, codes = _number(keys[places])
         if len(distinct) > most_singly:
             weights = np.bincount(codes, self.groups.weights[places])

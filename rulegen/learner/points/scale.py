@@ -21,6 +21,7 @@ from rulegen.learner.task import Task
 from rulegen.model.columns import Column
 from rulegen.model.conditions import Compare
 from rulegen.model.formulas import Call, Formula, Name
+from rulegen.model.options import recorded_options
 from rulegen.model.rulebase import RuleBase
 from rulegen.model.statements import Declaration, Let
 from rulegen.plan.lowering import lower_rules
@@ -73,7 +74,8 @@ def calibrate_card(base: RuleBase, task: Task) -> tuple[RuleBase, str]:
             f"on these rows {card.positive!r} is no likelier as {card.score!r} "
             f"{'rises' if card.rises else 'falls'}, so no probability fits it; use revise or learn"
         )
-    formula = round_scale(-intercept / slope, 1 / slope).formula(card.score)
+    scale = round_scale(-intercept / slope, 1 / slope)
+    formula = scale.formula(card.score)
     statements = list(base.statements)
     if card.probability:
         let = replace(base.lets[card.probability], formula=formula)
@@ -84,7 +86,14 @@ def calibrate_card(base: RuleBase, task: Task) -> tuple[RuleBase, str]:
         statements.insert(max(adding) + 1, let)
         place = next(n for n, s in enumerate(statements) if not isinstance(s, Declaration))
         statements.insert(place, Declaration(Column(let.name, "number"), "OUTPUT"))
-    return base.with_statements(statements), f"{let.name!r} is now {format_formula(formula)}"
+    note = f"{let.name!r} is now {format_formula(formula)}"
+    if asked := recorded_options(base).scale:  # which the file no longer keeps to
+        odds, doubling = math.exp(-scale.log_odds(asked[0])), -scale.per_logit * math.log(2)
+        note += (
+            f", so {asked[0]:g} means odds of {odds:,.1f} to 1, "
+            f"and {doubling:,.1f} more points double them"
+        )
+    return base.with_statements(statements), note
 
 
 def free_name(taken: Iterable[str], *wanted: str) -> str:
