@@ -17,6 +17,7 @@ from rulegen.model.options import (
 from rulegen.model.rulebase import RuleBase
 from rulegen.model.statements import Declaration, Learned, Setting
 from rulegen.model.values import spelling
+from rulegen.support.display import and_text
 
 
 def with_record(base: RuleBase, options: LearnOptions, rows: int, table_hash: str) -> RuleBase:
@@ -86,6 +87,13 @@ def options_for(
                 keywords[option] = {name: stored[name] for name in names}
             elif names or option == "ignore":
                 keywords[option] = names
+        elif isinstance(stored, Mapping) and given.get(option):
+            named = set(map(name_key, getattr(learn_options(**{option: given[option]}), option)))
+            if lifted := [repr(name) for name in stored if name_key(name) not in named]:
+                notices.append(
+                    f"the {option} that you gave replaces the file's, so it no longer holds for "
+                    f"{and_text(lifted)}; to keep that, give it again"
+                )
     for option in options_naming("a role"):
         name = keywords.get(option)
         if name and given.get(option) is None and name_key(name) not in present:

@@ -308,7 +308,9 @@ def _inherit_reason(task: Task, condition: Condition, adds_risk: bool) -> str | 
     sharing = [rule for rule in earlier if rows_where(rule.condition, task.table)[own].any()]
     if sharing:
         return max(sharing, key=earlier.__getitem__).reason
-    return min(earlier, key=earlier.__getitem__).reason if adds_risk else None
+    # A band that gave points with no reason stays so: its neighbours' words may be untrue of it.
+    is_old = any(rule.condition == condition and rule.outcome for rule in task.start.revisable)
+    return min(earlier, key=earlier.__getitem__).reason if adds_risk and not is_old else None
 
 
 def _write_card(

@@ -1,6 +1,7 @@
 """The form of a card, and the options that shape it."""
 
 import math
+from dataclasses import replace
 from datetime import date, timedelta
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from rulegen import RulegenError
 from rulegen.language.printing.printer import format_condition, format_statement
 from rulegen.learner.codes import find_likely_codes
 from rulegen.model.conditions import names_in
+from rulegen.plan.scorecard import scorecard
 from tests.learner.points.tables import adding, points, risks, scoring, tangled
 
 pytestmark = pytest.mark.filterwarnings(
@@ -260,6 +262,43 @@ def test_calibrating_fits_the_probability_to_edited_points():
         (table["y"] == "bad").mean(), abs=0.002
     )
     assert rulegen.check(new).ok
+
+
+def test_a_probability_is_about_the_rows_that_pinned_rules_leave():
+    table = risks(4000).with_columns(fraud=(pl.col("y") == "bad") & (pl.col("noise") > 0))
+    start = rulegen.parse("PINNED IF fraud THEN y = bad")
+    card = points(
+        table, target="y", start=start, ignore=["noise"], scale=(600, 50, 20), balance=True
+    )
+    assert rulegen.check(card, table).ok
+    new, summary = rulegen.refresh_with_summary(card, table, calibrate=True)
+    left = table.filter(~pl.col("fraud"))
+    share = (left["y"] == "bad").mean()
+    assert new.predict(left)["probability"].mean() == pytest.approx(share, abs=0.002)
+    assert new.evaluate(table).ranking.calibration_slope == pytest.approx(1, abs=0.01)
+    scale = scorecard(new.base)
+    odds = math.exp((scale.even - 600) / scale.per_logit)
+    assert f"so 600 means odds of {odds:.1f} to 1" in summary.notices[-1]
+
+
+def test_calibrating_takes_in_the_rows_of_every_cut_on_the_score():
+    one = (
+        "IF x > 60 THEN s += 1 IF colour = red THEN s += 1 IF s >= 1 THEN y = bad DEFAULT y = good"
+    )
+    two = one.replace("IF s >= 1", "IF s >= 2 THEN y = bad IF s >= 1")
+    first, second = (rulegen.refresh(rulegen.parse(t), risks(), calibrate=True) for t in (one, two))
+    assert first.base.lets["probability"].formula == second.base.lets["probability"].formula
+
+
+def test_a_band_that_stays_is_not_given_the_reason_of_another():
+    card = points(risks(4000)).base
+    bands = [rule for rule in card.rules if "grade" in names_in(rule.condition) and rule.outcome]
+    worst = max(bands, key=lambda rule: rule.outcome)
+    worded = (replace(s, reason="Top grade") if s == worst else s for s in card.statements)
+    new = rulegen.revise(rulegen.RuleSet(card.with_statements(worded)), risks(4000, seed=1))
+    reasons = {rule.name: rule.reason for rule in new.base.rules}
+    kept = [reasons[rule.name] for rule in bands if rule != worst and rule.name in reasons]
+    assert reasons[worst.name] == "Top grade" and kept and not any(kept)
 
 
 def test_calibrating_gives_a_hand_written_card_a_probability():

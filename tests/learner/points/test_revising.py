@@ -76,3 +76,10 @@ def test_check_accepts_a_card_that_lost_a_formula():
     assert "LET half" in str(rules)
     without = rulegen.revise(rules, risks(seed=1), only=["colour"], balance=True)
     assert "LET half" in str(without) and rulegen.check(without).ok
+
+
+def test_a_note_names_the_columns_whose_limit_a_flag_lifts():
+    table = risks(1000)
+    card = points(table, monotone={"x": "up", "noise": "up"})
+    _, summary = rulegen.revise_with_summary(card, table, estimate=False, monotone={"x": "up"})
+    assert any("no longer holds for 'noise';" in notice for notice in summary.notices)
