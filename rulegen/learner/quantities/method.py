@@ -15,6 +15,7 @@ from rulegen.learner.quantities.prices import Prices
 from rulegen.learner.quantities.search import LEAST_NOISE, Limits, Search
 from rulegen.learner.quantities.terms import Rows, Span, Term, span_of
 from rulegen.learner.quantities.writing import Line, round_knots, sum_name, unit_rule, write_rules
+from rulegen.learner.start import names_of
 from rulegen.learner.steering.constraints import constraints_of
 from rulegen.learner.steering.narrowing import within_max_inputs
 from rulegen.learner.sums import (
@@ -139,9 +140,12 @@ def _set_up(task: Task, further_cuts: Mapping[str, Sequence[float]]) -> _Problem
     roots = np.sqrt(weights).astype(np.float32)
     scaled = roots * (targets / deviation - mean / deviation)
     widths = [float(np.abs(values).max()) or 1.0 for values in old]
-    rows = Rows(
-        bins, {column: numbers[column].copy() for column in spans}, old, roots, scaled, widths
-    )
+    columns = [
+        [n for n, scale in enumerate(scales) if scale.column.name in names]
+        for names in map(names_of, _old_rules(task))
+    ]
+    sloping = {column: numbers[column].copy() for column in spans}
+    rows = Rows(bins, sloping, old, roots, scaled, widths, columns)
     return _Problem(rows, scales, spans, deviation, split, rejoin)
 
 

@@ -172,15 +172,15 @@ class Search:
         spreads = np.sqrt(shared.diagonal().clip(0))
         is_clash = shared < -MOST_UNDONE * np.outer(spreads, spreads) - 1e-9
         # Two slopes through the usual values of one input would read as one line written twice.
-        slopes = (terms[place].slope for place in kept.tolist())
-        through = np.array(
-            [s.column if s and s.low < s.origin < s.high else np.nan for s in slopes]
-        )
+        through = np.array([self._rows.central_column(terms[n]) for n in kept.tolist()], float)
         is_clash |= through[:, None] == through
+        # Two lines of a file that is being revised may stay as people have read them.
+        is_new = np.array([terms[n].old_rule is None for n in kept.tolist()])
+        is_clash &= is_new[:, None] | is_new
         ranks = np.argsort(np.argsort(spreads, kind="stable"))
-        found: list[int] = []
+        found, columns = list[int](), self._rows.columns
         for one, other in kept[np.argwhere(is_clash & (ranks[:, None] < ranks))].tolist():
-            shares_input = not set(terms[one].columns).isdisjoint(terms[other].columns)
+            shares_input = not set(columns(terms[one])).isdisjoint(columns(terms[other]))
             if shares_input and other not in found and self._price(terms[one]) > 0:
                 found.append(one)
         return found

@@ -71,6 +71,7 @@ class Rows:
     roots: Array  # float32, of the weights
     targets: Array
     old_widths: Sequence[float]  # the largest value of each old rule, on all the rows
+    old_columns: Sequence[list[int]]  # those that each old rule uses
     _passing_rows: dict[Test, Array] = field(default_factory=dict, init=False)
 
     def take(self, chosen: Array | slice) -> "Rows":
@@ -81,6 +82,7 @@ class Rows:
             self.roots[chosen],
             self.targets[chosen],
             self.old_widths,
+            self.old_columns,
         )
 
     def fill(self, term: Term, out: Array) -> int:
@@ -101,6 +103,17 @@ class Rows:
         if term.old_rule is not None:
             return self.old_widths[term.old_rule]
         return term.slope.high - term.slope.low if term.slope else 1.0
+
+    def columns(self, term: Term) -> list[int]:
+        return term.columns if term.old_rule is None else self.old_columns[term.old_rule]
+
+    def central_column(self, term: Term) -> int | None:
+        """That of its slope, if that runs through the usual values, and so adds and subtracts."""
+        if term.old_rule is not None:
+            values, columns = self.old_rules[term.old_rule], self.columns(term)
+            return columns[0] if len(columns) == 1 and values.min() < 0 < values.max() else None
+        slope = term.slope
+        return slope.column if slope and slope.low < slope.origin < slope.high else None
 
     def residuals(self, terms: Sequence[Term], coefficients: Array) -> Array:
         residuals, values = self.targets.copy(), np.empty_like(self.roots)

@@ -397,3 +397,17 @@ def test_a_claim_that_outweighs_a_small_table_is_pointed_out():
     paid = np.r_[np.zeros(9), 50_000 / np.arange(1, 51), 612_340]
     with pytest.warns(rulegen.LearningWarning, match="612340, outweigh.*cap them"):
         rulegen.learn(straight(60).with_columns(y=paid))
+
+
+def test_revising_adds_no_line_that_undoes_an_old_one():
+    head = "TARGET y: number DEFAULT y = 145"
+    old = rulegen.parse(f"{head} IF x IS KNOWN THEN y += 3 * (min(max(x, 13), 17) - 15)")
+    random = np.random.default_rng(0)
+    x = random.uniform(10, 20, 1000).round(2)
+    y = 100 + 4 * x.clip(13, 17) - x + random.normal(0, 1, 1000)
+    table = pl.DataFrame({"x": x, "y": y.round(2)})
+    lines = rulegen.revise(old, table).base.rules
+    alone = (old.base.with_statements([*rulegen.parse(head).base.statements, r]) for r in lines)
+    added = [predictions(rulegen.RuleSet(base), table) for base in alone]
+    assert len(lines) > 1
+    assert np.corrcoef(added).min() > -0.66
