@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Literal, NamedTuple, TypeAlias
 
-from rulegen.engine.metrics.baseline import Contest, against_a_constant, against_the_median
+from rulegen.engine.metrics.baseline import Contest, against_a_constant, against_a_number
 from rulegen.engine.metrics.figures import Evaluation, RuleScore
 from rulegen.engine.metrics.quantities import QuantityEvaluation
 from rulegen.support.display import percent
@@ -21,8 +21,9 @@ _RIVALS = {
     "balanced accuracy": "guessing, when every class counts alike",
     "detection": "guessing",
     "absolute error": "always giving the median",
+    "squared error": "always giving the mean",
 }
-_HEADLINES = {
+_HEADLINES = {  # the best grade first
     "better": "The rules do clearly better than {}.",
     "slight": "The rules do only a little better than {}.",
     "unclear": "On these rows, it is not clear that the rules do better than {}.",
@@ -39,7 +40,9 @@ class Verdict(NamedTuple):
 
 def verdict(evaluation: Evaluation | QuantityEvaluation) -> Verdict:
     if isinstance(evaluation, QuantityEvaluation):
-        return _judge(against_the_median(evaluation))
+        # Where most values are 0, even the true means are further off on average than 0 is.
+        by_median, by_mean = map(_judge, against_a_number(evaluation))
+        return min(by_median, by_mean, key=lambda found: list(_HEADLINES).index(found.grade))
     amounts, positive = +evaluation.label_amounts, evaluation.aim.positive
     rarest = min(
         reversed([c for c in evaluation.per_class if c in amounts]),

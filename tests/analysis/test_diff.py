@@ -246,6 +246,8 @@ def test_a_quantity_is_compared_by_its_error():
     data = pl.DataFrame({"area": [40, 60], "price": [100, 120]})
     impact = compared(text, text.replace("= 10 ", "= 20 "), data).impact
     assert (impact.changed, impact.old_mae, impact.new_mae) == (1, 5, 0)
+    assert "goes from 5 to 0, and RMSE from 7.071 to 0." in str(impact)
+    assert "by +49,990;" in str(compared(text, text.replace("= 10 ", "= 50000 "), data).impact)
 
 
 @pytest.mark.parametrize(

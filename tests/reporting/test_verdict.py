@@ -62,6 +62,14 @@ def test_a_quantity_is_set_against_its_median(files):
     assert "do clearly better than always giving the median" in text_of(QUANTITY, rows)
 
 
+def test_true_means_of_amounts_that_are_mostly_zero_beat_the_mean():
+    cost = [1000] * 300 + [0] * 700 + [1000] * 50 + [0] * 950
+    rows = pl.DataFrame({"age": [20] * 1000 + [50] * 1000, "cost": cost})
+    text = text_of("TARGET cost: number IF age < 25 THEN cost += 250 DEFAULT cost = 50", rows)
+    assert "do only a little better than always giving the mean" in text
+    assert "(RMSE) is 359 , and that of the mean is 380" in text
+
+
 def test_a_constant_does_not_beat_the_best_constant():
     rows = pl.DataFrame({"cost": np.random.default_rng(0).lognormal(4.5, 1.2, 400)})
     text = text_of("TARGET cost: number DEFAULT cost = 100", rows)

@@ -224,6 +224,7 @@ def test_a_quantity_has_its_error_and_the_largest_come_first(connect, files):
     post = connect(*files(QUANTITY))
     shown = panels(post, QUANTITY.replace("3500", "1500"), list="income", rule="owner")
     assert "Mean absolute error 1,856 ▼ 222" in shown["summary"].text
+    assert re.search(r"RMSE [\d,]+ [▲▼] ", shown["summary"].text)
     assert [row[1:3] for row in table(shown["rows"])] == [
         [n, "3000"] for n in ("7000", "1200", "3000")
     ]

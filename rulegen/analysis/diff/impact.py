@@ -11,6 +11,7 @@ from rulegen.analysis.check.findings import outcome_text
 from rulegen.analysis.results import plain
 from rulegen.data.encoded import MISSING, OTHER, EncodedTable
 from rulegen.engine.metrics.aim import referrals_of
+from rulegen.engine.metrics.quantities import QuantityEvaluation, figure
 from rulegen.engine.table.running import runs
 from rulegen.language.spelling import format_name
 from rulegen.model.columns import Column
@@ -48,8 +49,9 @@ class Shift:
 
     def __str__(self) -> str:
         line = f"{format_name(self.name)} changes on {counted(len(self.rows), 'row')}"
-        if self.mean is not None:
-            least, mean, most = (f"{n:+,.4g}" for n in (self.least, self.mean, self.most))
+        if self.least is not None and self.mean is not None and self.most is not None:
+            changes = self.least, self.mean, self.most
+            least, mean, most = ("+" * (n >= 0) + figure(n) for n in changes)
             line += f", by {least}" if least == most else f", by {least} to {most} (mean {mean})"
         return printable(f"{line}; for example {_examples(self.rows)}.")
 
@@ -64,7 +66,9 @@ class Impact:
     new_accuracy: float | None = None
     old_mae: float | None = None  # in their place, for a number
     new_mae: float | None = None
-    is_weighted: bool = False  # whether those four are
+    old_rmse: float | None = None
+    new_rmse: float | None = None
+    is_weighted: bool = False  # whether those six are
 
     def __str__(self) -> str:
         share = f" ({self.changed / self.rows:.2%})" if self.changed else ""
@@ -75,8 +79,11 @@ class Impact:
             figures = f"{self.old_accuracy:.2%} to {self.new_accuracy:.2%} ({gain:+.2f} points)"
             lines.append(f"Accuracy goes from {figures}{weighted}.")
         if self.old_mae is not None and self.new_mae is not None:
-            figures = f"{self.old_mae:,.6g} to {self.new_mae:,.6g}"
-            lines.append(f"The mean absolute error goes from {figures}{weighted}.")
+            mae = f"{figure(self.old_mae)} to {figure(self.new_mae)}"
+            rmse = f"{figure(self.old_rmse)} to {figure(self.new_rmse)}"
+            lines.append(
+                f"The mean absolute error goes from {mae}, and RMSE from {rmse}{weighted}."
+            )
         lines += map(str, self.shifts)
         if self.flows:
             lines += ["", text_table(self._table(), left=3)]
@@ -179,8 +186,9 @@ def impact(
     found = Impact(len(numbers), int(changed.sum()), (), shifts, is_weighted=weights is not None)
     weights = np.ones(len(numbers)) if weights is None else weights
     if kinds == {"number"} and labels is not None:
+        (old_mae, old_rmse), (new_mae, new_rmse) = (_errors(r, labels, weights) for r in (was, now))
         return replace(
-            found, old_mae=_mae(was, labels, weights), new_mae=_mae(now, labels, weights)
+            found, old_mae=old_mae, new_mae=new_mae, old_rmse=old_rmse, new_rmse=new_rmse
         )
     if kinds != {"category"}:
         return found
@@ -231,9 +239,13 @@ def _accuracy(
     return _mean(given == labels, weights, is_judged)
 
 
-def _mae(results: _Results, labels: NDArray[Any], weights: NDArray[Any]) -> float | None:
-    errors = np.abs(results.values[results.base.goal] - labels)
-    return _mean(errors, weights, np.isfinite(errors))
+def _errors(
+    results: _Results, labels: NDArray[Any], weights: NDArray[Any]
+) -> tuple[float | None, float | None]:
+    """The mean absolute error, and the root mean squared error."""
+    goal, known = results.base.goal, np.isfinite(labels)
+    found = QuantityEvaluation.of(goal, labels[known], results.values[goal][known], weights[known])
+    return found.mae, found.rmse
 
 
 def _mean(values: NDArray[Any], weights: NDArray[Any], among: NDArray[np.bool_]) -> float | None:

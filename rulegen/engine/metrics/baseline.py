@@ -12,12 +12,14 @@ from rulegen.engine.metrics.quantities import QuantityEvaluation, weighted_media
 from rulegen.engine.metrics.results import Share
 from rulegen.support.arrays import Array
 
-Measure = Literal["accuracy", "cost", "balanced accuracy", "detection", "absolute error"]
+Measure = Literal[
+    "accuracy", "cost", "balanced accuracy", "detection", "absolute error", "squared error"
+]
 
 
 class Contest(NamedTuple):
     measure: Measure
-    rival: str | None  # the class that is always given; None for guessing, or the median
+    rival: str | None  # the class that is always given; None for guessing, or a number
     loss: float
     rival_loss: float
     luck: float  # the chance of so clear a win if the two were equally good
@@ -66,16 +68,23 @@ def _against_guessing(measure: Measure, recalls: Sequence[Share]) -> Contest:
     return Contest(measure, None, float((1 - shares).sum()), len(recalls) - 1, luck)
 
 
-def against_the_median(found: QuantityEvaluation) -> Contest:
+def against_a_number(found: QuantityEvaluation) -> tuple[Contest, Contest]:
+    """The best constant is the median by absolute error, and the mean by squared error."""
     assert found.actual is not None and found.predicted is not None
     is_decided = ~np.isnan(found.predicted)
-    actual, luck = found.actual[is_decided], 1.0
+    actual, lucks = found.actual[is_decided], [1.0, 1.0]
     weights = np.ones(len(actual)) if found.weights is None else found.weights[is_decided]
-    if weights.any():
+    deviation = math.sqrt(found.errors.variance or 0)
+    if weights.any() and deviation:
         misses = np.abs(actual - found.predicted[is_decided])
-        gains = np.abs(actual - weighted_median(actual, weights)) - misses
-        luck = _sign_test(gains, weights, weights**2)
-    return Contest("absolute error", None, found.mae or 0, found.baseline_mae or 0, luck)
+        by_median = np.abs(actual - weighted_median(actual, weights)) - misses
+        spread = actual - np.average(actual, weights=weights)
+        by_mean = (spread / deviation) ** 2 - (misses / deviation) ** 2
+        lucks = [_sign_test(gains, weights, weights**2) for gains in (by_median, by_mean)]
+    return (
+        Contest("absolute error", None, found.mae or 0, found.baseline_mae or 0, lucks[0]),
+        Contest("squared error", None, found.rmse or 0, deviation, lucks[1]),
+    )
 
 
 def _sign_test(gains: Array, amounts: Array, squares: Array) -> float:

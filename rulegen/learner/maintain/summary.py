@@ -13,6 +13,7 @@ import numpy as np
 from rulegen.data.encoded import OTHER, EncodedTable
 from rulegen.engine.metrics.evaluation import evaluate, evaluate_quantity
 from rulegen.engine.metrics.figures import Confusion
+from rulegen.engine.metrics.quantities import figure
 from rulegen.learner import tuning
 from rulegen.learner.aims.operating_point import OperatingPoint, operating_point
 from rulegen.learner.maintain.goal import classes_given
@@ -55,7 +56,7 @@ class Change(NamedTuple):
 
     def figure(self, is_changed: bool) -> Figure:
         before, after = (
-            percent(n) if n is None or self.name not in _NOT_SHARES else f"{float(f'{n:.4g}'):,g}"
+            percent(n) if n is None or self.name not in _NOT_SHARES else figure(n)
             for n in (self.before, self.after)
         )
         return Figure(self.name, f"{before} before, {after} after" if is_changed else after)
