@@ -101,6 +101,14 @@ class Reviser:
             )
         if base.learned.get("hash") == table_hash(base, task.table):
             notices.append("the old rules were learned from these rows, which flatter them")
+        least, learned_from = task.options.min_matched, str(base.learned.get("rows"))
+        is_smaller = learned_from.isdecimal() and task.table.height < int(learned_from)
+        if is_smaller and least > 1 and not rules.keys() <= now.keys():
+            notices.append(
+                f"rules that match under {least:,} of these {task.table.height:,} rows are "
+                f"removed, though the file was learned from {int(learned_from):,}; to keep them, "
+                "give a lower --min-matched"
+            )
         kept_then, kept_now = [k for k in rules if k in now], [k for k in now if k in rules]
         summary = Revision(
             *(task.table.height, (), is_weighted(task, {}), tuple(notices)),
@@ -120,7 +128,7 @@ class Reviser:
             summary = replace(summary, basis=f"{rows}, by revising again without them")
         figures = compare_rules(base, trials or [Trial(new, task)])
         # Under a greatest rate, lower figures may be the price of keeping it.
-        is_worse = all((figure.after or 0) < (figure.before or 0) for figure in figures)
+        is_worse = all(figure.is_worse for figure in figures)
         if trials and is_worse and not task.options.max_rate:
             worse = "on held-out rows the revised rules do worse than the old ones by every figure"
             summary = replace(summary, notices=(*summary.notices, worse))

@@ -32,6 +32,7 @@ from rulegen.support.display import (
 
 RULES_LISTED = 20
 _NOT_SHARES = ("Cost a row", "AUC", "MAE", "RMSE", "R²")
+_LOSSES = ("Cost a row", "MAE", "RMSE")
 
 
 class Shortening(NamedTuple):
@@ -53,6 +54,11 @@ class Change(NamedTuple):
     name: str
     before: float | None
     after: float | None
+
+    @property
+    def is_worse(self) -> bool:
+        before, after = self.before or 0, self.after or 0
+        return after > before if self.name in _LOSSES else after < before
 
     def figure(self, is_changed: bool) -> Figure:
         before, after = (

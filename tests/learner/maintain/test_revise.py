@@ -12,6 +12,7 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 import rulegen
+from rulegen.learner.maintain.summary import Change
 from rulegen.model.conditions import size
 from rulegen.model.measures import Measures
 from rulegen.model.statements import Rule
@@ -221,6 +222,11 @@ def test_costs_steer_a_revision():
     new, summary = revised(rulegen.parse("DEFAULT y = a"), table, cost={"b": {"a": 10}})
     assert [new.decide({"x": x}).outcome for x in "pq"] == ["b", "a"]
     assert "Weighted accuracy" in str(summary)
+
+
+def test_a_lower_cost_is_not_called_worse():
+    assert not Change("Cost a row", 2.0, 1.0).is_worse
+    assert Change("Cost a row", 1.0, 2.0).is_worse and Change("Accuracy", 0.9, 0.8).is_worse
 
 
 @pytest.mark.parametrize(

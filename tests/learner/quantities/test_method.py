@@ -411,3 +411,11 @@ def test_revising_adds_no_line_that_undoes_an_old_one():
     added = [predictions(rulegen.RuleSet(base), table) for base in alone]
     assert len(lines) > 1
     assert np.corrcoef(added).min() > -0.66
+
+
+def test_revising_says_when_a_small_table_costs_lines_and_does_harm():
+    old, few = rulegen.learn(curved(), min_matched=12), curved(15, seed=1)
+    said = str(rulegen.revise_with_summary(old, few)[1].notices)
+    assert "under 12 of these 15 rows are removed, though the file was learned from 3,000" in said
+    assert "do worse than the old ones by every figure" in said
+    assert len(rulegen.revise(old, few, min_matched=1).base.rules) == len(old.base.rules)
