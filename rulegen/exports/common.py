@@ -167,7 +167,7 @@ def lowered_forms(text: str) -> list[str]:
 
     Some databases lower only ASCII letters, and some lower each letter by itself.
     """
-    cased = (text, text.lower(), text.upper(), text.title(), text.capitalize())
+    cased = (text, text.lower(), text.upper(), text.title(), text.capitalize(), text.casefold())
     by_letter = ("".join(letter.lower()[0] for letter in form) for form in cased)
     ascii_only = (form.translate(_ASCII_LOWER) for form in cased)
     return sorted({*map(str.lower, cased), *by_letter, *ascii_only})

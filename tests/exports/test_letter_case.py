@@ -73,3 +73,30 @@ def test_an_accent_is_found_in_either_unicode_form(run):
     frame = pl.DataFrame({"x": ["caf\u00e9", "CAFE\u0301", "cafe"]})
     assert [row[0] for row in run(rules.base, frame)] == ["hit", "hit", "miss"]
     assert rules.predict(frame)["prediction"].to_list() == ["hit", "hit", "miss"]
+
+
+@targets(*SQL)
+@pytest.mark.parametrize(
+    ("test", "passing", "failing"),
+    [
+        ("x = strasse", ["Straße", "STRASSE", "STRAẞE"], ["strase"]),
+        ("x = Größe", ["GRÖSSE", "größe"], ["grosse"]),
+        ('x CONTAINS "strasse"', ["Hauptstraße 1"], ["Hauptstr. 1"]),
+        ('x CONTAINS "straße"', ["HAUPTSTRASSE", "Hauptstraße"], ["Weg"]),
+        ('x STARTS WITH "gros"', ["Groß"], ["Grob"]),
+        ('x ENDS WITH "οδός"', ["ΟΔΌΣ", "η οδός"], ["οδό"]),
+    ],
+)
+def test_a_letter_is_found_in_each_of_its_cases(run, test, passing, failing):
+    rules = rulegen.parse(f"IF {test} THEN y = hit DEFAULT y = miss")
+    frame = pl.DataFrame({"x": passing + failing})
+    expected = ["hit"] * len(passing) + ["miss"] * len(failing)
+    assert rules.predict(frame)["prediction"].to_list() == expected
+    assert [row[0] for row in run(rules.base, frame)] == expected
+
+
+@targets(*SQL)
+@pytest.mark.parametrize("op", ["=", "CONTAINS"])
+def test_capitals_beyond_ascii_may_stand_anywhere(run, op):
+    rules = rulegen.parse(f'IF x {op} "ростов-на-дону" THEN y = hit')
+    assert run(rules.base, pl.DataFrame({"x": ["Ростов-на-Дону"]}))[0][0] == "hit"

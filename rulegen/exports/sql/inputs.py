@@ -31,17 +31,28 @@ _LOWER_IN_SQLITE = """(
   )
   SELECT LOWER(word || rest) FROM lowered WHERE rest NOT GLOB '*[^ -~]*'
 )"""
+# PostgreSQL's LOWER knows no more, under the C locale.
+_LOWER_BEYOND_ASCII = {"sqlite": _LOWER_IN_SQLITE, "postgres": "TRANSLATE(LOWER({0}), {1}, {2})"}
+
+
+def lowered(text: str, sought: str, dialect: Dialect) -> str:
+    """The text in lower case, and case-folded as far as a search for those letters can tell."""
+    sql, sought, folding = f"LOWER({text})", sought.casefold(), "ßς"
+    if form := _LOWER_BEYOND_ASCII.get(dialect.name):
+        folding += "ẞ"
+        if capitals := [letter for letter in _CAPITALS if letter.lower() in sought]:
+            small = map(str.lower, capitals)
+            sql = form.format(text, f"'{''.join(capitals)}'", f"'{''.join(small)}'")
+    for letter in folding:
+        if (fold := letter.casefold()) in sought:
+            sql = f"REPLACE({sql}, {literal(letter, dialect)}, {literal(fold, dialect)})"
+    return sql
 
 
 def add_folded(name: str, text: str, stages: Stages) -> str:
     """A column with the text as `values.folded` leaves it, but for its Unicode form."""
     dialect = stages.dialect
-    sql = f"LOWER({text})"
-    if dialect.name == "sqlite":
-        small = "".join(map(str.lower, _CAPITALS))
-        sql = _LOWER_IN_SQLITE.format(text, f"'{_CAPITALS}'", f"'{small}'")
-    for letter in "ßς":
-        sql = f"REPLACE({sql}, {literal(letter, dialect)}, {literal(letter.casefold(), dialect)})"
+    sql = lowered(text, _CAPITALS, dialect)
     is_padded = [
         f"{text} LIKE '%.%0' AND REPLACE({text}, '0', '') LIKE '%.' AND {text} NOT LIKE '0_%.%'",
         dialect.is_number.format(text, text),
@@ -94,7 +105,7 @@ class Cell:
             elif column.reading.exact_case:
                 test = f"{text} = {literal(spelt, dialect)}"
             else:
-                test = among(f"LOWER({text})", self._literals(lowered_forms(spelt)))
+                test = among(lowered(text, spelt, dialect), self._literals(lowered_forms(spelt)))
             yield test, literal(read(spelt), dialect)
 
     def _typed(self) -> str:
@@ -192,7 +203,8 @@ class Cell:
         if numbers or not known:
             is_nan = f"LOWER({text}) IN ('nan', '-nan') AND NOT {self._is_stored_as_text}"
             sql = case([(is_nan, "NULL")], sql)
-        sql = self._lookup(f"LOWER({text})", any_case, self._lookup(text, exact, sql))
+        key = lowered(text, " ".join(any_case), self._dialect)
+        sql = self._lookup(key, any_case, self._lookup(text, exact, sql))
         if self._is_tested_raw or any(one != one.strip() for one in known):
             text = self._dialect.as_text.format(self._sql)
         elif len(known) <= _FEW_CATEGORIES and not numbers:

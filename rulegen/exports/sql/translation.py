@@ -11,7 +11,7 @@ from typing import assert_never
 from rulegen.exports.common import Result, lowered_forms, membership, tells_case_apart
 from rulegen.exports.sql.dialects import Dialect
 from rulegen.exports.sql.formulas import ANY_SIZE, Formulas, Term, can_overflow
-from rulegen.exports.sql.inputs import Cell, add_folded
+from rulegen.exports.sql.inputs import Cell, add_folded, lowered
 from rulegen.exports.sql.syntax import (
     Stages,
     among,
@@ -63,6 +63,7 @@ class Translation:
         self.stages = Stages(dialect, next(iter(cells.values()), None), plan.inputs)
         self._as_typed: dict[str, str] = {}  # for the inputs whose own spelling counts
         self._folded: dict[str, str] = {}
+        self._lowered: dict[str, str] = {}  # columns, by their SQL
         self.values = dict(cells) if plain else self._cleaned(cells)  # for inputs, then steps
         self.stages.earliest = len(self.stages.columns)
         self.has_needs: dict[str, str] = {}  # filled by those who write doubts
@@ -321,7 +322,12 @@ class Translation:
     def _matches(self, test: Matches) -> str:
         value, texts = self.values[test.name], [test.text]
         if test.ignores_case:
-            value, texts = f"LOWER({value})", lowered_forms(test.text)
+            sought = f"s{test.text}s"  # a match may take in just half of an ß
+            value, texts = lowered(value, sought, self.dialect), lowered_forms(test.text)
+            if "\n" in value:  # too long to repeat in each test
+                if value not in self._lowered:
+                    self._lowered[value] = self.stages.add(f"{test.name} lowered", value)
+                value = self._lowered[value]
         anything = test.op != "STARTS WITH", test.op != "ENDS WITH"
         found = " OR ".join(like(value, text, *anything, self.dialect) for text in texts)
         return f"NOT ({found})" if test.negated else f"({found})" if texts[1:] else found
