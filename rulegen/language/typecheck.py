@@ -238,6 +238,8 @@ class TypeChecker:
         )
         if (kind, wanted) == ("number", "date") and names_used(formula):
             hint += "; if an input here is a date, declare it so with INPUT"
+        if kind == "time":
+            hint = "a time of day can be compared, but not computed with or given as a result"
         if isinstance(formula, Name) and self._columns[formula.name].is_boolean:
             message = f"{format_formula(formula)} is true or false, not {_a(wanted)}"
             hint = f"test it, as in IF {format_formula(formula)} THEN score += 2"

@@ -127,6 +127,7 @@ CONDITIONS = [
 FILES = [
     ("LET old = age > 65", "syntax", ">", "THEN name = True"),
     ("INPUT b: boolean\nLET s = b * 2", "wrong-type", "LET s", "IF b THEN"),
+    ("INPUT t: time DEFAULT y = `t`", "wrong-type", "DEFAULT y", "given as a result"),
     ("DEFAULT y = a\nDEFAULT y = b", "repeated-default", "DEFAULT y", "line 1"),
     (
         "RULE r: IF x = 1 THEN y = a\nRULE r: IF x = 2 THEN y = a",
