@@ -86,4 +86,7 @@ def diff(
     weighed = now if "weight" in now.learned else was
     weights = None if labels is None else dataset.weights_for(weighed)
     found = impact(was, now, tables, labels, dataset.cells.row_numbers, weights)
+    if difference.equivalent is None and (found.changed or found.shifts):
+        verdict = "Not equivalent: the results differ on rows of the table."
+        difference = replace(difference, equivalent=False, verdict=verdict)
     return replace(difference, impact=found, notices=notices)

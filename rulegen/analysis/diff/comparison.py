@@ -100,7 +100,7 @@ def _judge(search: Search, budget: int) -> tuple[bool | None, str, Witness | Non
         verdict = "Not equivalent."
         if goals and names not in goals:
             aside = (
-                "no change of outcome was found"
+                "the search could not tell whether the outcome changes"
                 if now.goal in doubts
                 else "the outcome never changes"
             )
@@ -167,7 +167,7 @@ def _confirm(record: Record, old: Plan, new: Plan) -> Witness | None:
         return None
     (old_rule, before), (new_rule, after) = (
         (None, None)
-        if plan.goal is None
+        if plan.goal is None or None in (old.goal, new.goal)  # then it is one of the outputs
         else (found.verdicts[plan.goal].rule, as_typed(found.values[plan.goal]))
         for plan, found in ((old, was), (new, now))
     )
