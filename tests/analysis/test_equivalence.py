@@ -2,6 +2,7 @@ from random import Random
 
 import pytest
 
+import rulegen
 from rulegen.analysis.simplify.redundancy import simplified_disjunction
 from rulegen.analysis.simplify.rules import simplify
 from rulegen.analysis.solver.equivalence import differing_record
@@ -86,3 +87,21 @@ def test_a_simplified_disjunction_means_the_same_and_has_no_spare_part():
             for spare in tests if len(tests) > 1 else ():
                 wider = all_of(test for test in tests if test is not spare)
                 assert rows(any_of([short, wider])) != rows(short), seed
+
+
+def test_a_row_that_differs_settles_what_the_search_left_open():
+    text = "IF a * b = 9991 AND a + b = 200 AND d > {} THEN y = p DEFAULT y = q"
+    old, new = (rulegen.parse(text.format(cut)) for cut in (1, 2))
+    assert rulegen.diff(old, new).equivalent is None
+    for d, equivalent in [(2, False), (3, None)]:
+        table = {"a": [97], "b": [103], "d": [d]}
+        assert rulegen.diff(old, new, table).equivalent is equivalent
+
+
+def test_a_file_with_no_single_goal_is_not_said_to_give_no_decision():
+    text = "OUTPUT fee: number IF x > 1 THEN y = a, fee = {} DEFAULT y = b, fee = 0"
+    old, new = (
+        rulegen.parse(f"TARGET y: {{a, b}} {text.format(1)}"),
+        rulegen.parse(f"OUTPUT y: {{a, b}} {text.format(2)}"),
+    )
+    assert str(rulegen.diff(old, new).witness).endswith("old: fee = 1\n  new: fee = 2")

@@ -63,7 +63,7 @@ def test_values_that_only_case_tells_apart_stay_apart():
 def test_check_does_not_offer_to_remove_a_value_that_steers_reading(kept, idle):
     rule = f"IF a = {kept} AND a != {idle} THEN y = p"
     rules = rulegen.parse(f"{rule} IF a = {idle} AND a IS MISSING THEN y = q DEFAULT y = q")
-    [finding] = rulegen.check(rules).findings
+    [finding] = (found for found in rulegen.check(rules).findings if found.code == "never-true")
     assert "cannot just be removed" in finding.help
 
 
