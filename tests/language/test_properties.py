@@ -1,6 +1,7 @@
 import re
 from dataclasses import replace
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from lark import Lark
@@ -89,6 +90,15 @@ def test_layout_and_comments_change_nothing_and_are_kept_in_order(base, data):
     found = check_text(text)
     assert found == base
     assert comments_of(found) == comments
+
+
+@pytest.mark.parametrize("test", ["STARTS WITH", "ENDS WITH", "CONTAINS"])
+def test_comments_may_stand_between_the_words_of_a_text_test(test):
+    plain = f'IF code {test} "E1" THEN kind = with\nDEFAULT kind = contains\n'
+    spread = "".join(f"{word} # why\n" for word in test.split())
+    found = check_text(plain.replace(test, spread))
+    assert found == parse_rules(plain)
+    assert comments_of(found) == [" why"] * len(test.split())
 
 
 @given(st.sampled_from(SAMPLES), st.data())
