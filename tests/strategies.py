@@ -222,7 +222,10 @@ def policies(
     declarations = [
         Declaration(replace(c, categories=()) if c.kind == "text" else c) for c in usable
     ]
-    texts = [c.name for c in usable if not (c.is_numeric or set(c.categories) & {"True", "False"})]
+    booleans = [c for c in usable if set(c.categories) & {"True", "False"}]
+    if any(c.kind == "text" for c in booleans):  # text that is compared with one becomes one
+        booleans += [c for c in usable if c.kind == "text"]
+    texts = [c.name for c in usable if not c.is_numeric and c not in booleans]
     searched = () if "text tests" in without else texts
     test, statements, earlier = (
         partial(_policy_test, functions=functions, searched=searched),

@@ -190,6 +190,8 @@ class TypeChecker:
             what = "true or false" if column.is_boolean else _a(column.kind)
             message = f"{test.op} is for text, but {test.name!r} is {what}"
             hint = f"if it is a code, declare INPUT {format_name(test.name)}: text"
+            if column.kind == "text":
+                hint = "text that is compared only with True or False is read as a boolean"
             return Diagnostic("wrong-type", message, test.span, hint)
         if not test.text:
             hint = f"for any text at all, write {format_name(test.name)} IS KNOWN"

@@ -69,6 +69,7 @@ def test_the_words_are_still_names_and_values():
         ('x NOT CONTAINS "a"', "NOT before the name"),
         ('x CONTAINS ""', "x IS KNOWN"),
         ('n CONTAINS "1"', "is for text"),
+        ('x = True AND x CONTAINS "r"', "is read as a boolean"),
     ],
 )
 def test_a_near_miss_is_refused(test, message):
