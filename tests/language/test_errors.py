@@ -335,3 +335,10 @@ def test_a_dense_file_is_refused_before_it_is_parsed(monkeypatch):
 def test_a_long_code_is_refused_even_if_a_number_holds_it():
     assert "too many digits" in str(refusal("IF card = 12345678901234568 THEN y = a"))
     assert parse_rules("IF x > 10000000000000000 THEN y = a").rules[0].condition.value == 1e16
+
+
+@pytest.mark.parametrize("text", ["IF x > 1,5 THEN y = a", "LET z = min(5 THEN", "IF 1 < x, "])
+def test_an_error_names_no_sign_as_the_grammar_does(text):
+    with pytest.raises(RuleFileError) as error:
+        parse_rules(text, "f.rules")
+    assert not any(name in str(error.value) for name in ("PLUS", "MINUS", "DIFFERS", "AT_LEAST"))

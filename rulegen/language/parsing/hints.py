@@ -122,8 +122,8 @@ def _in_words(accepted: Set[str]) -> str:
         return "a statement (IF, RULE, PINNED, DEFAULT, LET, INPUT, OUTPUT or TARGET)"
     if "IS" in accepted:
         return "a comparison (=, !=, <, <=, >, >=), IN, NOT IN or IS"
-    if "POWER" in accepted or "TIMES" in accepted:  # a formula may go on, but seldom does
-        accepted = accepted - {"PLUS", "MINUS", "TIMES", "DIVIDE", "POWER", "OPEN", *_COMPARISONS}
+    if accepted & {*_OPERATORS, "POWER"}:  # a formula may go on, but seldom does
+        accepted = accepted - {*_OPERATORS, "POWER", "OPEN", *_COMPARISONS}
     names = {**_SIGNS, "NUMBER": "a number", "DATE": "a date", "STRING": "text in double quotes"}
     *others, last = sorted(names.get(t, t.lstrip("_")) for t in accepted - {END, "COUNTED"})
     return f"{', '.join(others)} or {last}" if others else last
