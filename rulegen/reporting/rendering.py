@@ -43,7 +43,7 @@ def templates(*packages: str) -> Environment:
         share="{:.2%}".format,
         number="{:,}".format,
         amount=_amount,
-        decimals=decimals,
+        decimals=partial(decimals, absent="–"),
         points=format_points,
         counted=counted,
         listed=and_text,

@@ -102,9 +102,11 @@ def _other_merit(evaluation: Evaluation, sought: str) -> str | None:
 
 def weakest_rules(evaluation: Evaluation) -> list[RuleScore]:
     """Those that are surest to be often wrong, and then the one that makes the most errors."""
-    judged = (rule for rule in evaluation.rules if rule.outcome not in evaluation.set_aside)
+    judged = [rule for rule in evaluation.rules if rule.outcome not in evaluation.set_aside]
+    # Not the evaluation's accuracy, which undecided rows may pull below that of every rule.
+    right, decided = sum(r.share.part for r in judged), sum(r.share.whole for r in judged)
     erring = [rule for rule in judged if rule.share.part < rule.share.whole and rule.errors]
     erring.sort(key=lambda rule: rule.share.interval[1])
-    below_par = [rule for rule in erring if (rule.accuracy or 0) < evaluation.accuracy]
+    below_par = [rule for rule in erring if (rule.accuracy or 0) < right / decided]
     costliest = sorted(erring, key=lambda rule: rule.share.part - rule.share.whole)[:1]
     return list(dict.fromkeys([*below_par[:_WEAKEST_SHOWN], *costliest]))

@@ -87,8 +87,8 @@ def percent(share: float | None, absent: str = "-") -> str:
     return "<0.1%" if 0 < share < 0.001 else ">99.9%" if 0.999 < share < 1 else f"{share:.1%}"
 
 
-def decimals(number: float | None, places: int = 3) -> str:
-    return "-" if number is None else f"{number:z.{places}f}"
+def decimals(number: float | None, places: int = 3, absent: str = "-") -> str:
+    return absent if number is None else f"{number:z.{places}f}"
 
 
 def share_of(part: float | None, whole: float | None) -> float | None:

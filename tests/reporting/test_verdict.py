@@ -47,6 +47,20 @@ def test_it_gives_the_baseline_the_rare_class_and_the_weakest_rules():
     assert "wrong on 20 of the 160 rows that it decides (12.5%). That is 67% of all" in weakest
 
 
+def test_undecided_rows_do_not_hide_the_weakest_rule():
+    rules = "RULE wide: IF x = 1 THEN y = ill\nRULE poor: IF x = 2 THEN y = ill"
+    cells = [(1, "ill")] * 80 + [(1, "well")] * 20 + [(2, "ill"), (2, "well")] * 10
+    rows = pl.DataFrame(cells + [(0, "well")] * 500, ["x", "y"], orient="row")
+    assert "Where they are weakest Rule poor" in text_of(rules, rows)
+
+
+def test_it_says_how_many_rows_have_no_probability():
+    measured = "RULE flag: IF x = 1 THEN y = ill [matched 40, correct 30]\nDEFAULT y = well"
+    rows = table(30, 20, 10, 140)
+    assert "give no probability for 160 rows" in text_of(measured, rows)
+    assert "no probability" not in text_of(f"{measured} [matched 160, correct 140]", rows)
+
+
 @pytest.mark.parametrize(("least", "word"), [(0.5, "meet"), (0.9, "miss")])
 def test_it_judges_by_the_aim_that_the_file_remembers(least, word):
     text = text_of(f"LEARNED min_recall {{ill: {least}}}\n{RULES}", table(30, 20, 10, 140))
