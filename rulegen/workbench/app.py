@@ -113,7 +113,8 @@ def _draft_routes(session: Session) -> Blueprint:
     @routes.post("/findings")
     def findings() -> dict[str, Any]:
         draft = _draft(session)
-        return findings_panel(draft.findings(), can_recount=draft.has_labels)
+        has_table = draft.dataset is not None
+        return findings_panel(draft.findings(), has_table=has_table, can_recount=draft.has_labels)
 
     @routes.post("/recount")
     def recount() -> dict[str, Any]:

@@ -168,13 +168,27 @@ def test_a_change_shows_the_old_answer_and_can_be_cancelled(begin, page, expect)
 def test_typing_ahead_of_a_slow_server_loses_no_key(begin, page, expect, first, answers, unused):
     begin("INPUT b: {yes, no}\nIF a > 1 AND b = yes AND c > 1 THEN y = p\nDEFAULT y = q")
     held = []
-    page.route("**/consult", lambda route: held.append(route), times=1)
+    # A route that expires after one request would let that one go, too.
+    page.route("**/consult", lambda route: route.continue_() if held else held.append(route))
     page.keyboard.type(f"{first}\nyes\n345\n")
     until(lambda: page.evaluate("true") and held)
     held[0].continue_()
     expect(page.locator(".answers b")).to_have_text(answers)
     expect(page.locator("#unused")).to_have_text(f"Typed ahead, and not used: {unused}")
     expect(page.locator("#unused")).to_be_visible(visible=bool(unused))
+
+
+def test_a_refusal_and_what_it_set_aside_stay_on_show(begin, page, expect):
+    begin("IF a > 1 AND c > 1 THEN y = p\nDEFAULT y = q")
+    held = []
+    page.route("**/consult", lambda route: held.append(route))
+    for turn, (typed, unused) in enumerate([("x\n5\n", "5"), ("z\n6\n", "5; 6")]):
+        page.keyboard.type(typed)
+        until(lambda turn=turn: page.evaluate("true") and held[turn:])
+        held[turn].continue_()
+        expect(page.locator("#unused")).to_have_text(f"Typed ahead, and not used: {unused}")
+        expect(page.locator("#dialogue [role=alert]")).to_contain_text(f"'{typed[0]}' is not")
+    assert len(held) == 2
 
 
 def test_an_unknown_that_cannot_tip_a_score_leaves_it_settled(begin, page, expect):

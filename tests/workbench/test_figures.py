@@ -133,12 +133,30 @@ def test_errors_have_their_place(connect, files, text, place, message):
     assert "panels" not in answer
 
 
-@pytest.mark.parametrize("saved", ["IF a >", ""])
-def test_a_file_that_does_not_run_opens_and_can_be_mended(connect, files, saved):
+@pytest.mark.parametrize(
+    ("saved", "words"), [("IF a >", "the saved file does not run"), ("", "nothing is saved")]
+)
+def test_a_file_that_does_not_run_opens_and_can_be_mended(connect, files, saved, words):
     post = connect(*files(saved))
     assert post("open")["text"] == saved
     assert "1 error" in post("findings", text=saved)["html"]
-    assert "the saved file does not run" in panels(post, LOANS)["summary"].text
+    assert words in panels(post, LOANS)["summary"].text
+
+
+def test_findings_name_no_command_while_the_text_has_an_error(connect, files):
+    rules, rows = files()
+    text = str(rulegen.refresh(rulegen.parse(LOANS), rows)).replace("5000", "2200 AND nil > 1")
+    html = connect(rules, rows)("findings", text=text)["html"]
+    assert "stale-measures" in html
+    assert "rulegen refresh" not in html
+
+
+def test_weighted_shares_are_called_so(connect, files):
+    post = connect(*files(SCORECARD, APPLICANTS.replace("Bern,,", "Bern,900,")))
+    for learned in ("", "LEARNED weight income\n"):
+        shown = panels(post, learned + SCORECARD)
+        assert ("are weighted" in shown["summary"].text) == bool(learned)
+        assert ("flagged, by weight" in shown["threshold"].text) == bool(learned)
 
 
 def test_findings_are_those_of_check(connect, files):

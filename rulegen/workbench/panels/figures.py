@@ -44,6 +44,7 @@ def figure_panels(session: Session, draft: Draft, view: View) -> dict[str, str]:
     saved = on_disk.tally
     changed = find_change(saved, tally) if saved else None
     is_training = on_disk.is_on_training_rows or draft.is_on_training_rows
+    is_saved = bool(on_disk.text.strip())
     if view.list is None:
         rows = changed_rows_panel(dataset, tally, saved, changed, view)
     else:
@@ -51,21 +52,28 @@ def figure_panels(session: Session, draft: Draft, view: View) -> dict[str, str]:
     return {
         **panels,
         "learned": session.learning.estimate_panel(base, dataset) if view.shows_estimate else "",
-        "summary": summary_panel(tally, saved, changed, view, is_training),
+        "summary": summary_panel(tally, saved, changed, view, is_training, is_saved),
         "threshold": threshold_panel(draft.text, tally),
         "rows": rows,
     }
 
 
 def summary_panel(
-    tally: Tally, saved: Tally | None, changed: Change | None, view: View, is_training: bool
+    tally: Tally,
+    saved: Tally | None,
+    changed: Change | None,
+    view: View,
+    is_training: bool,
+    is_saved: bool = True,
 ) -> str:
     score, aims = tally.score, []
     if isinstance(score, Evaluation):
         with suppress(RulegenError):  # the findings report a LEARNED statement that is amiss
             aims = list(replace(score, aim=aim_of(tally.base)).aims())
     context = {"saved": saved, "changed": changed, "view": view, "is_training": is_training}
-    return render("tiles.html", base=tally.base, tally=tally, aims=aims, **context)
+    return render(
+        "tiles.html", base=tally.base, tally=tally, aims=aims, is_saved=is_saved, **context
+    )
 
 
 class Entry(NamedTuple):
@@ -138,7 +146,8 @@ def threshold_panel(text: str, tally: Tally) -> str:
     axis = Axis(math.floor(min(scores)), math.ceil(max(scores)))
     plot = trade_off(thresholds, axis, card.threshold)
     slider = {"min": axis.low, "max": axis.high, "step": step, "place": place}
-    return render("threshold.html", card=card, evaluation=evaluation, plot=plot, slider=slider)
+    context = {"plot": plot, "slider": slider, "is_weighted": tally.weights is not None}
+    return render("threshold.html", card=card, evaluation=evaluation, **context)
 
 
 def _number_in(rule: Rule, text: str) -> list[int] | None:

@@ -22,9 +22,11 @@ _CONTROLS = {  # for the commands that a finding's help names
 }
 
 
-def findings_panel(found: Sequence[Finding], *, can_recount: bool = False) -> dict[str, Any]:
+def findings_panel(
+    found: Sequence[Finding], *, has_table: bool = False, can_recount: bool = False
+) -> dict[str, Any]:
     found = [replace(f, message=name_clauses(f.message)) if "--" in f.message else f for f in found]
-    if can_recount:
+    if can_recount or (has_table and any(f.severity == "error" for f in found)):
         found = [replace(f, help=_name_controls(f.help)) if f.help else f for f in found]
     shown, rest = gravest_findings(found)
     placed = sorted((f for f in found if f.span), key=lambda f: f.severity == "note")

@@ -7,12 +7,16 @@ import { state } from "./state.js";
 export function dialogue(editor) {
   const [tab, panel] = [byId("consultation"), byId("dialogue")];
   const moves = []; // what the user has done, until its result is on show
+  let unused = []; // what was typed ahead, since an answer was last taken
+  let isOutdated = false; // for any reason but a move
 
   const question = () => JSON.parse(panel.querySelector("form").dataset.name ?? "null");
   const box = () => panel.querySelector("input");
 
-  const refresh = oneAtATime(async () => {
-    if (tab.hidden) return;
+  const advance = oneAtATime(async () => {
+    // Moves that were set aside leave nothing to do, and a new panel would lack the refusal.
+    if (tab.hidden || !(moves.length || isOutdated)) return;
+    isOutdated = false;
     const [move] = moves;
     // An answer that was typed ahead is for the question that is on show when its turn comes.
     const reply = move?.reply && { name: question(), ...move.reply };
@@ -28,12 +32,20 @@ export function dialogue(editor) {
     if (move) finish(move, next.is_taken);
     const parts = [...panel.querySelectorAll("[data-announce]")].map((part) => part.textContent);
     byId("announcement").textContent = parts.join(". ");
-    if (moves.length) refresh();
+    if (moves.length) advance();
   });
+
+  function refresh() {
+    isOutdated = true;
+    return advance();
+  }
 
   function finish({ reply }, isTaken) {
     const isRefused = reply && !isTaken;
+    if (!isRefused) unused = [];
     if (isRefused || question() === null) setAsideTypedAhead();
+    const textContent = `Typed ahead, and not used: ${unused.join("; ")}`;
+    Object.assign(byId("unused"), { textContent, hidden: !unused.length });
     const suggested = isRefused && !reply.confirmed ? reply.value : box().dataset.old;
     if (suggested && !box().value) Object.assign(box(), { value: suggested }).select();
     // Never a button, which a second press of Enter would choose unseen.
@@ -43,17 +55,15 @@ export function dialogue(editor) {
 
   /** It was meant for later questions, which have not come up. */
   function setAsideTypedAhead() {
-    const typed = [...moves.splice(0).map(({ reply }) => reply.value), box().value].filter(Boolean);
+    const typed = [...moves.splice(0).map(({ reply }) => reply.value), box().value];
+    unused.push(...typed.filter(Boolean));
     box().value = "";
-    const textContent = `Typed ahead, and not used: ${typed.join("; ")}`;
-    Object.assign(byId("unused"), { textContent, hidden: !typed.length });
   }
 
   function make(move) {
     moves.push(move);
     box().value = "";
-    byId("unused").hidden = true;
-    refresh();
+    advance();
   }
 
   /** Unlike typing, a click is aimed at what is on show, so it cannot be made ahead. */
