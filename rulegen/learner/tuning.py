@@ -107,6 +107,9 @@ FLAGGING_MARKUP = 2.0  # on the price: rules that chase the last few rows of a c
 WORTH_A_CONDITION = 0.035  # of the other rows: sparing them a false alarm always pays for one
 FIRST_WEIGHT = 1 / 8  # of the class under a rate: so low that only very precise rules pay
 MOST_DOUBLINGS = 24  # of that weight, by when one miss outweighs any table's false alarms
+# Nats that the best cut at one end of a column must gain, which noise reaches about once in 100,
+# or else this share of what the best column gains.
+END_EVIDENCE, END_SHARE = 5.0, 0.5
 BISECTIONS = 2  # between the last two weights; adjusting does the rest
 ADJUSTMENTS, ADJUSTED_RULES = 6, 8  # single changes, and the rules whose cuts may move for each
 WEIGHT_BISECTIONS = 5  # where each weight is a whole fit, and nothing is adjusted

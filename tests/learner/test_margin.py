@@ -43,6 +43,30 @@ def test_weak_signs_get_a_rule_that_reaches_the_aim_on_average():
     assert np.mean(found) >= 0.945
 
 
+def test_a_column_of_noise_does_not_clear_the_few_rows_at_its_end():
+    random = np.random.default_rng(0)
+    for _ in range(12):
+        table = cohort(1500, random, (0.8, 0.5), 3.3)
+        rules = rulegen.learn(table, min_recall={"yes": 0.95})
+        assert {"column_0", "column_1"}.intersection(rules.inputs)
+
+
+@pytest.mark.parametrize("seed", [5, 6, 7])
+def test_revising_mends_a_narrow_miss_with_one_broader_rule(seed):
+    table = cohort(3000, np.random.default_rng(seed), (1.2, 1.2), 3.8)
+    old = rulegen.parse(
+        """LEARNED min_recall {yes: 0.95}
+        RULE r1: IF column_0 > 0.3 THEN event = yes
+        RULE r2: IF column_1 > 0.3 THEN event = yes
+        DEFAULT event = no"""
+    )
+    assert 0.93 < old.evaluate(table).per_class["yes"].recall < 0.95
+    new = rulegen.revise(old, table)
+    assert new.evaluate(table).per_class["yes"].recall >= 0.95
+    assert len(new) == 3 and set(new.inputs) == set(old.inputs)
+    assert (outcomes(new, table) == "yes").mean() < 0.72
+
+
 @pytest.mark.parametrize("method", [*METHODS, "textbook"])
 def test_the_margin_is_given_up_where_it_would_flag_everyone(method):
     counts = {("no", "no"): 800, ("no", "yes"): 2, ("yes", "no"): 150, ("yes", "yes"): 48}

@@ -17,7 +17,7 @@ from rulegen.learner.prune.leaf_rules import prune_forest
 from rulegen.learner.select.recuts import ANY_MOVE, every_cut, variants
 from rulegen.learner.select.rounds import Selector, Solution
 from rulegen.learner.select.selection_rows import sample_selection_rows
-from rulegen.learner.select.significance import has_evidence, has_trend
+from rulegen.learner.select.significance import find_telling_ends, has_evidence, has_trend
 from rulegen.learner.task import Task
 from rulegen.learner.tree.binning import Bins
 from rulegen.learner.tree.candidates import Candidates, join_candidates, single_tests, traits
@@ -57,7 +57,11 @@ class FlagSearch:
         task.progress("selecting rules")
         about = int(tuning.FLAGGING_ROWS * forest.rows_each)
         self._rows = sample_selection_rows(bins, examples, about, forest.trees[0])
-        self._selector = Selector(task, self._rows, forest.noise, each)
+        tests = np.concatenate(
+            [every_cut(bins, self._rows.has_missing, FLAGGED).tests, pruned.tests]
+        )
+        ends = find_telling_ends(task, bins, tests, FLAGGED) if self._is_recall else None
+        self._selector = Selector(task, self._rows, forest.noise, each, telling_ends=ends)
         self._others, self._positives = self._weigh(self._rows.words.used)
         # A high recall needs broader rules than any leaf gives.
         flagging, singles = (

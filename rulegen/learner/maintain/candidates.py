@@ -9,10 +9,13 @@ import numpy as np
 
 from rulegen.data.encoded import OTHER, is_blank
 from rulegen.learner import tuning
+from rulegen.learner.aims.operating_point import operating_point
 from rulegen.learner.codes import split_codes
 from rulegen.learner.objective import examples_of, in_runs
 from rulegen.learner.prune.leaf_rules import prune_forest
+from rulegen.learner.select.recuts import every_cut
 from rulegen.learner.select.rounds import select_rules
+from rulegen.learner.select.significance import ends_of, find_telling_ends
 from rulegen.learner.task import Task
 from rulegen.learner.tree.bin_conditions import conditions_of
 from rulegen.learner.tree.binning import byte_bins
@@ -75,6 +78,11 @@ def learn_candidates(whole: Task, rows: Array) -> NewRules:
         n_chosen = len(solution.chosen.labels)
         # Without evidence for any rule, one for the commonest class may still correct an old one.
         offered = pruned.take((pruned.labels == solution.default) | bool(n_chosen))
+        if (point := operating_point(task)) and point.is_recall:  # broader than any leaf
+            label = task.class_code(point.label)
+            cuts = every_cut(bins, selector.rows.has_missing, label)
+            ends = find_telling_ends(task, bins, cuts.tests, label)
+            offered = join_candidates([offered, cuts.take(ends[ends_of(cuts.tests, bins)])])
         ranked = selector.rank(join_candidates([solution.chosen, offered]))
     outcomes = (task.target.categories[label] for label in ranked.rules.labels)
     rules = (

@@ -15,7 +15,12 @@ from rulegen.engine.metrics.aim import OperatingPoint
 from rulegen.engine.table.bitsets import first_holding
 from rulegen.engine.table.coverage import Coverage
 from rulegen.learner import tuning
-from rulegen.learner.aims.operating_point import operating_point, search_weights, tradeoff_of
+from rulegen.learner.aims.operating_point import (
+    Tradeoff,
+    operating_point,
+    search_weights,
+    tradeoff_of,
+)
 from rulegen.learner.assembly import is_fixed
 from rulegen.learner.maintain.candidates import (
     Candidate,
@@ -208,6 +213,8 @@ class Reselection:
         try_proposal(old if most is None or len(old.lines) <= most else self.propose())
         for rival in rivals:
             try_proposal(rival)
+        if is_recall and (most is None or len(old.lines) < most):
+            try_proposal(self._add_best_rule(old, labels[0], tradeoffs[0]))
         search_weights(
             lambda weight: try_proposal(self.propose(labels, weight)),
             1.0,
@@ -215,6 +222,36 @@ class Reselection:
             may_fall=not is_recall,
         )
         return min(tried, key=lambda pair: pair[0])[1]
+
+    def _add_best_rule(self, old: Proposal, label: int, tradeoff: Tradeoff) -> Proposal:
+        """With the one new rule that meets a recall at the least cost, if any does.
+
+        Under a class weight, selection jumps from too few rows to nearly all of them.
+        """
+        words, given = self._new.words, self.classes_by(old)
+        recall, alarm_rate = tradeoff.shares_in(confusion_of(self._task, given))
+        is_left = np.packbits(given[words.rows] != label, bitorder="little").view(np.int64)
+        words = words._replace(used=words.used & is_left)
+        left = words.weights * np.bitwise_count(words.used.view(np.uint64))
+        cleared, missed = np.bincount(words.labels == label, left, 2)
+        new = len(old.lines) + np.arange(len(self._new.candidates))
+        new = new[self._labels[new] == label]
+        if not (cleared and missed and len(new)):
+            return old
+        covers = self._covers._replace(bits=self._covers.bits & is_left[self._covers.places])
+        weighed = np.empty((len(self._lines), 3))
+        weigh_covers(covers, self._labels, words, len(words.used), weighed)
+        caught, matched, _ = weighed[new].T
+        costs = tradeoff.cost(
+            recall + (1 - recall) * caught / missed,
+            alarm_rate + (1 - alarm_rate) * (matched - caught) / cleared,
+            self._sizes[new],
+            self._sizes[new] * self._new.price / self._totals.sum(),
+        )
+        if costs.min() == np.inf:
+            return old
+        top, best = self._below_fixed, self._lines[new[costs.argmin()]]
+        return old._replace(lines=[*old.lines[:top], best, *old.lines[top:]])
 
     def _price_of(self, proposal: Proposal) -> float:
         """Of its changes, as a share of the rows."""

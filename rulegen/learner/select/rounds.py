@@ -17,7 +17,7 @@ from rulegen.learner.select.selection_rows import (
     make_synthetic_rows,
     sample_selection_rows,
 )
-from rulegen.learner.select.significance import has_evidence
+from rulegen.learner.select.significance import drop_lucky_rules, has_evidence
 from rulegen.learner.steering.constraints import constraints_of, drop_stand_ins
 from rulegen.learner.task import Task
 from rulegen.learner.tree.binning import Bins
@@ -82,6 +82,7 @@ class Selector:
     noise: Noise
     each: Each
     markup: float = 1.0  # on the price
+    telling_ends: Array | None = None  # of the columns: if given, a rule of one test needs one
 
     def price(self, n_rules: int) -> float:
         """The errors that a condition must put right, in a list of so many rules."""
@@ -99,6 +100,8 @@ class Selector:
         rules = constraints_of(self.task, self.rows.bins).for_list(rules, self.task)
         if self.task.options.missing_tests == "never":
             rules = drop_stand_ins(rules, self.rows.bins, self.rows.cells, self.rows.real_words)
+        if self.telling_ends is not None:
+            rules = drop_lucky_rules(rules, self.rows.bins, self.telling_ends)
         return self.rows.rank(rules, self.task.options.min_matched, self.each)
 
     def select_afresh(self, rules: Candidates, defaults: list[int]) -> Solution:

@@ -60,6 +60,44 @@ def has_trend(task: Task, bins: Bins) -> bool:
     )
 
 
+def find_telling_ends(task: Task, bins: Bins, tests: Array, label: int) -> Array:
+    """bool[columns, 2]: whether one of the tests finds the class at that end of the column.
+
+    Where all the evidence is weak, the ends with the most of it count.
+    """
+    is_own, observations = task.labels == label, task.repeats.observations
+    by_bin = np.array(
+        [np.bincount(2 * cells.astype(int) + is_own, observations, 512) for cells in bins.cells]
+    ).reshape(-1, 256, 2)
+    passing, counts = passing_bins(tests), np.empty((len(tests), 2, 2))
+    for column in np.unique(tests[:, COLUMN]):
+        own = tests[:, COLUMN] == column
+        counts[own, 1] = passing[own] @ by_bin[column]
+    counts[:, 0] = by_bin[0].sum(axis=0) - counts[:, 1]
+    is_commoner = counts[:, 1, 1] * counts[:, 0, 0] > counts[:, 1, 0] * counts[:, 0, 1]
+    best = np.zeros((len(bins.sizes), 2))
+    np.maximum.at(best, ends_of(tests, bins), _log_likelihood_ratio(counts) * is_commoner)
+    return best >= min(tuning.END_EVIDENCE, tuning.END_SHARE * best.max())
+
+
+def drop_lucky_rules(rules: Candidates, bins: Bins, telling_ends: Array) -> Candidates:
+    """Less the rules of one broad test, from an end of a column that says nothing of the class.
+
+    A high recall is met by flagging nearly everyone, and any column has a few rows at one end that
+    happen to lack the class.
+    """
+    tests = rules.tests
+    n_passing = np.bitwise_count(tests[:, :COLUMN].view(np.uint64)).sum(axis=1, dtype=int)
+    is_lucky = (2 * n_passing > bins.sizes[tests[:, COLUMN]]) & ~telling_ends[ends_of(tests, bins)]
+    return rules.take((rules.by_rule(is_lucky)[:, 0] == 0) | (rules.lengths > 1))
+
+
+def ends_of(tests: Array, bins: Bins) -> tuple[Array, Array]:
+    """Each test's column, and 1 if it passes the lowest of ordered values."""
+    columns = tests[:, COLUMN]
+    return columns, (tests[:, 0] >> 1 & 1) * bins.ordered[columns]
+
+
 def _log_choices(bins: Bins, column: int, n_passing: int) -> float:
     """Of how many tests such a one was the best, which is Bonferroni's correction."""
     n_values = int(bins.sizes[column]) - 1
@@ -68,8 +106,10 @@ def _log_choices(bins: Bins, column: int, n_passing: int) -> float:
     return math.log(len(bins.sizes) * math.comb(n_values, n_passing))
 
 
-def _log_likelihood_ratio(counts: Array) -> float:
-    """Half the G statistic of a contingency table."""
-    expected = np.outer(counts.sum(axis=1), counts.sum(axis=0)) / counts.sum()
-    occurs = counts > 0
-    return float(counts[occurs] @ np.log(counts[occurs] / expected[occurs]))
+def _log_likelihood_ratio(counts: Array) -> Array:
+    """Half the G statistic of each contingency table, which the last two axes hold."""
+    rows, columns = counts.sum(axis=-1, keepdims=True), counts.sum(axis=-2, keepdims=True)
+    expected = rows * columns / rows.sum(axis=-2, keepdims=True)
+    ratios = np.divide(counts, expected, out=np.ones(counts.shape), where=counts > 0)
+    found: Array = (counts * np.log(ratios)).sum(axis=(-2, -1))
+    return found
