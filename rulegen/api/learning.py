@@ -79,6 +79,7 @@ def learn_quietly(
 ) -> tuple[RuleSet, "Summary"]:
     """As `learn_with_summary`, for a caller that shows the summary and its notices itself."""
     from rulegen.analysis.limits import find_broken_limits, refuse_broken_limits
+    from rulegen.learner.assembly import declare_spare_inputs
     from rulegen.learner.pipeline import Estimate, estimate_accuracy, learn_rules, record_options
     from rulegen.learner.steering.narrowing import steer_task
     from rulegen.learner.steering.stability import measure_stability
@@ -106,7 +107,9 @@ def learn_quietly(
     task, left_out = steer_task(replace(task, progress=progress))
     notices += left_out
     notes: list[str] = []
-    rules, found = RuleSet(record_options(learn_rules(task, trace, notes.append), task)), None
+    base = learn_rules(task, trace, notes.append)
+    base = declare_spare_inputs(base, task, reading.named_columns())
+    rules, found = RuleSet(record_options(base, task)), None
     advice = "change the starting rules or the limits" if task.start else "ease the limits"
     refuse_broken_limits(find_broken_limits(rules.base, task.table), advice)
     if test is not None:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from itertools import groupby
 from typing import Any
 
+from rulegen.data.cells import name_key
 from rulegen.data.encoded import EncodedTable
 from rulegen.engine.metrics.brackets import measure_brackets
 from rulegen.learner.objective import Examples, examples_of, is_weighted
@@ -13,9 +14,10 @@ from rulegen.learner.task import Task
 from rulegen.model.columns import Column
 from rulegen.model.conditions import Compare, Condition, Member, each_test, names_in
 from rulegen.model.rulebase import RuleBase
-from rulegen.model.statements import Declaration, Default, Rule, Statement
+from rulegen.model.statements import Comment, Declaration, Default, Rule, Statement
 from rulegen.plan.scorecard import scorecard
 
+SPARE_INPUT = " check: ignore unused-input (kept so that revise reads it as you said)"
 _MOST_DECLARED = 100  # categories
 
 
@@ -27,6 +29,30 @@ def assemble_rules(task: Task, rules: Iterable[tuple[Condition, int]], default: 
     declared = [Declaration(column) for column in task.inputs if column.name in used]
     target = Declaration(task.target, "TARGET")
     return RuleBase((target, *declared, *written, Default(goal, classes[default])))
+
+
+def add_declarations(base: RuleBase, added: list[Declaration]) -> RuleBase:
+    """After the declarations that the file begins with."""
+    if not added:
+        return base
+    place = next(n for n, found in enumerate(base.statements) if not isinstance(found, Declaration))
+    return base.with_statements([*base.statements[:place], *added, *base.statements[place:]])
+
+
+def declare_spare_inputs(base: RuleBase, task: Task, described: Iterable[str]) -> RuleBase:
+    """Declare the unused inputs to which the user gave an order, codes or spellings of a blank.
+
+    A revision may use one, and would otherwise take a code such as 999 for an amount.
+    """
+    own = task.start.base.declarations if task.start else {}
+    names = set(map(name_key, [*described, *own])) - set(map(name_key, base.columns))
+    names -= set(map(name_key, task.start.derived if task.start else ()))
+    spare = [
+        replace(own.get(c.name, Declaration(c)), column=c, comments=(Comment(SPARE_INPUT),))
+        for c in task.inputs
+        if name_key(c.name) in names and (c.ranked or c.reading.recodes or c.reading.missing)
+    ]
+    return add_declarations(base, spare)
 
 
 def open_categories(base: RuleBase, kept: Container[str] = ()) -> RuleBase:

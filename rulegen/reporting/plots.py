@@ -80,7 +80,7 @@ def cumulative(figures: Sequence[RuleFigures], rows: int) -> Plot:
     # The default's leap must not be smeared over the rules before it.
     places = sorted({*thin_out(range(size), _MOST_POINTS), max(size - 2, 0)})
     style: Literal["line", "marked"] = "marked" if size <= _MOST_MARKS else "line"
-    coverage = [point(n, decided[n] / rows) for n in places]
+    coverage = [point(n, round(decided[n] / rows, 12)) for n in places]  # weights sum inexactly
     accuracy = [point(n, correct[n] / labelled[n]) for n in places if labelled[n]]
     ticks = [Tick((n + 0.5) / size, _shorten(own.score.rule)) for n, own in enumerate(figures)]
     return Plot(

@@ -12,7 +12,7 @@ import numpy as np
 from rulegen.data.encoded import OTHER, EncodedTable
 from rulegen.engine.metrics.brackets import measure_brackets
 from rulegen.engine.table.running import branches_taken, outcome_codes, runs
-from rulegen.learner.assembly import is_fixed, measure_rules
+from rulegen.learner.assembly import SPARE_INPUT, add_declarations, is_fixed, measure_rules
 from rulegen.learner.start import defined_by
 from rulegen.learner.task import Task
 from rulegen.model.columns import Column
@@ -199,7 +199,7 @@ def declare_inputs(new: RuleBase, old: RuleBase, task: Task) -> RuleBase:
     added = [
         Declaration(c) for c in task.inputs if c.name in fresh and c.name not in new.declarations
     ]
-    return keep_names_known(_add_declarations(new.with_statements(widened), added), old)
+    return keep_names_known(add_declarations(new.with_statements(widened), added), old)
 
 
 def keep_names_known(new: RuleBase, old: RuleBase) -> RuleBase:
@@ -215,7 +215,7 @@ def keep_names_known(new: RuleBase, old: RuleBase) -> RuleBase:
     ]
     if len(old.goals) == 1 and new.goals != old.goals:  # a conclusion has lost its last use
         added.insert(0, Declaration(new.columns[old.goals[0]], "TARGET"))
-    return _mark_unused(_add_declarations(new, added), old)
+    return _mark_unused(add_declarations(new, added), old)
 
 
 def _mark_unused(new: RuleBase, old: RuleBase) -> RuleBase:
@@ -231,15 +231,8 @@ def _mark_unused(new: RuleBase, old: RuleBase) -> RuleBase:
             return statement
         if name not in was | now:
             return statement
-        comments = tuple(comment for comment in statement.comments if comment.text != text)
+        marks = (text, SPARE_INPUT)
+        comments = tuple(comment for comment in statement.comments if comment.text not in marks)
         return replace(statement, comments=comments if name in now else (*comments, Comment(text)))
 
     return new.with_statements(map(mark, new.statements))
-
-
-def _add_declarations(base: RuleBase, added: list[Declaration]) -> RuleBase:
-    """After the declarations that the file begins with."""
-    if not added:
-        return base
-    place = next(n for n, found in enumerate(base.statements) if not isinstance(found, Declaration))
-    return base.with_statements([*base.statements[:place], *added, *base.statements[place:]])

@@ -132,3 +132,29 @@ def test_the_record_of_the_target_is_not_applied_to_another_goal():
     old, table = rulegen.parse(text, goal="size"), pl.DataFrame({"x": [0.6], "size": ["big"]})
     new, summary = rulegen.refresh_with_summary(old, table)
     assert (new.base.learned, summary.accuracy_after) == (old.base.learned, 1)
+
+
+@pytest.mark.parametrize("method", ["pooled", "points"])
+def test_revising_reads_an_unused_column_as_learning_was_told_to(method):
+    random = np.random.default_rng(0)
+    table = pl.DataFrame(
+        {
+            "x": random.random(600).round(2),
+            "sex": random.choice([1, 2], 600),
+            "pulse": random.choice([60, 80, 100, 999], 600),
+            "grade": random.choice(["low", "mid", "high"], 600),
+        }
+    )
+    old = rulegen.learn(
+        table.with_columns(y=pl.col("x") > 0.7),
+        method=method,
+        start=rulegen.parse("INPUT grade: {low < mid < high} IF x > 0 THEN unused = 1"),
+        recode={"sex": {1: "male", 2: "female"}},
+        missing={"pulse": 999},
+        monotone={"grade": "up"},
+    )
+    assert list(old.inputs) == ["x"] and not rulegen.check(old).findings
+    new = rulegen.revise(old, table.with_columns(y=(pl.col("x") > 0.7) & (pl.col("sex") == 2)))
+    assert new.base.columns["sex"].categories == ("female", "male") and "sex" in new.inputs
+    assert new.base.columns["pulse"].reading.missing == ("999",)
+    assert str(new).count("unused-input") == 2
