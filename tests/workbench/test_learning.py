@@ -51,7 +51,7 @@ def test_a_column_that_cannot_be_read_is_left_out_until_it_is_put_right(connect,
     text = learn(post)["text"]
     assert "ignore (dose)" in text
     assert "some cells cannot be read: dose" in post("figures", text=text)["panels"]["learned"]
-    assert "ignore" not in learn(post, {"missing/dose": '"a, b", lost'})["text"]
+    assert "ignore (" not in learn(post, {"missing/dose": '"a, b", lost'})["text"]
 
 
 @pytest.mark.parametrize(
