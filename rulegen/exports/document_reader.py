@@ -355,4 +355,5 @@ _BY_KEY: dict[str, Callable[[_Node], Any]] = {
     "text": _Node.line,
     "recodes": lambda node: tuple((spelt, node[spelt].text()) for spelt in node.keys()),  # noqa: SIM118
     "classes": lambda node: tuple((name, node[name].count()) for name in node.keys()),  # noqa: SIM118
+    "weights": lambda node: tuple((name, node[name].number()) for name in node.keys()),  # noqa: SIM118
 }

@@ -83,8 +83,9 @@ def _plain(part: Any) -> Any:
             return {"statement": "learned", **_fields(part)}
         case Mapping():
             return {key: _plain(value) for key, value in part.items()}
-        case Measures(classes=classes) if classes:
-            return _fields(part) | {"classes": dict(classes)}
+        case Measures():
+            by_class = {"classes": dict(part.classes), "weights": dict(part.weights)}
+            return _fields(part) | {key: _plain(found) for key, found in by_class.items() if found}
         case Reading(recodes=recodes) if recodes:
             return _fields(part) | {"recodes": dict(recodes)}
         case tuple():

@@ -250,9 +250,11 @@ def _measure_faults(decider: Rule | Default) -> Iterator[Diagnostic]:
         message = "accuracy is a share between 0 and 1"
     elif any(count and count < 0 for count in counts):
         message = "a count of rows cannot be negative"
+    elif any(weight < 0 for _, weight in measures.weights):
+        message = "a weight cannot be negative"
     elif measures.matched is not None and (measures.correct or 0) > measures.matched:
         message = "correct cannot be more than matched"
-    elif len(dict(measures.classes)) < len(measures.classes):
+    elif any(len(dict(found)) < len(found) for found in (measures.classes, measures.weights)):
         message = "a class is counted twice"
     else:
         return

@@ -102,7 +102,7 @@ def number_rules(base: RuleBase) -> RuleBase:
 
 def measure_rules(base: RuleBase, task: Task) -> RuleBase:
     """Brackets with real row counts, and weighted accuracies too if the task's aim has weights."""
-    counted = measure_brackets(base, task.table)
+    counted = measure_brackets(base, task.table, task.row_weights)
     if not is_weighted(task, {}):
         return counted
     weighted = examples_of(task, {})

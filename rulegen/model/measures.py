@@ -48,6 +48,8 @@ class Measures:
     validation: float | None = None  # the accuracy on the rows that pruned the rule
     smoothed: float | None = None  # (correct + 1) / (matched + 2)
     positive: int | None = None  # on a line of a card: the matched rows of the positive class
+    # What the decided rows weigh by class, where rows have weights. The mean row weighs 1.
+    weights: tuple[tuple[str, float], ...] = ()
 
     def __post_init__(self) -> None:
         if self.decided is None:
@@ -74,6 +76,8 @@ class Measures:
 
     def confidence(self, outcome: str) -> float | None:
         """The smoothed share of `outcome` among the decided rows, else among the matched ones."""
+        if weights := dict(self.weights):
+            return smoothed(weights.get(outcome, 0), sum(weights.values()))
         if self.classes or self.decided == 0:
             counts = dict(self.classes)
             return smoothed(counts.get(outcome, 0), max(self.decided or 0, sum(counts.values())))
@@ -83,13 +87,13 @@ class Measures:
         return next((share for share in shares if share is not None), None)
 
     def probabilities(self, outcome: str, classes: Sequence[str]) -> list[float] | None:
-        """`confidence` for the outcome; the other classes share the rest by their counts."""
+        """`confidence` for the outcome; the other classes share the rest by weight or count."""
         confidence = self.confidence(outcome)
         if confidence is None:
             return None
         if len(classes) == 1:
             return [1.0]
-        counts = dict(self.classes)
+        counts = dict(self.weights or self.classes)
         others = {c: counts.get(c, 0) + 1 / (len(classes) - 1) for c in classes if c != outcome}
         scale = (1 - confidence) / sum(others.values())
         return [confidence if c == outcome else others[c] * scale for c in classes]

@@ -51,7 +51,7 @@ def test_brackets_are_counted_on_the_labelled_rows():
 
 
 @pytest.mark.parametrize("scale", [1, 1e-6, 1e9])
-def test_weights_change_only_the_weighted_figure_whatever_their_scale(scale):
+def test_weights_change_no_count_whatever_their_scale(scale):
     table = bind(TABLE, RULES.columns.values())
     weights = np.array([0.5, 0.5, 2, 1, 1, 1, 50]) * scale
     plain, weighted = (
@@ -59,9 +59,87 @@ def test_weights_change_only_the_weighted_figure_whatever_their_scale(scale):
         brackets(measure_brackets(RULES, table, weights)),
     )
     assert [m.weighted for m in weighted] == [0.4, 0.4444, 0.3333]
-    assert [replace(m, weighted=None) for m in weighted] == [
+    assert [m.weights for m in weighted] == [
+        (("no", 2), ("yes", 1)),
+        (("no", 1), ("(other)", 1)),
+        (("no", 1),),
+    ]
+    assert [replace(m, weighted=None, weights=()) for m in weighted] == [
         replace(m, smoothed=None) for m in plain
     ]
+
+
+def test_equal_weights_give_the_confidences_of_no_weights():
+    table = bind(TABLE, RULES.columns.values())
+    plain, weighted = (measure_brackets(RULES, table, w) for w in (None, np.full(7, 0.3)))
+    found = [rulegen.RuleSet(b).predict(TABLE, probability="no") for b in (plain, weighted)]
+    assert found[0].equals(found[1])
+
+
+def sampled(classes):
+    """A sample in which the first class stands for many more cases than the others."""
+    chance = np.random.default_rng(0)
+    x = chance.integers(0, 100, 900)
+    codes = np.where(chance.random(900) < 0.3, chance.integers(0, classes, 900), x * classes // 100)
+    weights = np.array([3, 1, 0.6])[codes] * chance.uniform(0.5, 1.5, 900)
+    return pl.DataFrame({"x": x, "w": weights, "y": np.array(["a", "b", "c"])[codes]})
+
+
+def assert_weighted_shares(rules, table):
+    weights, classes = table["w"] / table["w"].mean(), table["y"].unique()
+    for label in classes:
+        found = rules.predict(table, probability=label)
+        for rule in found["rule"].unique():
+            is_decided = found["rule"] == rule
+            own, total = (
+                weights.filter(is_decided & (table["y"] == label)),
+                weights.filter(is_decided),
+            )
+            row = found.filter(is_decided).row(0, named=True)
+            if row["prediction"] == label:
+                share = (own.sum() + 1) / (total.sum() + 2)
+                assert row["confidence"] == pytest.approx(share, abs=1e-3)
+            else:
+                share = (own.sum() + 1 / (len(classes) - 1)) / (total.sum() + 2)
+            if rules.base.learned.get("method") != "points":
+                assert row[found.columns[-1]] == pytest.approx(share, abs=1e-3)
+
+
+@pytest.mark.filterwarnings("ignore::rulegen.LearningWarning", "ignore::rulegen.MaintenanceNotice")
+@pytest.mark.parametrize(
+    ("classes", "options"),
+    [
+        (2, {}),
+        (3, {}),
+        (3, {"balance": True, "cost": {"b": {"a": 4}}}),
+        (2, {"min_recall": {"b": 0.8}}),
+        (3, {"method": "textbook"}),
+        (2, {"method": "points"}),
+    ],
+)
+def test_confidences_follow_the_weights_of_rows_and_not_the_aim(classes, options, tmp_path):
+    table = sampled(classes)
+    rules = rulegen.learn(table, "y", weight="w", **options)
+    assert_weighted_shares(rules, table)
+    assert rulegen.parse(str(rules)) == rules
+    for form in ("json", "yaml"):
+        (path := tmp_path / f"y.{form}").write_text(rulegen.export(rules, form))
+        assert rulegen.load(path) == rules
+    later = table.with_columns(pl.col("w") ** 2)
+    for maintain in (rulegen.refresh, rulegen.revise, rulegen.prune)[: 3 - ("method" in options)]:
+        assert_weighted_shares(maintain(rules, later), later)
+
+
+def test_an_aim_alone_writes_no_weights():
+    rules = rulegen.learn(sampled(2).drop("w"), "y", balance=True, cost={"b": {"a": 4}})
+    assert "weighted" in str(rules)
+    assert "weights" not in str(rules)
+
+
+@pytest.mark.parametrize("entry", ["weights 3", "weights {p: -1}", "weights {p: 1, p: 2}"])
+def test_impossible_weights_are_refused(entry):
+    with pytest.raises(rulegen.RulegenError, match="bad-measure"):
+        rulegen.parse(f"IF a > 1 THEN y = p [{entry}]")
 
 
 def test_a_table_read_for_other_rules_is_held_to_the_declared_sets():

@@ -1,5 +1,6 @@
 """From counts to the brackets of a rule file."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any, Literal
@@ -32,13 +33,15 @@ from rulegen.model.statements import (
 from rulegen.plan.lowering import lower_rules
 from rulegen.plan.scorecard import scorecard
 
+_WEIGHT_PLACES = 3  # where the mean row weighs 1
+
 
 def measure_brackets(
     base: RuleBase, table: EncodedTable, weights: NDArray[Any] | None = None
 ) -> RuleBase:
     """The rule base with the brackets of its inputs and rules counted on the table.
 
-    Rows without a label take no part. Weights bear on `weighted` alone, whatever their scale.
+    Rows without a label take no part. Weights give `weighted` and `weights`, at any scale.
     """
     if base.sole_goal in table.values:
         table, weights = keep_labelled(table, base.goal, weights)
@@ -63,7 +66,8 @@ def with_brackets(
 ) -> RuleBase:
     """The rule base with new brackets for the steps that were counted.
 
-    `weights` need only `matched` and `correct`, on a scale where the mean row weighs 1.
+    `weights` are on a scale where the mean row weighs 1. Those of an aim, which must not move a
+    confidence, come without `decided`.
     """
     brackets = {name: _brackets(base, name, rows[name], (weights or {}).get(name)) for name in rows}
     if (card := scorecard(base)) and card.score in rows:
@@ -166,8 +170,17 @@ def _brackets(base: RuleBase, name: str, rows: Counts, weight: Counts | None) ->
         if by_label.total() == matched and (correct == matched or len(labels) == 2):
             classes = ()
         counts = Measures(None, matched, correct, by_label.total(), classes, stamp)
+        if weight and weight.decided:
+            counts = replace(counts, weights=_by_class(weight.decided[place], labels))
         if weight:
             share = smoothed(weight.correct[place], weight.matched[place])
             yield counts.with_merit("weighted", share)
         else:
             yield counts.with_merit("smoothed", smoothed(correct, matched))
+
+
+def _by_class(weight: Counter[str | None], labels: list[str]) -> tuple[tuple[str, float], ...]:
+    """Rows of no known class are kept together, as they count against the rule."""
+    found = {label: weight[label] for label in labels}
+    found[OTHER_LABELS] = sum(part for label, part in weight.items() if label not in labels)
+    return tuple((label, round(float(n), _WEIGHT_PLACES)) for label, n in found.items() if n)

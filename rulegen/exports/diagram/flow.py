@@ -202,7 +202,10 @@ def _read_traffic(step: Step) -> Sequence[Traffic]:
         correct = measures.correct if measures.decided == measures.matched else None
         if measures.classes:
             correct = dict(measures.classes).get(str(branch.value), 0)
-        found.append(Traffic(measures.decided, share_of(correct, measures.decided)))
+        accuracy = share_of(correct, measures.decided)
+        if weights := dict(measures.weights):
+            accuracy = share_of(weights.get(str(branch.value), 0), sum(weights.values()))
+        found.append(Traffic(measures.decided, accuracy))
     return found
 
 

@@ -261,7 +261,7 @@ def _build_input_measures(clause: Clause | None, literals: Literals) -> dict[str
 def _build_measures(clause: Clause, literals: Literals) -> Measures:
     if clause.opening.type == "COUNTED":
         return _read_counted(clause.opening.value)
-    known = (*SHARES, *COUNTS, "classes", "stamp")
+    known = (*SHARES, *COUNTS, "classes", "weights", "stamp")
     fields: dict[str, Any] = {}
     for word, entry in _by_word(clause.entries, known, "measure", literals).items():
         if word == "decided" and isinstance(entry.setting, tuple):
@@ -273,13 +273,12 @@ def _build_measures(clause: Clause, literals: Literals) -> Measures:
         elif word == "stamp":
             fields[word] = literals.text(_place(entry))
         elif isinstance(entry.setting, tuple):
-            fields[word] = tuple(
-                (literals.label(e.key), _count(e, literals)) for e in entry.setting
-            )
+            read = _count if word == "classes" else _figure
+            fields[word] = tuple((literals.label(e.key), read(e, literals)) for e in entry.setting)
         else:
             message, hint = (
-                "classes takes a count for each class",
-                "write classes {good: 7, bad: 198}",
+                f"{word} takes a {'count' if word == 'classes' else 'weight'} for each class",
+                f"write {word} {{good: 7, bad: 198}}",
             )
             literals.fault("bad-measure", message, _place(entry), hint)
     return Measures(**fields)

@@ -366,6 +366,9 @@ def _measures(measures: Measures) -> str:
     if measures.classes:
         counts = (f"{format_category(label)}: {count}" for label, count in measures.classes)
         parts.append(f"{'decided' if is_implied else 'classes'} {{{_COMMA.join(counts)}}}")
+    if measures.weights:
+        weights = (f"{format_category(label)}: {format_value(n)}" for label, n in measures.weights)
+        parts.append(f"weights {{{_COMMA.join(weights)}}}")
     if measures.stamp is not None:
         parts.append(f"stamp {format_string(measures.stamp)}")
     return _COMMA.join(parts)

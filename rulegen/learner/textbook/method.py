@@ -67,7 +67,7 @@ def learn_textbook(
         _say(trace, *_order_passages(task, rules, default, left_over))
     reaching = _weigh_decided(task, rules, validation)[-1]
     scores = [*(rule.score for rule in rules), Score(reaching[default], reaching.sum())]
-    base = measure_brackets(number_rules(_base(task, rules, default)), task.table)
+    base = measure_brackets(number_rules(_base(task, rules, default)), task.table, task.row_weights)
     return with_accuracies(base, (score.accuracy for score in scores))
 
 
