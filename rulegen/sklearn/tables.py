@@ -10,6 +10,7 @@ from sklearn.utils.validation import check_array
 
 from rulegen.data.tables import open_batches
 from rulegen.exports.common import unused_name
+from rulegen.learner.repeats import find_repeats
 from rulegen.model.values import spelling
 from rulegen.support.diagnostics import DataError
 
@@ -73,7 +74,20 @@ def training_rows(
             rows = rows[weights > 0]
     keys = pl.DataFrame([column.alias(str(place)) for place, column in enumerate(columns)])[rows]
     in_order = keys.sort(keys.columns)
-    return pl.DataFrame([s.alias(c.name) for s, c in zip(in_order, columns, strict=True)]), name
+    names = [column.name for column in columns]
+    if name is None and labels.dtype.is_numeric() and _has_copies(in_order):
+        # Copies would make a wild value look like a pattern, and let a line rest on one row.
+        in_order = in_order.group_by(in_order.columns, maintain_order=True).len()
+        names.append(name := unused_name("weight", names))
+    return pl.DataFrame([s.alias(n) for s, n in zip(in_order, names, strict=True)]), name
+
+
+def _has_copies(table: pl.DataFrame) -> bool:
+    """Whether rows repeat, and not merely because there are few ways to fill one."""
+    if not table.is_duplicated().any():
+        return False
+    ranks = [column.rank("dense").fill_null(0).cast(pl.Int64).to_numpy() for column in table]
+    return find_repeats(ranks, np.zeros(table.height, np.int16), None).original is not None
 
 
 def _check_weights(sample_weight: Any, rows: int) -> Any:

@@ -171,3 +171,15 @@ def test_the_regressor_adds_up_rules_and_can_be_steered():
     model = RuleRegressor(only=["income"], step={"income": 1000}).fit(X, rent)
     assert (model.rules_.goal, model.rules_.inputs) == ("rent", ("income",))
     assert "income >= 4000" in str(model.rules_) or "income < 4000" in str(model.rules_)
+
+
+def test_group_sizes_as_weights_leave_a_wild_value_out_of_a_quantity():
+    X, chance = loans(100)[0], np.random.default_rng(1)
+    y = 50 + X["income"].fillna(4000).to_numpy() / 100 + chance.normal(0, 3, 100)
+    y[5], sizes = 250_000, chance.integers(1, 30, 100)
+    sizes[:6] = 1, 2, 3, 4, 5, 25
+    with pytest.warns(rulegen.ReadingNotice, match="left out 1 row where"):
+        model = RuleRegressor(min_matched=30).fit(X, y, sizes)
+        copied = RuleRegressor(min_matched=30).fit(X.loc[X.index.repeat(sizes)], y.repeat(sizes))
+    assert model.rules_.base.learned["rows"] == "99" and model.predict(X).max() < 200
+    assert copied.rules_ == model.rules_
