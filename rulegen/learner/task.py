@@ -8,12 +8,13 @@ from functools import cached_property
 import numpy as np
 
 from rulegen.data.binding import bind
-from rulegen.data.cells import name_key
+from rulegen.data.cells import RowNumbers, name_key
 from rulegen.data.encoded import EncodedTable
 from rulegen.data.infer.screening import may_name_cases, repeats_share_target
 from rulegen.data.infer.training import training_table
 from rulegen.data.options import ReadOptions, Source
 from rulegen.data.tables import open_table
+from rulegen.engine.metrics.evaluation import check_weights
 from rulegen.learner.repeats import Repeats, find_repeats
 from rulegen.learner.start import Start
 from rulegen.model.columns import Column
@@ -150,10 +151,12 @@ def read_task(
     check_times(task)
     if options.group is None and options.time is None and validation is None:
         task = _with_found_group(task, read.group, notices)
+    rows = read.row_numbers
     if validation is not None:
-        task = _with_validation(task, validation, reading, notices)
+        task, further_rows = _with_validation(task, validation, reading, notices)
+        rows = np.concatenate([rows, further_rows])
     if options.weight is not None:
-        task = without_weightless(task, options.weight, notices)
+        task = without_weightless(task, options.weight, rows, notices)
     return task, notices
 
 
@@ -216,7 +219,10 @@ def check_times(task: Task) -> None:
         raise DataError(f"the time column {name!r} has no value in {counted(unknown, 'row')}")
 
 
-def _with_validation(task: Task, source: Source, reading: ReadOptions, notices: list[str]) -> Task:
+def _with_validation(
+    task: Task, source: Source, reading: ReadOptions, notices: list[str]
+) -> tuple[Task, Array]:
+    """The task with these rows at its end, and their numbers in their own table."""
     own, weight, frame = task.table, task.options.weight, open_table(source, reading)
     first_look = bind(frame, task.inputs, reading)
     inputs = tuple(widen_column(column, first_look) for column in task.inputs)
@@ -236,7 +242,8 @@ def _with_validation(task: Task, source: Source, reading: ReadOptions, notices: 
         values[name] = np.concatenate([own.values[name], added[kept]])
     table = EncodedTable(own.height + len(kept), {**own.columns, **given.columns}, values)
     is_given = np.arange(table.height) >= own.height
-    return replace(task, table=table, inputs=inputs, for_validation=is_given)
+    task = replace(task, table=table, inputs=inputs, for_validation=is_given)
+    return task, np.asarray(frame.row_numbers)[kept]
 
 
 def widen_column(column: Column, table: EncodedTable) -> Column:
@@ -245,12 +252,11 @@ def widen_column(column: Column, table: EncodedTable) -> Column:
     return replace(column, categories=(*column.categories, *further))
 
 
-def without_weightless(task: Task, name: str, notices: list[str]) -> Task:
+def without_weightless(task: Task, name: str, rows: RowNumbers, notices: list[str]) -> Task:
     weights = task.table.values[name]
     if task.table.columns[name].kind != "number":
         raise DataError(f"the weights in {name!r} must be numbers")
-    if bad := int(np.count_nonzero(~(weights >= 0))):
-        raise DataError(f"the weight {name!r} is missing or negative in {counted(bad, 'row')}")
+    check_weights(weights, name, rows)
     kept = np.flatnonzero(weights)
     if not len(kept):
         raise DataError(f"every weight in {name!r} is zero")

@@ -83,7 +83,7 @@ def test_nothing_is_overwritten_without_force(learn, name):
         ("--cv 201", "only 200 rows"),
         ("--weight housing", "must be numbers"),
         ("--weight opened", "must be numbers"),
-        ("--weight debt", "missing or negative"),
+        ("--weight debt", "0 or more, but row"),
         ("--weight nothing", "nothing"),
         ("--group one", "too few different values"),
         ("--time one", "too few different values"),

@@ -56,7 +56,9 @@ def run(args: argparse.Namespace) -> int:
     if args.json:
         show_json(evaluation.to_dict())
     else:
-        show(evaluation.tables(args.full))
+        show(tables := evaluation.tables(args.full))
+        if args.full and tables == evaluation.tables():
+            say("note: --full adds nothing here, since it is about a score that ranks a class")
     for notice in evaluation.notices():
         say(f"note: {notice}")
     return 0

@@ -69,17 +69,20 @@ def typed_target(
         column, values = _classes(labels, options, notices)
         is_blank = values == MISSING
         objection = why_not_categories(labels)
-    if rows := int(np.count_nonzero(is_blank)):
-        first = labels.row_numbers[int(is_blank.argmax())]
-        notices.append(
-            f"left out {counted(rows, 'row')} with no value for the target {name!r} "
-            f"({'the first is ' if rows > 1 else ''}row {first})"
-        )
+    if is_blank.any():
+        notices.append(on_unlabelled(name, np.asarray(labels.row_numbers)[is_blank]))
     if column.kind == "number" and len(wild := find_wild(values)):
         notices.append(_on_wild(labels, values, wild))
         is_blank[wild] = True
     typed = Typed(column, values, None if told else objection)
     return typed, np.flatnonzero(~is_blank) if is_blank.any() else None
+
+
+def on_unlabelled(target: str, row_numbers: NDArray[Any]) -> str:
+    return (
+        f"left out {counted(len(row_numbers), 'row')} with no value for the target {target!r} "
+        f"({'the first is ' * (len(row_numbers) > 1)}row {row_numbers[0]})"
+    )
 
 
 def _classes(

@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rulegen.data.binding import bind
-from rulegen.data.cells import Cells, find_columns, join_batches, name_key, some
+from rulegen.data.cells import Cells, RowNumbers, find_columns, join_batches, name_key, some
+from rulegen.data.columns.distinct import Texts
 from rulegen.data.encoded import EncodedTable
 from rulegen.data.formats.frames import holds_single_values
 from rulegen.data.infer.gathering import gather, peek
@@ -27,6 +28,7 @@ class TrainingTable:
     inputs: tuple[Column, ...]
     target: Column
     notices: tuple[str, ...]
+    row_numbers: RowNumbers
     weight: str | None = None  # the column of row weights that the file itself declares
     group: str | None = None  # an id that was left out, whose rows have much the same target
 
@@ -66,7 +68,11 @@ def training_table(
     quantities: Quantities = (
         "preferred" if prefer_quantity else "refused" if classes_only else "evident"
     )
-    settled[target], kept = typed_target(cells.pop(target), head, options, notices, quantities)
+    labels = cells.pop(target)
+    assert isinstance(labels, Texts)
+    settled[target], kept = typed_target(labels, head, options, notices, quantities)
+    rows = labels.row_numbers if kept is None else np.asarray(labels.row_numbers)[kept]
+    del labels
     if screen_target and (objection := settled[target].left_out):
         override = flag("type", target, settled[target].column.kind)
         raise head.origin.error(
@@ -103,7 +109,7 @@ def training_table(
     notices += leak_notices(table, usable, columns[target])
     weight = head.origin.weight if head.origin.weight in set_aside else None
     notices = [*head.origin.notices, *notices]
-    return TrainingTable(table, usable, columns[target], tuple(notices), weight, group)
+    return TrainingTable(table, usable, columns[target], tuple(notices), rows, weight, group)
 
 
 def _as_declared(

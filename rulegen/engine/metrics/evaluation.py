@@ -12,7 +12,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from rulegen.data.binding import bind
-from rulegen.data.cells import Cells, find_columns, name_key
+from rulegen.data.cells import Cells, RowNumbers, find_columns, name_key
 from rulegen.data.encoded import MISSING, EncodedTable
 from rulegen.data.options import ReadOptions, Source
 from rulegen.data.tables import open_batches
@@ -105,11 +105,18 @@ def read_weights(
             return None
         name = recorded
     weights = bind(batch, [Column(name, "number")], options).values[name]
-    if not (weights >= 0).all():
-        raise DataError(f"every weight in {name!r} must be a number, 0 or more")
+    check_weights(weights, name, batch.row_numbers)
     if weights.any() and not 1 / _MOST_WEIGHT < weights.max() < _MOST_WEIGHT:
         raise DataError(f"the weights in {name!r} reach {weights.max():g}: scale them nearer to 1")
     return weights
+
+
+def check_weights(weights: NDArray[Any], name: str, row_numbers: RowNumbers) -> None:
+    if len(bad := np.flatnonzero(~(weights >= 0))):
+        row, weight = int(row_numbers[int(bad[0])]), float(weights[bad[0]])
+        found = f"{weight:g}" if weight < 0 else "none"
+        problem = f"every weight in {name!r} must be a number, 0 or more, but row {row} has {found}"
+        raise DataError(problem, name, row)
 
 
 def notices_on_weights(base: RuleBase, weights: NDArray[Any] | None) -> list[str]:

@@ -92,14 +92,8 @@ class QuantityEvaluation(Result):
         return self.errors.baseline_mae
 
     def notices(self) -> list[str]:
-        notices = super().notices()
-        if self.actual is not None and len(wild := find_wild(self.actual)):
-            notices.append(
-                f"these figures include {counted(len(wild), 'row')} where {self.goal!r} lies far "
-                f"from all its other values ({'the first is ' * (len(wild) > 1)}"
-                f"{figure(self.actual[wild[0]])}); correct it if it is a mistake"
-            )
-        return notices
+        wild = () if self.actual is None else notices_on_wild(self.goal, self.actual)
+        return [*super().notices(), *wild]
 
     def _own_dict(self) -> dict[str, Any]:
         names = ("goal", "rows", "mae", "rmse", "r2", "bias", "baseline_mae", "undecided")
@@ -129,6 +123,15 @@ class QuantityEvaluation(Result):
     def _group_cells(self, whole: Self) -> dict[str, str]:
         errors = {"MAE": self.mae, "RMSE": self.rmse, "bias": self.bias}
         return {**{name: figure(e) for name, e in errors.items()}, "R²": decimals(self.r2)}
+
+
+def notices_on_wild(goal: str, actual: NDArray[Any]) -> Iterator[str]:
+    if len(wild := find_wild(actual)):
+        yield (
+            f"these figures include {counted(len(wild), 'row')} where {goal!r} lies far "
+            f"from all its other values ({'the first is ' * (len(wild) > 1)}"
+            f"{figure(actual[wild[0]])}); correct it if it is a mistake"
+        )
 
 
 def figure(number: float | None) -> str:

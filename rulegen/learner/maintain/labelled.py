@@ -9,6 +9,8 @@ import numpy as np
 
 from rulegen.data.binding import bind
 from rulegen.data.cells import find_columns, name_key
+from rulegen.data.encoded import is_blank
+from rulegen.data.infer.targets import on_unlabelled
 from rulegen.data.infer.training import training_table
 from rulegen.data.options import ReadOptions, Source
 from rulegen.data.tables import open_table
@@ -16,6 +18,7 @@ from rulegen.data.wild import find_wild
 from rulegen.engine.metrics.aim import referrals_of
 from rulegen.engine.metrics.counts import keep_labelled
 from rulegen.engine.metrics.evaluation import bind_labelled, require_measurable
+from rulegen.engine.metrics.quantities import notices_on_wild
 from rulegen.engine.table.unfamiliar import Unseen, format_commonest
 from rulegen.learner.assembly import is_fixed
 from rulegen.learner.maintain.goal import goal_statements, is_users_own
@@ -62,12 +65,17 @@ def task_for_rules(
     if not table.height:
         raise DataError(f"no row has a label in {target or base.goal!r}")
     notices = [*frame.origin.notices, *Unseen().add(whole, base.inputs).notices()]
-    if table.height < whole.height:
-        notices.append(f"left out {counted(whole.height - table.height, 'row')} with no label")
+    rows, is_unlabelled = np.asarray(frame.row_numbers), is_blank(whole.values[base.goal])
+    if is_unlabelled.any():  # in the words of learning, so that revising says it once
+        [header] = find_columns([target or base.goal], frame.columns, frame.origin).values()
+        notices.append(on_unlabelled(header, rows[is_unlabelled]))
+        rows = rows[~is_unlabelled]
     goal = replace(table.columns[base.goal], name=base.goal)
     if goal.is_numeric and for_new_rules is not None:  # `task_to_revise` has the notice
-        wild = find_wild(table.values[base.goal])
-        table = table.take(np.delete(np.arange(table.height), wild))
+        kept = np.delete(np.arange(table.height), find_wild(table.values[base.goal]))
+        table, rows = table.take(kept), rows[kept]
+    elif goal.is_numeric:
+        notices += notices_on_wild(base.goal, table.values[base.goal])
     task = Task(table, tuple(base.inputs.values()), goal, options)
     classes = base.columns[base.goal].categories
     foreign = 0 if goal.is_numeric else int(np.count_nonzero(task.labels >= len(classes)))
@@ -84,7 +92,7 @@ def task_for_rules(
             f"no label is {names}, so the rows that are referred there are counted apart"
         )
     if options.weight is not None:
-        task = without_weightless(task, options.weight, notices)
+        task = without_weightless(task, options.weight, rows, notices)
     return task, notices
 
 

@@ -145,7 +145,7 @@ def test_labels_under_another_name_missing_or_foreign():
         rulegen.parse(RULES), table, target="label", balance=True
     )
     assert summary.rows == len(ROWS) - 1
-    assert "1 row with no label" in str(summary) and "1 label outside" in str(summary)
+    assert "1 row with no value" in str(summary) and "1 label outside" in str(summary)
     with pytest.raises(rulegen.DataError, match="is a class of the rules"):
         rulegen.refresh(rulegen.parse(RULES), table.with_columns(y=pl.lit("zebra")))
     with pytest.raises(rulegen.RulegenError, match="refresh has no option 'max_rules'"):

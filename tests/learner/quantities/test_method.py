@@ -419,3 +419,30 @@ def test_revising_says_when_a_small_table_costs_lines_and_does_harm():
     assert "under 12 of these 15 rows are removed, though the file was learned from 3,000" in said
     assert "do worse than the old ones by every figure" in said
     assert len(rulegen.revise(old, few, min_matched=1).base.rules) == len(old.base.rules)
+
+
+def untidy(tmp_path, weight):
+    """Rules, and a table whose row 3 has no label, row 5 a wild one, and row 9 this weight."""
+    table = straight(seed=1).with_columns(w=1.0)
+    table[1, "y"], table[3, "y"], table[7, "w"] = None, 999_999, weight
+    table.write_csv(tmp_path / "new.csv")
+    rulegen.learn(straight()).save(tmp_path / "old.rules")
+    return tmp_path / "old.rules", tmp_path / "new.csv"
+
+
+@pytest.mark.parametrize(("weight", "found"), [(None, "none"), (-2, "-2")])
+@pytest.mark.parametrize("name", ["learn", "evaluate", "refresh", "revise"])
+def test_a_bad_weight_is_named_by_its_row(command, tmp_path, name, weight, found):
+    files = untidy(tmp_path, weight)[name == "learn" :]
+    status, _, err = command(name, *files, "--target", "y", "--weight", "w")
+    assert status == 2 and f"but row 9 has {found}" in err
+
+
+@pytest.mark.parametrize("name", ["evaluate", "refresh", "revise"])
+def test_a_blank_and_a_wild_label_are_each_noted_once(command, tmp_path, name):
+    err = command(name, *untidy(tmp_path, 1))[2]
+    assert err.count("1 row with no") == err.count("lies far") == 1
+
+
+def test_evaluate_says_that_full_adds_nothing(command, tmp_path):
+    assert "--full adds nothing" in command("evaluate", *untidy(tmp_path, 1), "--full")[2]
