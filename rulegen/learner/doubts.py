@@ -75,6 +75,11 @@ def _doubts_of_card(
             if task.options.max_rate
             else "set the threshold with --min-recall, --max-rate, --cost or --balance"
         )
+    elif card and cut and cut.decided == 0:
+        yield (
+            f"pinned rules come first, and take every row that reaches the threshold, so it gives "
+            f"{card.positive!r} to none; narrow them, or move them below it in the file"
+        )
     if estimate is not None:
         if (auc := held_out_auc(task, estimate)) and auc.interval[0] <= 0.5:
             yield "on held-out rows the score does not clearly rank better than chance"

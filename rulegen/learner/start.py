@@ -77,9 +77,14 @@ class Start:
         acting = [s for s in staying if defined_by(s) & self._consequences]
         after = [s for s in staying if self._uses_later(s) and s not in acting]
         new: list[Statement] = [s for s in learned.statements if not isinstance(s, Declaration)]
-        if any(self.target.name in defined_by(s) for s in after):  # a pinned threshold
-            new = [s for s in new if not (isinstance(s, Rule) and s.concludes == self.target.name)]
         *new, default = _number_on(new, staying)
+        if self.target.name != self.score and self._pinned_on_score:
+            # Pinned rules on the score come before its threshold, and replace it if they give its
+            # class. One that refers the scores near it does not.
+            deciding = [s for s in new if isinstance(s, Rule) and s.concludes == self.target.name]
+            new = [s for s in new if s not in deciding]
+            given = {self.target.reader()(str(rule.outcome)) for rule in self._pinned_on_score}
+            after += [rule for rule in deciding if rule.outcome not in given]
         first = (s for s in staying if s not in after and s not in acting)
         body = [*first, *new, *after, default, *acting]
         whole = self.base.with_statements([*self._declarations(learned, columns), *body])
@@ -95,7 +100,7 @@ class Start:
             categories = tuple(dict.fromkeys([*column.categories, *named]))
             declared[name] = Declaration(replace(column, categories=categories))
         if not self.target.is_numeric:
-            given = (str(rule.outcome) for rule in self.pinned)
+            given = (str(rule.outcome) for rule in (*self.pinned, *self._pinned_on_score))
             referrals = (
                 name for name in given if self.target.reader()(name) not in self.target.categories
             )
@@ -109,6 +114,12 @@ class Start:
             column = own.column if own.column.kind == "text" else found.column
             declared[name] = replace(own, column=column, role=found.role)
         return sorted(declared.values(), key=_place)
+
+    @cached_property
+    def _pinned_on_score(self) -> list[Rule]:
+        """The pinned rules that decide the class by what is learned."""
+        found = self.base.lists.get(self.target.name)
+        return [r for r in found.rules if r.pinned and self._uses_later(r)] if found else []
 
     def _pinned_for(self, name: str | None) -> tuple[Rule, ...]:
         rules = self.base.lists[name].rules if name in self.base.lists else ()

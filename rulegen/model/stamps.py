@@ -22,7 +22,7 @@ from rulegen.model.conditions import (
 )
 from rulegen.model.formulas import Call, Name, names_used
 from rulegen.model.measures import Measures, is_early_stamp
-from rulegen.model.rulebase import RuleList
+from rulegen.model.rulebase import RuleBase, RuleList
 from rulegen.model.statements import Declaration, Default, Let, Outcome, Rule
 
 # "edited": the counts are of another rule. "moved": they were taken under other rules.
@@ -77,28 +77,51 @@ def trusted_measures(decider: Rule | Default, lets: Mapping[str, Let]) -> Measur
     return None if is_edited else measures
 
 
+def referrals(base: RuleBase, more_classes: Iterable[str] = ()) -> frozenset[str]:
+    """The goal's outcomes, such as `refer`, of which the brackets count no row.
+
+    Where the brackets do not show the classes, only an outcome that just pinned rules give is one.
+    """
+    goal = base.lists[base.goal]
+    if len({*base.columns[base.goal].categories, *more_classes}) <= 2:
+        return frozenset()
+    labels: set[str] = set()
+    for decider in goal.deciders:
+        if measures := trusted_measures(decider, goal.lets):
+            labels.update(label for label, _ in measures.classes)
+            labels.update([str(decider.outcome)] if measures.correct else [])
+    if len(labels) < 2:
+        unpinned = (d for d in goal.deciders if not (isinstance(d, Rule) and d.pinned))
+        labels.update(str(decider.outcome) for decider in unpinned)
+    return frozenset(map(str, goal.outcomes)) - labels
+
+
 def is_other_sum(rule_list: RuleList, declarations: Mapping[str, Declaration]) -> bool:
     """Whether a line of it was added, changed or removed since its totals were counted."""
     declared = declarations.get(rule_list.name)
     return bool(declared and declared.stamp and declared.stamp != stamp_of_sum(rule_list))
 
 
-def confidences(
-    lists: Iterable[RuleList], declarations: Mapping[str, Declaration]
-) -> Iterator[list[float | None]]:
+def confidences(lists: Iterable[RuleList], base: RuleBase) -> Iterator[list[float | None]]:
     """By list, each after those that it uses, and by decider.
 
     Outdated counts give none, and nor does a list that rests on them, as a class rests on a score.
+    Nor does a referral, which is neither right nor wrong.
     """
     edited: set[str] = set()
     for found in lists:
         outdated = list(_find_outdated(found))
         is_undermined = not edited.isdisjoint(found.uses)
-        if is_undermined or any(outdated) or is_other_sum(found, declarations):
+        if is_undermined or any(outdated) or is_other_sum(found, base.declarations):
             edited.add(found.name)
+        never_right = {d.outcome for d in found.deciders if d.measures and d.measures.correct == 0}
+        is_goal = never_right and found.name == base.sole_goal
+        referred = referrals(base) & never_right if is_goal else frozenset()
         yield [
             d.measures.confidence(d.outcome)
-            if d.measures and isinstance(d.outcome, str) and not (is_undermined or is_outdated)
+            if d.measures
+            and isinstance(d.outcome, str)
+            and not (is_undermined or is_outdated or d.outcome in referred)
             else None
             for d, is_outdated in zip(found.deciders, outdated, strict=True)
         ]

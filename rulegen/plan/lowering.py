@@ -63,7 +63,7 @@ def lower_rules(base: RuleBase, names: Sequence[str] = ()) -> Plan:
 def _plan(base: RuleBase, names: Sequence[str]) -> Plan:
     lists = base.lists_behind(names) if names else base.chain
     if any(found.name not in base.plans for found in lists):
-        for found, figures in zip(lists, confidences(lists, base.declarations), strict=True):
+        for found, figures in zip(lists, confidences(lists, base), strict=True):
             if found.name not in base.plans:
                 top = found.top
                 step = _top(found.name, top, base) if top else _step(found, base.columns, figures)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from rulegen.model.arithmetic import FUNCTIONS
 from rulegen.model.formulas import Call, Formula, Name
 from rulegen.model.rulebase import RuleBase
+from rulegen.model.stamps import referrals
 from rulegen.plan.lowering import lower_rules
 from rulegen.plan.steps import ALWAYS, Bound, Computed, FirstMatch, Plan, Sum
 
@@ -27,7 +28,10 @@ class Scorecard(NamedTuple):
 
 
 def scorecard(base: RuleBase, positive: str | None = None) -> Scorecard | None:
-    """The cut is the goal's last rule or, if a class is named, the last that gives that class."""
+    """The cut is the goal's last rule that gives a class or, if one is named, that class.
+
+    So a rule that refers the scores near the cut is not taken for it.
+    """
     goal = base.sole_goal
     if goal is None or not any(found.adds for found in base.lists.values()):
         return None
@@ -40,7 +44,8 @@ def scorecard(base: RuleBase, positive: str | None = None) -> Scorecard | None:
         for place, branch in enumerate(step.branches)
         if (branch.when is not ALWAYS if positive is None else branch.value == positive)
     ]
-    match wanted:
+    referred = referrals(base)
+    match [(place, branch) for place, branch in wanted if branch.value not in referred] or wanted:
         case [*_, (place, (Bound(score, op, float(threshold)), str(outcome), *_))]:
             if isinstance(plan.steps.get(score), Sum):
                 card = Scorecard(score, None, outcome, threshold, op, place)

@@ -14,6 +14,7 @@ from rulegen.analysis.check.findings import Finding, finding_about
 from rulegen.analysis.check.names import SourceText, Uses, meant_by, slip_of, uses_in
 from rulegen.analysis.results import plain
 from rulegen.data.encoded import EncodedTable, is_blank, is_training_table
+from rulegen.engine.metrics.aim import referrals_of
 from rulegen.engine.metrics.bands import Stability, lines_by_input, overlapping_inputs, rows_up_to
 from rulegen.engine.metrics.counts import branch_counts
 from rulegen.engine.table.bitsets import count, pack_mask, union
@@ -257,9 +258,12 @@ class Recount:
         return "different" if is_unedited or self.base.learned.get("rows") != rows else "unknown"
 
     def _rule_usages(self) -> Iterator[RuleUsage]:
+        goal = self.base.sole_goal
+        referred = referrals_of(self.base, self.table) if goal and self._has_classes(goal) else ()
         for found, rows, total, stored_total in self.lists.values():
             for label, decider, row in zip(found.labels, found.deciders, rows, strict=True):
                 outcome = decider.outcome
+                correct = None if outcome in referred else row.labelled.correct
                 yield RuleUsage(
                     concludes=found.name,
                     rule=label,
@@ -268,7 +272,7 @@ class Recount:
                     decided=row.counted.decided or 0,
                     firing_rate=share_of(row.counted.decided, total),
                     stored_firing_rate=share_of(row.stored.decided, stored_total),
-                    accuracy=share_of(row.labelled.correct, row.labelled.matched),
+                    accuracy=share_of(correct, row.labelled.matched),
                     stored_accuracy=share_of(row.stored.correct, row.stored.matched),
                     sign=decider.sign,
                 )

@@ -7,8 +7,7 @@ from typing import Any
 from rulegen.data.encoded import EncodedTable
 from rulegen.engine.table.probabilities import class_named
 from rulegen.model.rulebase import RuleBase
-from rulegen.model.stamps import trusted_measures
-from rulegen.model.statements import Rule
+from rulegen.model.stamps import referrals
 from rulegen.plan.scorecard import scorecard
 from rulegen.support.diagnostics import RulegenError
 
@@ -98,25 +97,12 @@ def aim_of(
 
 
 def referrals_of(base: RuleBase, table: EncodedTable | None = None) -> frozenset[str]:
-    """Outcomes such as `refer`, of which the brackets count no row, and the table has none.
-
-    Where the brackets do not show the classes, only an outcome that just pinned rules give is one.
-    """
-    goal, classes = base.lists[base.goal], table.columns[base.goal].categories if table else ()
-    if len({*base.columns[base.goal].categories, *classes}) <= 2:
-        return frozenset()
-    labels: set[str] = set()
-    for decider in goal.deciders:
-        if measures := trusted_measures(decider, goal.lets):
-            labels.update(label for label, _ in measures.classes)
-            labels.update([str(decider.outcome)] if measures.correct else [])
-    if len(labels) < 2:
-        unpinned = (d for d in goal.deciders if not (isinstance(d, Rule) and d.pinned))
-        labels.update(str(decider.outcome) for decider in unpinned)
-    if table is not None:
-        codes = table.values[base.goal]
-        labels.update(name for code, name in enumerate(classes) if (codes == code).any())
-    return frozenset(map(str, goal.outcomes)) - labels
+    """Outcomes such as `refer`, of which the brackets count no row, and the table has none."""
+    if table is None:
+        return referrals(base)
+    classes, codes = table.columns[base.goal].categories, table.values[base.goal]
+    present = (name for code, name in enumerate(classes) if (codes == code).any())
+    return referrals(base, classes).difference(present)
 
 
 def _mapping(costs: Any) -> Mapping[Any, Any]:

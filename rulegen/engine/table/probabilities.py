@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rulegen.model.rulebase import RuleBase
+from rulegen.model.stamps import referrals
 from rulegen.plan.lowering import lower_rules
 from rulegen.plan.scorecard import scorecard
 from rulegen.plan.steps import FirstMatch
@@ -42,9 +43,9 @@ class Likelihood:
     def __init__(self, base: RuleBase, name: object) -> None:
         self.positive, self._goal = class_named(base, name), base.goal
         classes, deciders = base.columns[base.goal].categories, base.lists[base.goal].deciders
-        self.card = scorecard(base, self.positive) or (
-            scorecard(base) if len(classes) == 2 else None
-        )
+        judged = set(classes) - referrals(base)
+        is_one_of_two = len(judged) == 2 and self.positive in judged
+        self.card = scorecard(base, self.positive) or (scorecard(base) if is_one_of_two else None)
         place = classes.index(self.positive)
         step = lower_rules(base, [base.goal]).steps[base.goal]
         assert isinstance(step, FirstMatch)

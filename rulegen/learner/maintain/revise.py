@@ -47,7 +47,7 @@ from rulegen.learner.steering.narrowing import add_steps, find_evasions, steer_t
 from rulegen.learner.task import Task, no_progress
 from rulegen.model.conditions import Condition, each_name_test, values_in
 from rulegen.model.formulas import Call, Formula, names_used, split_factor
-from rulegen.model.options import OPTIONS, options_naming
+from rulegen.model.options import OPTIONS, options_naming, recorded_options
 from rulegen.model.rulebase import DEFAULT_LABEL, RuleBase
 from rulegen.model.stamps import trusted_measures
 from rulegen.model.statements import Comment, Declaration, Default, Let, Rule, Statement
@@ -459,6 +459,13 @@ def _prepare_points(base: RuleBase, task: Task, score: str | None) -> Task:
             f"the points of {card.score!r} are not on the scale of a learned score; "
             "learn one with --method points, and name this file with --start"
         )
+    asked = task.options.positive
+    is_asked_now = asked not in (None, recorded_options(base).positive)
+    if card and asked and is_asked_now and task.class_name(asked) != card.positive:
+        raise RulegenError(
+            f"{card.score!r} is about {card.positive!r}, and revise keeps what it means; "
+            f"for a score about {asked!r}, learn a new card"
+        )
     options = replace(task.options, method="points")
     options = replace(options, positive=card.positive) if card else options
     old = tuple(rule for rule in base.rules if _has_free_points(rule, score, task.is_quantity))
@@ -544,7 +551,8 @@ def _set_figure(old: Statement, base: RuleBase, learned: RuleBase, start: Start)
     if isinstance(old, Default) and old.concludes == start.score:
         default = learned.lists[old.concludes].default
         return replace(old, outcome=default.outcome if default else 0.0)
-    is_threshold = start.probability and old == goal_lines(base)[-1].rule
+    card = scorecard(base) if start.probability and base.goal in defined_by(old) else None
+    is_threshold = card and old == goal_lines(base)[card.place].rule
     if is_threshold and isinstance(old, Rule) and not old.pinned:
         return replace(old, condition=learned.rules[-1].condition)
     return old

@@ -356,7 +356,8 @@ def _kept_threshold(task: Task) -> Compare | None:
     """With no aim to set it by, a revised card keeps its own, which a person may have chosen."""
     options, start = task.options, task.start
     has_aim = options.balance or options.cost or operating_point(task)
-    if has_aim or not (start and start.revisable and (card := scorecard(start.base))):
+    positive = task.target.categories[task.positive]
+    if has_aim or not (start and start.revisable and (card := scorecard(start.base, positive))):
         return None
     return Compare(card.score, cast(Operator, card.op), card.threshold)
 

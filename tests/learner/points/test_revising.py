@@ -1,5 +1,7 @@
 """Continuing from the rules of a points file."""
 
+from functools import partial
+
 import polars as pl
 import pytest
 
@@ -83,3 +85,59 @@ def test_a_note_names_the_columns_whose_limit_a_flag_lifts():
     card = points(table, monotone={"x": "up", "noise": "up"})
     _, summary = rulegen.revise_with_summary(card, table, estimate=False, monotone={"x": "up"})
     assert any("no longer holds for 'noise';" in notice for notice in summary.notices)
+
+
+def with_grey_zone(rules, least):
+    text = str(rules).replace("{bad, good}", "{bad, good, refer}")
+    grey = f"RULE grey: IF score >= {least} THEN y = refer\nDEFAULT y"
+    return rulegen.parse(text.replace("DEFAULT y", grey))
+
+
+def test_a_rule_that_refers_marginal_scores_is_not_taken_for_the_threshold():
+    plain, table = points(risks(), max_rate={"bad": 0.1}), risks(seed=1)
+    rules = with_grey_zone(plain, 10)
+    for change in (rulegen.revise, partial(rulegen.refresh, calibrate=True)):
+        new, wanted = change(rules, table).base, with_grey_zone(change(plain, table), 10).base
+        assert [(r.condition, r.outcome) for r in new.rules] == [
+            (r.condition, r.outcome) for r in wanted.rules
+        ]
+        assert new.lets["probability"].formula == wanted.lets["probability"].formula
+    moved = rulegen.revise(rules, table, max_rate={"bad": 0.03}).base.rules
+    assert moved[-2].condition.value > plain.base.rules[-1].condition.value
+    assert moved[-1].condition.value == 10
+
+
+@pytest.mark.parametrize("rule", ["8 <= score < 12 THEN y = refer", "score < 3 THEN y = good"])
+def test_a_pinned_rule_on_the_score_for_another_outcome_leaves_the_threshold(rule):
+    rules = points(
+        risks(), start=rulegen.parse(f"PINNED RULE own: IF {rule}\nIF x > 1 THEN score += 1")
+    )
+    *_, own, high = rules.base.rules
+    assert own.name == "own" and own.measures.matched
+    assert high.condition == points(risks()).base.rules[-1].condition
+    assert rulegen.revise(rules, risks(seed=1)).base.rules[-1].condition == high.condition
+
+
+def test_a_note_says_that_pinned_rules_hide_the_threshold():
+    start = rulegen.parse("PINNED IF score >= 8 THEN y = refer\nIF x > 1 THEN score += 1")
+    with pytest.warns(UserWarning, match="take every row that reaches the threshold"):
+        rulegen.learn(risks(), method="points", start=start)
+
+
+def test_a_referral_has_no_confidence_and_takes_no_probability_from_the_classes():
+    table = risks()
+    rules = points(table, start=rulegen.parse("PINNED IF noise > 1.5 THEN y = refer"))
+    found = rules.predict(table, probability="good")
+    is_referred = found["prediction"] == "refer"
+    assert is_referred.any() and (found["confidence"].is_null() == is_referred).all()
+    scored = found.filter(~is_referred)
+    assert (scored["probability"] + scored["probability_good"]).to_list() == pytest.approx(
+        [1] * scored.height
+    )
+    usages = rulegen.check(rules, data=table).usage.rules
+    assert [usage.accuracy for usage in usages if usage.outcome == "refer"] == [None]
+
+
+def test_a_score_cannot_be_turned_to_the_other_class():
+    with pytest.raises(rulegen.RulegenError, match="'score' is about 'bad'"):
+        rulegen.revise(points(risks()), risks(seed=1), positive="good")
