@@ -250,7 +250,23 @@ class _Change:
 
     def of_result(self, positive: str | None) -> Signs:
         goal = str(self._plan.goal)
-        return self._of(Name(goal)) if positive is None else self._of_test(Among(goal, (positive,)))
+        if positive is None:
+            return self._of(Name(goal))
+        signs = self._of_test(Among(goal, (positive,)))
+        for name in self._plan.steps[goal].uses if signs == _EITHER else ():
+            if name in self._dependents and isinstance(self._plan.steps.get(name), Sum):
+                signs &= self._through(name, positive)
+        return signs
+
+    def _through(self, total: str, positive: str) -> Signs:
+        """In two moves: the input's while the sum is held, and then the sum's.
+
+        That sees how the rules on a sum lie to each other, as a range of scores beside a threshold.
+        """
+        rest, never_negative = as_input(self._plan, total), self._never_negative
+        direct = _Change(rest, self._name, *self._ends, never_negative).of_result(positive)
+        ways = directions(rest, total, positive, never_negative)
+        return direct | _times(self._of(Name(total)), ways)
 
     def _of_test(self, held: Predicate) -> Signs:
         """1 if it may become true, and -1 if it may become false."""
@@ -296,11 +312,16 @@ class _Change:
         """A rule that becomes true takes its records from the later rules."""
         has_default = bool(step.branches) and step.branches[-1].when is ALWAYS
         worths, signs = worths[: len(step.branches) + (not has_default)], _STILL
+        idle = {n for n, branch in enumerate(step.branches) if self._never_holds(branch.when)}
         for place, branch in enumerate(step.branches):
             if turning := self._of_test(branch.when):
-                gains = _union(_sign_of(worths[place] - later) for later in worths[place + 1 :])
-                signs |= _times(turning, gains)
+                later = (worths[n] for n in range(place + 1, len(worths)) if n not in idle)
+                signs |= _times(turning, _union(_sign_of(worths[place] - w) for w in later))
         return signs
+
+    def _never_holds(self, held: Predicate) -> bool:
+        is_tested = self._name in names_of(held) and self._is_plain(held)
+        return is_tested and all(end is NEVER for end in self._at_ends(held))
 
     def _of(self, formula: Formula | str) -> Signs:
         if self._dependents.isdisjoint(names_used(formula)):

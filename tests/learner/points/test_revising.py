@@ -141,3 +141,14 @@ def test_a_referral_has_no_confidence_and_takes_no_probability_from_the_classes(
 def test_a_score_cannot_be_turned_to_the_other_class():
     with pytest.raises(rulegen.RulegenError, match="'score' is about 'bad'"):
         rulegen.revise(points(risks()), risks(seed=1), positive="good")
+
+
+@pytest.mark.parametrize(("least", "is_broken"), [(12, False), (20, False), (5, True)])
+def test_a_referred_range_breaks_a_direction_only_beyond_the_threshold(least, is_broken):
+    lines = "\n".join(f"IF x{n} > 1 THEN score += {n}" for n in range(1, 9))
+    rules = rulegen.parse(
+        f"LEARNED method points, positive bad, monotone {{x4: up}}\n{lines}\n"
+        "PINNED IF 8 <= score < 12 THEN y = refer\n"
+        f"IF score >= {least} THEN y = bad\nDEFAULT y = good"
+    )
+    assert ("broken-limit" in {found.code for found in rulegen.check(rules).findings}) == is_broken
