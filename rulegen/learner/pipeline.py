@@ -11,7 +11,7 @@ import numpy as np
 
 from rulegen.data.encoded import EncodedTable, is_blank, table_hash
 from rulegen.engine.metrics.aim import Aim
-from rulegen.engine.metrics.brackets import measure_brackets
+from rulegen.engine.metrics.brackets import measure_brackets, measure_inputs
 from rulegen.engine.metrics.evaluation import Evaluator, evaluate
 from rulegen.engine.metrics.figures import Evaluation
 from rulegen.engine.metrics.quantities import QuantityEvaluation
@@ -173,7 +173,9 @@ def record_options(base: RuleBase, task: Task) -> RuleBase:
     spelt = {name: spell(getattr(task.options, name)) for name in options_naming("classes")}
     options = replace(task.options, **spelt)
     base = open_categories(base, task.start.closed_sets if task.start else ())
-    return with_record(base, options, own.table.height, table_hash(base, own.table))
+    base = with_record(base, options, own.table.height, table_hash(base, own.table))
+    # Only now does the file say which numbers are codes, and so lie outside the ranges.
+    return measure_inputs(base, task.table) if options.special else base
 
 
 def _fit(

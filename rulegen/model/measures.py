@@ -48,7 +48,7 @@ class Measures:
     validation: float | None = None  # the accuracy on the rows that pruned the rule
     smoothed: float | None = None  # (correct + 1) / (matched + 2)
     positive: int | None = None  # on a line of a card: the matched rows of the positive class
-    # What the decided rows weigh by class, where rows have weights. The mean row weighs 1.
+    # Where rows have weights: the decided rows, shared among the classes by weight.
     weights: tuple[tuple[str, float], ...] = ()
 
     def __post_init__(self) -> None:

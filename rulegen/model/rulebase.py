@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from graphlib import TopologicalSorter
@@ -133,6 +134,15 @@ class RuleBase:
     def learned(self) -> Mapping[str, Setting]:
         """What the LEARNED statement records, if there is one."""
         return next((s.settings for s in self.statements if isinstance(s, Learned)), {})
+
+    def special_codes(self, name: str) -> list[float]:
+        """The numbers of an input that the LEARNED statement records as codes, and no amounts."""
+        by_name, codes = self.learned.get("special"), []
+        listed = by_name.get(name, ()) if isinstance(by_name, Mapping) else ()
+        for text in listed if isinstance(listed, tuple) else [listed]:
+            with suppress(ValueError):  # only learning refuses a faulty record
+                codes.append(float(str(text)))
+        return codes
 
     @cached_property
     def lists(self) -> dict[str, RuleList]:

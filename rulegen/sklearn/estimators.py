@@ -139,13 +139,6 @@ class RuleClassifier(ClassifierMixin, RuleEstimator, learning_parameters(for_cla
             )
         labels = pl.Series(target, names, pl.Enum(names)).gather(codes)
         self._learn(features, labels, sample_weight, case={target: "exact"})
-        self._weighted_shares: tuple[RuleSet, Any] | None = None
-        if "weight" in self.rules_.base.learned:  # the brackets count rows, and not their weight
-            weights = np.asarray(sample_weight, np.float64)
-            totals = np.zeros((len(self._outcomes()), len(names)))
-            np.add.at(totals, (self._deciders(X)[0], codes), weights / weights.mean())
-            totals += 2 / len(names)  # smoothed, as a rule's confidence is
-            self._weighted_shares = self.rules_, totals / totals.sum(axis=1, keepdims=True)
         return self
 
     def predict(self, X: Any) -> NDArray[Any]:
@@ -166,8 +159,6 @@ class RuleClassifier(ClassifierMixin, RuleEstimator, learning_parameters(for_cla
         ):
             measures = trusted_measures(decider, self.rules_.base.lets)
             row[:] = (measures and measures.probabilities(str(decider.outcome), names)) or row
-        if self._weighted_shares and self._weighted_shares[0] is self.rules_:
-            by_decider = self._weighted_shares[1]
         card = scorecard(self.rules_.base) if len(names) == 2 else None
         deciders, scored = self._deciders(X, names[1] if card and card.probability else None)
         shares: NDArray[Any] = by_decider[deciders]

@@ -174,9 +174,7 @@ def _measure(base: RuleBase, cells: Cells, options: LearnOptions) -> RuleBase:
         if has_classes and is_weighted and name == base.goal:
             scaled[name] = _scale_weights(target, step.branches, rows, weights, options)
             if options.weight:
-                mean = sum(found.total() for found in weights.decided) / total
-                decided = [Counter({c: n / mean for c, n in by.items()}) for by in weights.decided]
-                scaled[name] = replace(scaled[name], decided=decided)
+                scaled[name] = replace(scaled[name], decided=weights.decided)
         base = with_brackets(base, {name: rows.counts(step)}, scaled)
     # The sample's scores, in which rare classes are too many, would pass for the frame's.
     return with_missing_rates(with_score_ranges(base, {}), missing, total)

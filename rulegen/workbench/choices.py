@@ -126,6 +126,15 @@ class Form:
         return tuple(n for n, found in self.reports.items() if not found.kind and n != self.target)
 
     @property
+    def notices(self) -> tuple[str, ...]:
+        """Those of reading the table. A column with another role is no input, so it cannot leak."""
+        if self.read is None:
+            return ()
+        roles = {self.value(name) for name in options_naming("a role")}
+        aside = sorted(column.name for column in self.read.inputs if column.name in roles)
+        return _read(self.dataset, self._reading, self.target, (*self.unreadable, *aside)).notices
+
+    @property
     def method(self) -> str:
         chosen = self.value("method")
         if not self.classes:
@@ -165,8 +174,8 @@ class Form:
         if self.refusal:
             raise RulegenError(self.refusal)
         keywords = _nest(self.controls)
-        for name, value in keywords.items():
-            OPTIONS[name].check(f"“{label_of(name)}”", value)
+        for control in self.controls:
+            _check_control(control)
         aim = self.value("aim") if self.classes else ""
         if aim in BOUNDS:
             label, share = self.bound(aim)
@@ -335,6 +344,20 @@ def _flatten(path: Path, value: Any) -> Iterator[tuple[Path, str]]:
         yield path, value if isinstance(value, str) else _join(value)
 
 
+def _check_control(control: Control) -> None:
+    """A refusal shows what was typed, and not the option that is built from it."""
+    for name, value in _nest([control]).items():
+        check = OPTIONS[name].check
+        try:
+            check(name, value)
+        except RulegenError:
+            keys = " for ".join(map(repr, control.path[1:]))
+            subject, expected = f"“{control.label}”{keys and f' of {keys}'}", check.expected
+            if name == "cost":
+                subject, expected = f"“{control.label}” of taking {keys}", "a number, 0 or more"
+            raise RulegenError(f"{subject} must be {expected}, not {control.value!r}") from None
+
+
 def _nest(controls: Iterable[Control]) -> dict[str, Any]:
     """The values that are set, as keywords."""
     keywords: dict[str, Any] = {}
@@ -383,6 +406,6 @@ def _describe(dataset: Dataset, reading: str) -> "list[ColumnReport]":
     return describe_columns(dataset.cells, **_reading_keywords(dataset, reading))
 
 
-@lru_cache(1)
+@lru_cache(2)
 def _read(dataset: Dataset, reading: str, target: str, ignore: Path) -> "TrainingTable":
     return read_for_learning(dataset.cells, target, ignore, **_reading_keywords(dataset, reading))

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 from rulegen.analysis.consult.answers import AskBack
 from rulegen.api.consulting import consult
 from rulegen.api.ruleset import RuleSet
+from rulegen.plan.scorecard import scorecard
 from rulegen.workbench.panels import render
 
 
@@ -37,6 +38,7 @@ def dialogue_panel(rules: RuleSet | None, dialogue: Dialogue) -> dict[str, Any]:
     html = render(
         "dialogue.html",
         base=rules.base,
+        card=scorecard(rules.base),
         consultation=consultation,
         question=consultation.question,
         in_use=in_use,

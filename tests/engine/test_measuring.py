@@ -86,21 +86,18 @@ def sampled(classes):
 
 
 def assert_weighted_shares(rules, table):
-    weights, classes = table["w"] / table["w"].mean(), table["y"].unique()
+    classes = table["y"].unique()
     for label in classes:
         found = rules.predict(table, probability=label)
         for rule in found["rule"].unique():
             is_decided = found["rule"] == rule
-            own, total = (
-                weights.filter(is_decided & (table["y"] == label)),
-                weights.filter(is_decided),
-            )
-            row = found.filter(is_decided).row(0, named=True)
+            decided, row = table.filter(is_decided), found.filter(is_decided).row(0, named=True)
+            rows = decided.height * decided.filter(y=label)["w"].sum() / decided["w"].sum()
             if row["prediction"] == label:
-                share = (own.sum() + 1) / (total.sum() + 2)
+                share = (rows + 1) / (decided.height + 2)
                 assert row["confidence"] == pytest.approx(share, abs=1e-3)
             else:
-                share = (own.sum() + 1 / (len(classes) - 1)) / (total.sum() + 2)
+                share = (rows + 1 / (len(classes) - 1)) / (decided.height + 2)
             if rules.base.learned.get("method") != "points":
                 assert row[found.columns[-1]] == pytest.approx(share, abs=1e-3)
 
@@ -128,6 +125,21 @@ def test_confidences_follow_the_weights_of_rows_and_not_the_aim(classes, options
     later = table.with_columns(pl.col("w") ** 2)
     for maintain in (rulegen.refresh, rulegen.revise, rulegen.prune)[: 3 - ("method" in options)]:
         assert_weighted_shares(maintain(rules, later), later)
+
+
+@pytest.mark.filterwarnings("ignore::rulegen.LearningWarning", "ignore::rulegen.MaintenanceNotice")
+def test_a_confidence_does_not_depend_on_the_weights_of_other_rules_rows():
+    table = pl.DataFrame(
+        {
+            "a": [*"ppppqqqq"],
+            "b": [*"uuvvuuvv"],
+            "y": [*"ny" * 4],
+            "n": [2, 40, 3, 53, 900, 50, 800, 49],
+        }
+    )
+    rules = rulegen.learn(table, "y", weight="n")
+    for found in (rules, rulegen.refresh(rules, table)):
+        assert found.decide({"a": "p"}).confidence == pytest.approx((4 * 93 / 98 + 1) / 6, abs=1e-3)
 
 
 def test_an_aim_alone_writes_no_weights():
@@ -290,6 +302,23 @@ def test_a_table_in_other_units_is_noticed_though_zeros_stood_for_blanks():
         rules.predict({"glucose": [65.0, 100.0]})
     with pytest.warns(RangeWarning, match="100% of the values of 'glucose' lie below .* 70 to 200"):
         rules.predict({"glucose": glucose / 18})
+
+
+@pytest.mark.filterwarnings(
+    "ignore::rulegen.LearningWarning", "ignore:.*gives away", "ignore::rulegen.MaintenanceNotice"
+)
+@pytest.mark.parametrize("method", ["pooled", "points"])
+def test_a_special_code_lies_outside_the_range_and_is_no_surprise(method):
+    years = np.r_[np.arange(400) % 41, [-999] * 200]
+    table = pl.DataFrame({"years": years, "y": np.where(years > 20, "p", "q")})
+    rules = rulegen.learn(table, "y", method=method, special={"years": [-999]})
+    for found in (rules, rulegen.refresh(rules, table)):
+        assert "[low 0, high 40]" in str(found)
+    with warnings.catch_warnings(action="error"):
+        rules.predict(table)
+    consultation = rulegen.consult(rules)
+    consultation.answer("-999")
+    assert consultation.answers == [("years", -999)]
 
 
 def test_a_range_with_long_fractions_is_rounded_outwards():

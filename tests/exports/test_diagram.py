@@ -59,3 +59,8 @@ def test_the_command_replaces_its_own_picture_and_cannot_verify_it(files, capsys
     command = ["export", str(files()[0]), "--to", "svg", "-o", "flow.svg"]
     assert [main(command), main(command), main([*command, "--verify"])] == [0, 0, 2]
     assert "svg" in capsys.readouterr().err
+
+
+def test_no_points_have_no_sign():
+    picture = rulegen.export(rulegen.parse("IF a > 1 THEN score -= 0"), "svg")
+    assert ">0<" in picture

@@ -255,6 +255,21 @@ def test_several_results_need_no_goal(connect, files):
     assert table(shown["rows"])[0][:4] == ["4", "Low income none", "south", "low high"]
 
 
+def test_a_score_that_is_not_final_counts_no_blank_for_what_was_not_asked(connect, files):
+    text = (
+        "OUTPUT score: number  OUTPUT probability: number\n"
+        "IF a > 1 THEN score += 20  IF b > 1 THEN score += 7  IF b IS MISSING THEN score += 3\n"
+        "LET probability = 1 / (1 + exp(-(score - 10) / 7))\n"
+        "IF score >= 10 THEN risk = high  DEFAULT risk = low"
+    )
+    answer = connect(files()[0])("consult", text=text, answers=[["a", 2]], reply=None)
+    shown = Html(answer["html"]).text
+    assert "score is between 20 and 27" in shown
+    assert "probability between 80.7% and 91.9%" in shown
+    assert "adds 20" in shown
+    assert "adds 3" not in shown
+
+
 def test_a_consultation_outlasts_bad_answers_and_edits(connect, files):
     post = connect(files()[0])
 

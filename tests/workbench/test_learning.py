@@ -43,6 +43,21 @@ def test_the_form_shows_how_each_column_was_read(connect, files):
     assert "(“Read as: number” in the settings of 'id' keeps it)" in form.text
 
 
+def test_a_column_chosen_as_the_weight_is_no_leak(connect, files):
+    rows = "x,w,y\n" + "".join(f"{n % 7},{1 + n % 2 * 4},{'pq'[n % 2]}\n" for n in range(200))
+    post = connect("new.rules", files(rows=rows)[1])
+    assert "gives away" in form_of(post).text
+    assert "gives away" not in form_of(post, {"weight": "w"}).text
+
+
+def test_a_bad_cost_is_refused_as_it_was_typed(connect, files):
+    rows = "x,y\n" + "".join(f"{n % 7},{'pq'[n % 2]}\n" for n in range(60))
+    refusal = learn(connect("new.rules", files(rows=rows)[1]), {"cost/p/q": "-1"}, status=422)
+    assert "“Cost” of taking 'p' for 'q' must be a number, 0 or more, not '-1'" in [
+        *refusal.values()
+    ]
+
+
 @pytest.mark.filterwarnings("ignore::rulegen.LearningWarning")
 def test_a_column_that_cannot_be_read_is_left_out_until_it_is_put_right(connect, files):
     rows = "x,dose,y\n" + "".join(f"{n % 4},{n / 2 or 'lost'},{n % 4 > 1}\n" for n in range(60))

@@ -1,7 +1,7 @@
 """Reading what a person types. Unlike a cell of a table, a doubtful answer can be asked back."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from datetime import date
 from typing import Any, Literal, NoReturn, TypeAlias
 
@@ -69,10 +69,12 @@ def read_answer(
     confirmed: bool,
     example: str | None = None,
     usual: tuple[float, float] | None = None,
+    codes: Container[float] = (),
 ) -> Value | None:
     """A `confirmed` reply is taken as a cell would be, however doubtful.
 
     `example` is a good answer, and `usual` the range that the file records for a number.
+    The special `codes` lie outside that range, and are not doubted.
     """
     if is_absent(reply):
         return None
@@ -85,6 +87,8 @@ def read_answer(
         _refuse(column, reply, example)
     if not (value is None or is_known(value, column)):
         _refuse(column, reply, example)
+    if value in codes:
+        return value
     if text is not None and not confirmed and (why := _why_unlikely(column, value, usual)):
         raise AskBack(f"{why}. Do you mean it?", ((f"{text}, just as typed", text),))
     return value

@@ -186,9 +186,9 @@ class Consultation:
         is_own_word = isinstance(value, str) and not question.offers(value)
         if is_own_word and (folded(value) == UNKNOWN or (says_unknown(value) and not confirmed)):
             value = None
-        column = self._plan.inputs[question.name]
+        column, codes = self._plan.inputs[question.name], self._base.special_codes(question.name)
         self._given[question.name] = read_answer(
-            column, value, confirmed, question.example, question.usual
+            column, value, confirmed, question.example, question.usual, codes
         )
         self._resume([*self._answers, question.name])
 

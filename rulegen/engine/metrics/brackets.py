@@ -18,7 +18,7 @@ from rulegen.engine.metrics.counts import (
     totals,
 )
 from rulegen.engine.table.running import runs
-from rulegen.engine.table.unfamiliar import usual_range
+from rulegen.engine.table.unfamiliar import usual_range, without_codes
 from rulegen.model.measures import PLACES, Measures, smoothed
 from rulegen.model.rulebase import RuleBase
 from rulegen.model.stamps import stamp_of_sum, stamps
@@ -33,7 +33,7 @@ from rulegen.model.statements import (
 from rulegen.plan.lowering import lower_rules
 from rulegen.plan.scorecard import scorecard
 
-_WEIGHT_PLACES = 3  # where the mean row weighs 1
+_WEIGHT_PLACES = 3  # of a row
 
 
 def measure_brackets(
@@ -53,12 +53,16 @@ def measure_brackets(
         if card and card.score in run.plan.steps:
             scores[card.score] = np.r_[scores.get(card.score, []), run.values(card.score)]
     rows, weight = map(totals, zip(*parts, strict=True))
-    base = with_score_ranges(base, scores)
+    return measure_inputs(with_brackets(with_score_ranges(base, scores), rows, weight), table)
+
+
+def measure_inputs(base: RuleBase, table: EncodedTable) -> RuleBase:
+    """The rule base with the share of blanks and the range of each declared input."""
     declared = {name: table.values[name] for name in base.declarations if name in table.values}
     missing = {name: np.count_nonzero(is_blank(cells)) for name, cells in declared.items()}
     numbers = (name for name in declared if base.columns[name].kind == "number")
-    ranges = {name: usual_range(declared[name]) for name in numbers}
-    return with_missing_rates(with_brackets(base, rows, weight), missing, table.height, ranges)
+    ranges = {name: usual_range(without_codes(base, name, declared[name])) for name in numbers}
+    return with_missing_rates(base, missing, table.height, ranges)
 
 
 def with_brackets(
@@ -66,8 +70,8 @@ def with_brackets(
 ) -> RuleBase:
     """The rule base with new brackets for the steps that were counted.
 
-    `weights` are on a scale where the mean row weighs 1. Those of an aim, which must not move a
-    confidence, come without `decided`.
+    In `weights`, `matched` and `correct` are on a scale where the mean row weighs 1. `decided` has
+    the rows' own weights, at any scale, or is left out: an aim must not move a confidence.
     """
     brackets = {name: _brackets(base, name, rows[name], (weights or {}).get(name)) for name in rows}
     if (card := scorecard(base)) and card.score in rows:
@@ -171,7 +175,8 @@ def _brackets(base: RuleBase, name: str, rows: Counts, weight: Counts | None) ->
             classes = ()
         counts = Measures(None, matched, correct, by_label.total(), classes, stamp)
         if weight and weight.decided:
-            counts = replace(counts, weights=_by_class(weight.decided[place], labels))
+            by_weight = _share_rows(by_label.total(), weight.decided[place], labels)
+            counts = replace(counts, weights=by_weight)
         if weight:
             share = smoothed(weight.correct[place], weight.matched[place])
             yield counts.with_merit("weighted", share)
@@ -179,8 +184,11 @@ def _brackets(base: RuleBase, name: str, rows: Counts, weight: Counts | None) ->
             yield counts.with_merit("smoothed", smoothed(correct, matched))
 
 
-def _by_class(weight: Counter[str | None], labels: list[str]) -> tuple[tuple[str, float], ...]:
-    """Rows of no known class are kept together, as they count against the rule."""
+def _share_rows(
+    rows: int, weight: Counter[str | None], labels: list[str]
+) -> tuple[tuple[str, float], ...]:
+    """So many rows, shared among the classes by weight. A light row is still evidence."""
     found = {label: weight[label] for label in labels}
     found[OTHER_LABELS] = sum(part for label, part in weight.items() if label not in labels)
-    return tuple((label, round(float(n), _WEIGHT_PLACES)) for label, n in found.items() if n)
+    shares = ((label, float(part / weight.total())) for label, part in found.items() if part)
+    return tuple((label, round(share * rows, _WEIGHT_PLACES)) for label, share in shares)

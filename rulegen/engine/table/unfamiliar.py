@@ -30,6 +30,12 @@ class RangeWarning(UserWarning):
     """Many of a table's numbers lie outside the range that the rules were measured on."""
 
 
+def without_codes(base: RuleBase, name: str, numbers: NDArray[Any]) -> NDArray[Any]:
+    """An input's numbers but for its special codes, which have no place in a range."""
+    codes = base.special_codes(name)
+    return numbers[~np.isin(numbers, codes)] if codes else numbers
+
+
 def usual_range(numbers: NDArray[Any]) -> tuple[float, float] | None:
     """The least and the greatest but for strays, such as zeros that stand for blanks."""
     known = np.sort(numbers)
@@ -55,6 +61,7 @@ class Outliers:
     """Counts the numbers outside their recorded ranges, over any number of batches."""
 
     def __init__(self, base: RuleBase) -> None:
+        self._base = base
         self._ranges = {
             name: (d.low, d.high)
             for name, d in base.declarations.items()
@@ -67,7 +74,7 @@ class Outliers:
             low, high = self._ranges[name]
             # Of a long batch, evenly spaced rows tell the share well enough.
             step = table.height // _ROWS_SAMPLED + 1 | 1
-            numbers = table.values[name][::step]
+            numbers = without_codes(self._base, name, table.values[name][::step])
             self._known[name] += step * int(np.count_nonzero(numbers == numbers))
             self._below[name] += step * int(np.count_nonzero(numbers < low))
             self._above[name] += step * int(np.count_nonzero(numbers > high))

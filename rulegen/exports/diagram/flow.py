@@ -188,6 +188,8 @@ def outcome_text(decider: Rule | Default) -> str:
         return outcome
     if decider.sign == "=":
         return format_formula(outcome)
+    if outcome == 0:
+        return "0"
     if isinstance(outcome, float):
         return f"{'+' if adds == (outcome >= 0) else '−'}{format_formula(abs(outcome))}"
     return f"{'+' if adds else '−'} ({format_formula(outcome)})"
