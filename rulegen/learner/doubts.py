@@ -145,6 +145,8 @@ def _why_no_rule_can_help(task: Task) -> str | None:
         return "no column is left to learn from"
     if task.options.max_rules == 0:
         return "--max-rules is 0"
+    if task.options.min_matched > task.table.height:
+        return f"--min-matched is more than the {task.table.height:,} rows of the table"
     if np.ptp(task.table.values[task.target.name]) == 0:
         return f"all the rows left have one {'value' if task.is_quantity else 'class'}"
     if all(len(np.unique(task.table.values[column.name])) == 1 for column in task.inputs):

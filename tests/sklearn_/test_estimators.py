@@ -84,6 +84,7 @@ def test_features_may_be_named_like_the_label_or_the_weights():
     assert RuleClassifier().fit(X, y, np.full(len(y), 0.5)).score(X, y) > 0.98
 
 
+@pytest.mark.filterwarnings("ignore:there is only a default")
 def test_pipeline_grid_search_and_pickle():
     X, y = loans()
     X = pd.get_dummies(X.drop(columns="opened"))
