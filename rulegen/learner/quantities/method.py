@@ -12,7 +12,7 @@ from rulegen.data.encoded import EncodedTable, is_blank
 from rulegen.learner.codes import split_codes
 from rulegen.learner.holdout import groups_of
 from rulegen.learner.quantities.prices import Prices
-from rulegen.learner.quantities.search import LEAST_NOISE, Limits, Search
+from rulegen.learner.quantities.search import LEAST_NOISE, STEP_RIDGE, Limits, Search, ridge_scale
 from rulegen.learner.quantities.terms import Rows, Span, Term, span_of
 from rulegen.learner.quantities.writing import Line, round_knots, sum_name, unit_rule, write_rules
 from rulegen.learner.start import names_of
@@ -273,8 +273,13 @@ def _write_sum(
         spread = width * math.sqrt(max(square - total * total / weight, 0))
         amount = _round_to(coefficient * deviation / width, unit / width)
         if term.old_rule is not None:  # its number stays if it is within a standard error
-            old = abs(split_factor(old_rules[term.old_rule].outcome)[0])
-            amount = old if abs(amount - old) * spread < error + unit * spread / width else amount
+            factor, slope = split_factor(old_rules[term.old_rule].outcome)
+            old = abs(factor)
+            # Learning pulls a step towards 0, and that is no reason to change it now.
+            pull = 0.0 if slope else STEP_RIDGE * ridge_scale((error / deviation) ** 2, weight)
+            least = amount * spread**2 / (spread**2 + pull * width**2 or 1)
+            off = max(least - old, old - amount)
+            amount = old if off * spread < error + unit * spread / width else amount
         if amount:
             lines.append(Line(term, amount, abs(amount) * spread))
             totals += amount * width * (values / rows.roots.clip(1e-30)).astype(float)

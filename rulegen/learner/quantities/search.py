@@ -213,13 +213,17 @@ class Search:
         self, terms: Sequence[Term], products: Array, targets: Array, prices: Array, noise: float
     ) -> Pool:
         ridges = np.where([t.tests != () and not t.slope for t in terms], STEP_RIDGE, SLOPE_RIDGE)
-        ridges *= (noise + LEAST_NOISE / 10) * min(self._weight / FULL_RIDGE_ROWS, 1)
+        ridges *= ridge_scale(noise, self._weight)
         ridges[0] = 0
         squares = products.diagonal()
         least_own = LEAST_OWN * (squares - products[0] ** 2 / self._weight) + ridges
         least_own += 1e-4 * squares  # well above the error of single precision
         signs = np.array(list(map(self._sign, terms)))
         return Pool(products + np.diag(ridges), targets, prices, signs, least_own)
+
+
+def ridge_scale(noise: float, weight: float) -> float:
+    return (noise + LEAST_NOISE / 10) * min(weight / FULL_RIDGE_ROWS, 1)
 
 
 def _normal_equations(rows: Rows, terms: Sequence[Term]) -> tuple[Array, Array]:

@@ -446,3 +446,10 @@ def test_a_blank_and_a_wild_label_are_each_noted_once(command, tmp_path, name):
 
 def test_evaluate_says_that_full_adds_nothing(command, tmp_path):
     assert "--full adds nothing" in command("evaluate", *untidy(tmp_path, 1), "--full")[2]
+
+
+def test_revising_on_the_same_rows_does_not_inflate_a_step():
+    table = straight(100, noise=8).with_columns(rare=np.arange(100) < 8)
+    table = table.with_columns(y=pl.col("y") + 30 * pl.col("rare"))
+    old = rulegen.learn(table, "y", only=["rare"])
+    assert len(old.base.rules) == 1 and rulegen.revise(old, table) == old
