@@ -15,7 +15,7 @@ from rulegen.analysis.check.findings import record_text, rules_text
 from rulegen.analysis.monotone import Reversal, as_input, directions, find_reversal, given_value
 from rulegen.engine.record.facts import value_text
 from rulegen.model.conditions import names_in, size
-from rulegen.model.formulas import Formula, names_used
+from rulegen.model.formulas import Formula, names_used, split_factor
 from rulegen.model.options import BOUNDS, LearnOptions, recorded_options
 from rulegen.model.rulebase import RuleBase
 from rulegen.model.statements import Rule
@@ -127,7 +127,7 @@ class _File:
 
     def sizes(self) -> Iterator[BrokenLimit]:
         options = self._options
-        active = [rule for rule in self._sized if not (self._score and rule.value == 0)]
+        active = [rule for rule in self._sized if not (self._score and _adds_nothing(rule))]
         if options.max_rules is not None and len(active) > options.max_rules:
             complaint = f"{len(active):,}, where at most {options.max_rules:,} are allowed"
             yield from _blame("max_rules", active, complaint, "makes", "make")
@@ -344,6 +344,12 @@ class _File:
     def _is_code(self, test: Atom) -> bool:
         codes = self._options.special.get(test.name, ()) if isinstance(test, Among) else ()
         return isinstance(test, Among) and set(codes).issuperset(test.values)
+
+
+def _adds_nothing(rule: Branch) -> bool:
+    assert isinstance(rule.source, Rule)
+    amount = rule.source.outcome
+    return rule.value == 0 or (not isinstance(amount, str) and split_factor(amount)[0] == 0)
 
 
 def _blame(

@@ -1,5 +1,6 @@
 """A rule file to begin from: its formulas become columns, and its pinned rules stay."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -9,6 +10,7 @@ from rulegen.model.columns import Column
 from rulegen.model.conditions import names_in
 from rulegen.model.formulas import names_used
 from rulegen.model.rulebase import RuleBase
+from rulegen.model.stamps import trusted_measures
 from rulegen.model.statements import Declaration, Default, Let, Rule, Statement, conclusions
 from rulegen.plan.scorecard import Scorecard, scorecard
 
@@ -53,6 +55,11 @@ class Start:
     @cached_property
     def pinned_points(self) -> tuple[Rule, ...]:
         return self._pinned_for(self.score)
+
+    @cached_property
+    def own_lines(self) -> tuple[Rule, ...]:
+        """The revisable rules that stay, whatever their number becomes."""
+        return tuple(rule for rule in self.revisable if is_own_line(rule, self.base))
 
     @cached_property
     def closed_sets(self) -> set[str]:
@@ -170,6 +177,15 @@ def find_sources(base: RuleBase, names: Iterable[str]) -> set[str]:
     used = set(names)
     used.update(name for found in base.lists_behind(used) for name in found.uses)
     return used - base.lists.keys()
+
+
+def is_own_line(rule: Rule, base: RuleBase) -> bool:
+    """Whether the rule adds to a quantity, and a person wrote or edited it.
+
+    A bracket alone does not tell, since revising gives one to every rule.
+    """
+    is_learned = re.fullmatch("p[0-9]+", rule.name or "") and trusted_measures(rule, base.lets)
+    return base.columns[base.goal].is_numeric and not is_learned
 
 
 def names_of(rule: Rule) -> tuple[str, ...]:

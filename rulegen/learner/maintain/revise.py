@@ -42,7 +42,7 @@ from rulegen.learner.maintain.summary import Revision, Trial, compare_rules, not
 from rulegen.learner.objective import is_weighted
 from rulegen.learner.pipeline import learn_rules, learn_sum
 from rulegen.learner.quantities.writing import keep_above_zero
-from rulegen.learner.start import Start, defined_by, find_sources, names_of
+from rulegen.learner.start import Start, defined_by, find_sources, is_own_line, names_of
 from rulegen.learner.steering.narrowing import add_steps, find_evasions, steer_task
 from rulegen.learner.task import Task, no_progress
 from rulegen.model.conditions import Condition, each_name_test, values_in
@@ -89,6 +89,11 @@ class Reviser:
         changed = [was[key][0] for key in was if key in now and was[key][1] != now[key][1]]
         is_list, default = not self._adds_points, new.lists[new.goal].default
         notices = [*self.notices, *note_lost_classes(task, base, new)]
+        if new.floored_sum and not base.floored_sum:
+            notices.append(
+                f"the lines could add up to less than 0, so they now add to {new.floored_sum!r}, "
+                f"and {new.goal!r} is that or 0"
+            )
         deciders: list[Statement] = [*goal_statements(base, Rule), *goal_statements(base, Default)]
         others = {name for decider in deciders for name in defined_by(decider)} - {base.goal}
         if is_list and added and others:
@@ -317,11 +322,13 @@ def _by_identity(base: RuleBase) -> dict[Hashable, tuple[str, Statement]]:
     )
     threshold = goal_lines(base)[card.place].place if card and card.probability else None
     for place, (s, named) in enumerate(zip(base.statements, _name_every_rule(base), strict=True)):
+        if isinstance(s, Rule | Default) and s.concludes == base.floored_sum:
+            s = replace(s, concludes=base.goal)  # a new floor changes no line
         if isinstance(s, Let):
             found[Let, s.name] = s.name, s
-        elif isinstance(s, Default):
+        elif isinstance(s, Default) and isinstance(named, Default):
             found[Default, s.concludes] = (
-                f"{DEFAULT_LABEL} {s.concludes}",
+                f"{DEFAULT_LABEL} {named.concludes}",
                 replace(s, measures=None),
             )
         elif isinstance(s, Rule) and isinstance(named, Rule):
@@ -513,7 +520,7 @@ def _match_points(base: RuleBase, old: Sequence[Line], fitted: Sequence[Rule]) -
     for rule, place in waiting:
         if is_card and lines and not rule.also:  # a line for 0 points would overlap the bands
             _leave_remarks(rule, rule.reason not in given, lines)
-        elif rule.comments or rule.also or rule.reason not in given:
+        elif rule.comments or rule.also or rule.reason not in given or is_own_line(rule, base):
             slope = split_factor(rule.outcome)[1]
             nothing = 0.0 if slope is None else Call("*", (0.0, slope))
             lines.append(Line(replace(rule, outcome=nothing), place))

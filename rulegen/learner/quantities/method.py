@@ -212,6 +212,11 @@ def _fit_terms(task: Task, problem: _Problem, rows: Rows) -> tuple[list[Term], A
         max(LEAST_ROWS, max(LEAST_SHARE, options.min_matched / height) * searched),
         constraints.allows_missing,
         [n for n, scale in enumerate(problem.scales) if scale.column.name in options.special],
+        [
+            n
+            for n, rule in enumerate(_old_rules(task))
+            if task.start and rule in task.start.own_lines
+        ],
     )
     terms, _ = Search(sample, prices, limits).run()
     terms = [round_knots(term, problem.scales, problem.spans) for term in terms]

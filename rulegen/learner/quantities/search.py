@@ -40,6 +40,7 @@ class Limits(NamedTuple):
     least_rows: float  # that a term must reach
     allows_missing: bool
     coded: Sequence[int]  # columns whose special codes pass for blanks; another has the true ones
+    staying: Sequence[int]  # the old rules that need not pay, since a person wrote them
 
 
 class Search:
@@ -103,7 +104,8 @@ class Search:
         return [self._fit.terms[n] for n in shown], self._fit.coefficients[shown]
 
     def _find_price(self, term: Term) -> float:
-        return -math.inf if term in self._hidden else self._prices.price(term)
+        stays = term in self._hidden or term.old_rule in self._limits.staying
+        return -math.inf if stays else self._prices.price(term)
 
     @property
     def _freedom(self) -> float:
@@ -165,7 +167,10 @@ class Search:
     def _find_cancelling(
         self, terms: list[Term], kept: Array, coefficients: Array, products: Array
     ) -> list[int]:
-        """Of each two terms on one input that largely undo or repeat each other, the smaller."""
+        """Of each two terms on one input that largely undo or repeat each other, the one to go.
+
+        That is the smaller, unless a person wrote it.
+        """
         shared = products[np.ix_(kept, kept)]
         shared -= np.outer(shared[0], shared[0]) / shared[0, 0]
         shared *= np.outer(coefficients, coefficients)  # the covariances of what they add
@@ -181,6 +186,8 @@ class Search:
         found, columns = list[int](), self._rows.columns
         for one, other in kept[np.argwhere(is_clash & (ranks[:, None] < ranks))].tolist():
             shares_input = not set(columns(terms[one])).isdisjoint(columns(terms[other]))
+            if terms[one].old_rule in self._limits.staying:
+                one, other = other, one
             if shares_input and other not in found and self._price(terms[one]) > 0:
                 found.append(one)
         return found

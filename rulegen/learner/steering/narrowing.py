@@ -257,8 +257,9 @@ def within_max_inputs(
     if (most := task.options.max_inputs) is None:
         return learn(task)
     start = task.start or Start(NO_START, task.target, adds_points=False)
-    sources, pinned = partial(find_sources, start.base), (*start.pinned, *start.pinned_points)
-    fixed = sources([name for rule in pinned for name in names_of(rule)])
+    sources = partial(find_sources, start.base)
+    staying = (*start.pinned, *start.pinned_points, *start.own_lines)
+    fixed = sources([name for rule in staying for name in names_of(rule)])
     room = max(most - len(fixed), 0)
 
     def narrow_to(names: Sequence[str]) -> Task:

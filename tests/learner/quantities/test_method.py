@@ -453,3 +453,37 @@ def test_revising_on_the_same_rows_does_not_inflate_a_step():
     table = table.with_columns(y=pl.col("y") + 30 * pl.col("rare"))
     old = rulegen.learn(table, "y", only=["rare"])
     assert len(old.base.rules) == 1 and rulegen.revise(old, table) == old
+
+
+@pytest.mark.parametrize(
+    "line", ["RULE mine: IF z0 > 15 THEN y += 4", "IF z0 > 15 THEN y += 2 * (z0 - 15)"]
+)
+@pytest.mark.parametrize("limits", [{}, {"max_rules": 2}, {"monotone": {"z0": "down"}}])
+def test_revising_keeps_a_needless_line_that_a_person_wrote(line, limits):
+    rules = rulegen.parse(f"{rulegen.learn(straight())}\n{line}")
+    for seed in (1, 2):
+        rules, summary = rulegen.revise_with_summary(rules, straight(seed=seed), **limits)
+        assert not summary.removed and split_factor(rules.base.rules[1].outcome)[0] < 0.3
+    assert rulegen.check(rules).ok
+    with pytest.raises(RulegenError, match=r"rule (mine|#2) uses 'z0'"):
+        rulegen.revise(rules, straight(), ignore=["z0"])
+
+
+@pytest.mark.parametrize("limit", ["max_rules", "max_inputs"])
+def test_the_room_under_a_limit_goes_first_to_a_line_that_a_person_wrote(limit):
+    old = rulegen.parse("TARGET y: number DEFAULT y = 100 RULE mine: IF z0 > 15 THEN y += 3")
+    table = straight().with_columns(y=pl.col("y") + 5 * (pl.col("z0") > 15))
+    assert [rule.name for rule in rulegen.revise(old, table, **{limit: 1}).base.rules] == ["mine"]
+
+
+def test_a_slope_of_zero_does_not_count_as_a_rule():
+    lines = "IF x > 1 THEN y += 2 IF x > 3 THEN y += 0 * (x - 3) DEFAULT y = 1"
+    found = rulegen.check(rulegen.parse(f"TARGET y: number LEARNED max_rules 1 {lines}")).findings
+    assert "broken-limit" not in [finding.code for finding in found]
+
+
+def test_a_new_floor_is_no_change_to_the_lines():
+    old = rulegen.parse("TARGET y: number DEFAULT y = 100 IF x IS KNOWN THEN y += 3 * x")
+    new, summary = rulegen.revise_with_summary(old, straight())
+    assert new.base.floored_sum and "now add to 'total'" in str(summary)
+    assert (summary.kept, summary.added, summary.removed, summary.changed) == (1, (), (), ())
