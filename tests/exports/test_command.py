@@ -5,6 +5,7 @@ from hashlib import sha256
 from pathlib import Path
 from xml.etree import ElementTree
 
+import polars as pl
 import pytest
 
 import rulegen
@@ -164,6 +165,19 @@ def test_a_notation_that_sql_refuses_is_pointed_out(capsys):
     Path("rows.csv").write_text(ROWS.replace("3000", '"3,000.50"'))
     assert export("sql", "--verify", "--data", "rows.csv") == 0
     assert "cannot read the notation of 'income'" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("to", ["sql", "python", "json"])
+def test_a_sheets_percentages_are_verified_as_the_rules_read_them(to):
+    rules = rulegen.parse(
+        'INPUT rate: number READ unit "%"\nIF rate > 12 THEN risk = bad\nDEFAULT risk = good'
+    )
+    rates = pl.DataFrame({"id": ["a", "b", "c"], "rate": [0.11, 0.13, None]})
+    rates.write_excel("rates.xlsx", column_formats={"rate": "0%"})
+    found = rulegen.verify(rules, to, "rates.xlsx")
+    assert found.agrees and found.rows == 3
+    assert ("11 for 11%" in " ".join(found.notices)) == (to != "json")
+    assert rulegen.verify(rules, "sql", "rates.xlsx", plain=True).unclean == ("rate",)
 
 
 def test_a_marker_that_plain_sql_takes_for_a_value_is_pointed_out(capsys):

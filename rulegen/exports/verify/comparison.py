@@ -104,10 +104,12 @@ def verify(
         trial.compare(pl.DataFrame(columns), table, is_numbered=True)
         notices, rows = [*cells.origin.notices], table.height
         unclean = tuple(converted) if target.plain else ()
-        if converted and target.to in ("sql", "pmml"):
+        if converted and target.to not in ("json", "yaml"):
+            has_percents = any(base.inputs[name].reading.unit == "%" for name in converted)
+            values = "typed values, such as 11 for 11%" if has_percents else "typed values"
             notices.append(
                 f"the export cannot read the notation of {and_text([*map(repr, converted)])}, so "
-                "it was given typed values: convert them likewise when you load the table"
+                f"it was given {values}: convert them likewise when you load the table"
             )
     for frame in frames:
         trial.compare(frame, bind_inputs(base, frame))

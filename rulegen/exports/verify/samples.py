@@ -138,7 +138,7 @@ def as_stored(
     """A user's rows as they are, and the inputs that had to be converted.
 
     Those are the numbers, dates and times in a notation such as `1,5`, which only the Python
-    export reads.
+    export reads, and the percentages of a sheet, which stores 0.11 for the rules' 11.
     """
     columns, converted = [pl.int_range(table.height, eager=True).alias(number)], []
     headers = find_columns(base.inputs, cells.columns, cells.origin)
@@ -152,6 +152,9 @@ def as_stored(
         is_typed = not target.reads_text(column)
         if is_typed and column.is_boolean:
             stored = _load(column, stored, [*map(column.reader(), stored)])
+        elif column.reading.unit == "%" and "%" in cells.origin.units.get(headers[name], ()):
+            stored = pl.Series(table.values[name], nan_to_null=True)
+            converted.append(name)
         elif column.is_numeric and target.to != "python":
             read = as_temporal(pl.Series(table.values[name], nan_to_null=True), column.kind)
             is_standard = _is_standard(column, stored, is_typed)
