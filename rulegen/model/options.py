@@ -258,7 +258,7 @@ class LearnOptions:
         {},
         _by_name(
             _numbers,
-            "a column and its thresholds, with no separator for thousands, such as debt=500,1000",
+            "a column and numbers, with no separator for thousands, such as debt=500,1000",
         ),
         "steering",
         "COL=X,Y",
