@@ -403,6 +403,9 @@ def _sort_lines(
     if stays.count(False) < 2:
         return proposal
     rules = goal_statements(recount(_splice_list(base, proposal, task), task), Rule)
+    # A validation figure is of other rows, and a new rule sorted by it could lose all of its own.
+    for place, rule in enumerate(rules):
+        stays[place] |= bool(rule.measures and rule.measures.validation is not None)
     order = accuracy_order(rules, stays, same_outcome)
     return proposal._replace(lines=[proposal.lines[place] for place in order])
 

@@ -326,6 +326,15 @@ def test_the_figure_in_the_brackets_falls_down_the_file(aim, word, seed):
 
 
 @pytest.mark.parametrize("seed", range(3))
+def test_new_rules_are_not_sorted_away_among_validation_figures(seed):
+    old, table = rulegen.learn(three_classes(seed), method="textbook"), three_classes(6)
+    new, summary = rulegen.revise_with_summary(old, table, estimate=False)
+    assert summary.added and not summary.moved
+    assert set(summary.added) <= set(new.predict(table)["rule"])
+    assert new.evaluate(table).accuracy > 0.8
+
+
+@pytest.mark.parametrize("seed", range(3))
 def test_under_a_bound_it_falls_among_the_rules_that_flag(seed):
     table = loans(1500, seed, noise=0.15).rename({"risk": "y"})
     old = rulegen.learn(table, min_recall={"bad": 0.7}, cost={"bad": {"good": 2}})
