@@ -32,7 +32,7 @@ def compared(old, new, data=None, **options):
         (A + B + C.replace(", Bern", "").replace("c:", "d:") + END, [("recut", "c", "d")]),
         (A + B.replace("yes", "no") + C + END, [("changed", "b", "b")]),
         (A + B.replace("100", "100 AND age > 30") + C + END, [("changed", "b", "b")]),
-        (A + B.replace("income", "debt") + C + END, [("removed", "b", None), ("added", None, "b")]),
+        (A + B.replace("income", "debt") + C + END, [("changed", "b", "b")]),
         (A + B + C, [("removed", "DEFAULT", None)]),
     ],
 )
@@ -299,3 +299,9 @@ def test_the_example_of_any_other_text_stays_apart_from_those_that_stand_for_tes
 def test_a_result_that_becomes_a_boolean_is_a_difference():
     old = 'OUTPUT y: text DEFAULT y = "True"'
     assert "is a boolean in one file" in compared(old, old.replace("text", "boolean")).verdict
+
+
+@pytest.mark.parametrize(("name", "kinds"), [("r1", ["removed", "added"]), ("audit", ["changed"])])
+def test_in_a_learned_file_only_a_given_name_marks_the_same_rule(name, kinds):
+    old = f"LEARNED method pooled RULE {name}: IF income > 100 THEN y = yes {END}"
+    assert [change.kind for change in compared(old, old.replace("income", "debt")).changes] == kinds

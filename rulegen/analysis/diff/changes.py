@@ -1,5 +1,6 @@
 """Which rule of one file is which of another, and what was changed."""
 
+import re
 from bisect import bisect_left
 from collections import defaultdict, deque
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
@@ -40,6 +41,9 @@ class _Rule:
         held = predicate(rule.condition, base.columns)
         self.wording = frozenset(held.parts if isinstance(held, AllOf) else [held])
         self.name, self.conclusion = rule.name, (rule.outcome, rule.sign)
+        # Learned rules are numbered afresh, so only a name that a person gave marks the same rule.
+        is_numbered = base.learned and re.fullmatch("[rp][0-9]+", rule.name or "")
+        self.given_name = None if is_numbered else rule.name
         self.is_amount = not isinstance(rule.outcome, str)
         self._boxes = plan.lists[name].boxes_of[place] if plan and name in plan.lists else []
 
@@ -58,6 +62,7 @@ _KEYS: list[tuple[ChangeKind | None, Callable[[_Rule], Hashable]]] = [
     (None, lambda rule: (rule.region, rule.conclusion)),
     ("changed", lambda rule: rule.wording if rule.is_amount else None),
     ("recut", lambda rule: rule.name and (rule.name, rule.shape, rule.conclusion)),
+    ("changed", lambda rule: rule.given_name),
     ("recut", lambda rule: (rule.shape, rule.conclusion)),
     ("changed", lambda rule: rule.wording),
     ("changed", lambda rule: rule.shape if rule.is_amount else None),
@@ -82,7 +87,7 @@ def pair_rules(name: str, bases: Sequence[RuleBase], plans: Sequence[BoxedPlan])
             if alike := waiting.get(key(rule)):
                 pairs[now] = (was := alike.popleft()), edit
                 del old[was], new[now]
-    # Learned rules are numbered afresh, so the same name is not enough to make the same rule.
+    # The same number or place is not enough: half of the tests must have stayed too.
     by_label = {rule.label: was for was, rule in old.items()}
     for now, rule in new.items():
         if rule.label in by_label:
