@@ -1,13 +1,13 @@
 """FEEL's comparisons as guards. There null equals only null, and has no order."""
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import datetime, time
 from typing import Any
 
 from rulegen.dmn.definitions import Definitions
 from rulegen.dmn.parsing import Unsupported
-from rulegen.dmn.terms import NULL, Guard, Scalar, Term, Truth, both, either, fixed, negate
+from rulegen.dmn.terms import NULL, Guard, Lowered, Scalar, Term, Truth, both, either, fixed, negate
 from rulegen.model.columns import FALSE, TRUE
 from rulegen.model.conditions import (
     MIRRORED,
@@ -49,6 +49,8 @@ def truth_of(term: Term, definitions: Definitions) -> Truth:
 def compare(one: Term, op: Operator, other: Term, definitions: Definitions) -> Truth:
     if op == "!=":
         return negate(compare(one, "=", other, definitions))
+    if op == "=" and (isinstance(one, Lowered) or isinstance(other, Lowered)):
+        return _equal_in_lower_case(one, other, definitions)
     sorts = [
         s for s in (definitions.scalar(t).sort for t in (one, other)) if s not in ("any", "null")
     ]
@@ -59,6 +61,7 @@ def compare(one: Term, op: Operator, other: Term, definitions: Definitions) -> T
     if NULL not in (left, right) and (left.sort != right.sort or left.sort == "list"):
         raise Unsupported(f"a {left.sort} cannot be compared with a {right.sort}")
     if op == "=":
+        _note_exact([left, right], definitions)
         return _equal(left, right, definitions)
     if NULL in (left, right):
         return Truth(False, False)
@@ -81,8 +84,37 @@ def _compare_days(one: Term, op: Operator, other: Term, definitions: Definitions
     return compare(fixed("date", left.value), op, fixed("date", right.value.date()), definitions)
 
 
+def _equal_in_lower_case(one: Term, other: Term, definitions: Definitions) -> Truth:
+    left, right = _lowered(one, definitions), _lowered(other, definitions)
+    for word in sorted(w for term in (one, other) if isinstance(term, Lowered) for w in term.words):
+        if word != word.lower() and word.lower() in (left.value, right.value):
+            raise Unsupported(f"lower case is not supported on a result that may be {word!r}")
+    return _equal(left, right, definitions)
+
+
+def _lowered(term: Term, definitions: Definitions) -> Scalar:
+    """One side of a test that ignores letter case."""
+    if isinstance(term, Lowered):
+        return term.text
+    side = definitions.operand(term, "text")
+    if side is NULL or (side.sort == "text" and side.value == str(side.value).lower()):
+        return side
+    raise Unsupported("lower case can be tested only against another, or fixed text in lower case")
+
+
+def _note_exact(sides: Sequence[Scalar], definitions: Definitions) -> None:
+    """A test in which letter case counts would change if its texts were read in any case."""
+    names = tuple(side.value.name for side in sides if isinstance(side.value, Name))
+    if names and all(side.sort == "text" for side in sides):
+        definitions.exact_tests.setdefault(names, definitions.decision)
+
+
 def search_text(whole: Term, op: TextOperator, part: Term, definitions: Definitions) -> Truth:
-    subject, sought = (definitions.operand(term, "text") for term in (whole, part))
+    if isinstance(whole, Lowered):
+        subject, sought = whole.text, _lowered(part, definitions)
+    else:
+        subject, sought = (definitions.operand(term, "text") for term in (whole, part))
+        _note_exact([subject], definitions)
     if not (subject.sort == sought.sort == "text" and _is_constant(sought) and sought.value):
         raise Unsupported(f"{op.lower()} is supported only in looking for fixed text within text")
     passes = Matches("", op, sought.value, ignores_case=False).passes

@@ -10,6 +10,7 @@ from rulegen.dmn.terms import (
     SORTS,
     Case,
     Function,
+    Lowered,
     Scalar,
     Sort,
     Structure,
@@ -20,7 +21,7 @@ from rulegen.dmn.terms import (
     fixed,
     tidy,
 )
-from rulegen.model.columns import FALSE, TRUE, TYPES, Column
+from rulegen.model.columns import FALSE, TRUE, TYPES, Column, Reading
 from rulegen.model.conditions import Compare, FormulaTest
 from rulegen.model.formulas import NO_VALUE, Call, Name
 from rulegen.model.statements import Default, Let, Rule, Sign, conclusions
@@ -42,6 +43,9 @@ class Definitions:
         self.input_sorts: dict[str, Sort] = {}
         self.defined: dict[str, Column] = {}
         self.statements: list[Definition] = []
+        self.exact_tests: dict[tuple[str, ...], str] = {}  # the texts of each, and its decision
+        self._sources: dict[str, set[str]] = {}  # the inputs that each copy of text may come from
+        self._words: dict[str, set[str]] = {}  # the fixed texts that it may hold instead
         self.decision = ""  # the one being read, after which unnamed parts are called
         self._taken = set(taken)
         self._settled: dict[Scalar, Scalar] = {}
@@ -68,6 +72,8 @@ class Definitions:
                 return term
             case Unusable(why):
                 raise Unsupported(why)
+            case Lowered():
+                raise Unsupported("a text in lower case can be tested, but not used as a value")
             case Structure() | Function():
                 raise Unsupported(f"a {type(term).__name__.lower()} cannot be used as one value")
 
@@ -85,6 +91,20 @@ class Definitions:
         if scalar not in self._settled:
             self._settled[scalar] = self._define(self.fresh(scalar.name), scalar)
         return self._settled[scalar]
+
+    def sources(self, name: str) -> set[str]:
+        """The inputs whose text it may hold."""
+        return self._sources.get(name, {name})
+
+    def lower(self, term: Term) -> Term:
+        text = self.operand(term, "text")
+        if text is NULL:
+            return NULL
+        if not isinstance(text.value, Name) or self.column(text.value.name).kind != "text":
+            raise Unsupported("lower case is supported only on an input of free text")
+        for name in self.sources(text.value.name):
+            self.inputs[name] = replace(self.inputs[name], reading=Reading(any_case=True))
+        return Lowered(text, frozenset(self._words.get(text.value.name, ())))
 
     def fresh(self, wanted: str | None) -> str:
         stem = wanted or f"{self.decision}.part"
@@ -174,6 +194,9 @@ class Definitions:
         values = [case.value for case in cases if isinstance(case.value, str)]
         values += [category for source in sources for category in source.categories]
         if not values or any(source.kind == "text" for source in sources):
+            free = [source.name for source in sources if source.kind == "text"]
+            self._words[name] = set(values).union(*(self._words.get(n, ()) for n in free))
+            self._sources[name] = {found for source in free for found in self.sources(source)}
             return Column(name, "text")
         return Column(name, "category", tuple(dict.fromkeys(values)))
 

@@ -16,6 +16,7 @@ from rulegen.dmn.terms import (
     NULL,
     Case,
     Function,
+    Lowered,
     Scalar,
     Sort,
     Structure,
@@ -146,7 +147,8 @@ class Expressions:
         if not (self.is_camunda and isinstance(value, Truth)):
             return compare(subject, "=", value, self.definitions)
         # Camunda passes an entry that is true, as well as one that equals the subject.
-        if isinstance(subject, Unusable) or self.definitions.scalar(subject).sort != "boolean":
+        is_value = not isinstance(subject, Unusable | Lowered)
+        if not is_value or self.definitions.scalar(subject).sort != "boolean":
             return value
         return any_true([value, compare(subject, "=", value, self.definitions)])
 
@@ -245,6 +247,8 @@ class Expressions:
                 pass
             case "not", [term]:
                 return negate(truth_of(term, self.definitions))
+            case "lower case", [term]:
+                return self.definitions.lower(term)
             case "sqrt", [term]:
                 return self._arithmetic("^", [term, fixed("number", 0.5)])
             case "modulo", [number, divisor]:

@@ -22,6 +22,7 @@ _NOT_LOGIC = re.compile(
 _SHOWN = 80
 _BUILT_IN = (
     "round half up", "date and time", "starts with", "ends with", "years and months duration",
+    "lower case",
 )  # fmt: skip
 _CONSTRUCTS = {
     r"\bfor\b.*\breturn\b": "a for loop",

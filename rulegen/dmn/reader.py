@@ -110,10 +110,22 @@ class _Reader:
                 self._doubt(decision, self.definitions.inputs.keys() - known)
             else:
                 scope[name_of(decision)] = term
+        self._refuse_mixed_case()
         self.definitions.decision = ""
         if not results:
             raise Unsupported("it has no decision with a table or an expression")
         return self._assemble(results)
+
+    def _refuse_mixed_case(self) -> None:
+        """Rules forgive the letter case of an input in all its tests, or in none."""
+        definitions = self.definitions
+        lowered = {name for name, column in definitions.inputs.items() if column.reading.any_case}
+        for names, decision in definitions.exact_tests.items():
+            if all(found := [definitions.sources(name) & lowered for name in names]):
+                definitions.decision = decision
+                raise Unsupported(
+                    f"testing {min(found[0])!r} both as it is and in lower case is not supported"
+                )
 
     def _required_by(self, decision: Element) -> list[Element]:
         keys = (r.get("href", "").rpartition("#")[2] for r in decision.iter("requiredDecision"))

@@ -77,13 +77,20 @@ class Function(NamedTuple):
     logic: Element
 
 
+class Lowered(NamedTuple):
+    """The `lower case` of free text. Rules can test it, by reading that text in any case."""
+
+    text: Scalar
+    words: frozenset[str]  # the fixed texts that a copy may hold, whose case rules never forgive
+
+
 class Unusable(NamedTuple):
     """An input that rules cannot hold. It is refused only if something uses it."""
 
     why: str
 
 
-Term: TypeAlias = Scalar | Truth | Structure | Function | Unusable
+Term: TypeAlias = Scalar | Truth | Structure | Function | Lowered | Unusable
 NULL = Scalar("null", ())
 
 

@@ -41,6 +41,7 @@ from rulegen.plan.steps import (
     Step,
     Sum,
     conjoin,
+    copied_by,
     names_of,
 )
 from rulegen.support.display import printable
@@ -152,7 +153,8 @@ class _Writer:
                 raise ExportError(f"DMN has no form of READ values, which {name!r} uses")
             if markers := missing_values(column) if column.is_numeric else column.reading.missing:
                 own = self._names[name]
-                rows = [Row({own: _format_values(markers)}, Feel("null")), Row({}, _refer_to(own))]
+                rows = [Row({own: _format_value(marker)}, Feel("null")) for marker in markers]
+                rows.append(Row({}, _refer_to(own)))
                 self._read_as[name] = self._add_table(
                     self._invent_name(f"{own}_known"), _type(column), rows
                 )
@@ -242,6 +244,13 @@ class _Writer:
             part = _format_value(sought.lower() if test.ignores_case else sought)
             search = f"{test.op.lower()}({whole}, {part})"
             rows = [Row({text: "not(null)"}, Feel(f"not({search})" if test.negated else search))]
+        elif isinstance(test, Among) and _needs_expression(test, self._plan):
+            own, values = self._read_as[test.name], test.values
+            side = own
+            if _is_lowered(test.name, self._plan):
+                side, values = f"lower case({own})", tuple(str(v).lower() for v in values)
+            listed = " or ".join(f"({side} = {_format_value(value)})" for value in values)
+            rows = [Row({own: "not(null)"}, Feel(f"not({listed})" if test.negated else listed))]
         elif isinstance(test, Among) and _format_entry(test, self._plan) is None:
             rows = []  # it leaves no category
         else:
@@ -408,6 +417,27 @@ def _format_values(values: Iterable[Value], column: Column | None = None) -> str
     return ", ".join(_format_value(value, column) for value in values)
 
 
+def _is_lowered(name: str, plan: Plan) -> bool:
+    """Whether `=` must forgive letter case, since this text may come in any spelling."""
+    column = plan.columns[name]
+    if column.kind != "text" or column.is_boolean or column.rival_spellings:
+        return False
+    if name in plan.inputs:
+        return column.ignores_case and name in plan.compared_texts
+    sources = [s for s in copied_by(plan.steps[name]) if plan.columns[s].kind == "text"]
+    return bool(sources) and all(_is_lowered(source, plan) for source in sources)
+
+
+def _is_temporal(name: str, plan: Plan) -> bool:
+    """pyDMNrules cannot read a date or a time in a cell that lists several tests."""
+    return plan.columns[name].kind in ("date", "time")
+
+
+def _needs_expression(test: Among, plan: Plan) -> bool:
+    is_list = test.negated or len(test.values) > 1
+    return _is_lowered(test.name, plan) or (is_list and _is_temporal(test.name, plan))
+
+
 def _format_entry(test: Predicate, plan: Plan) -> str | None:
     """The test as a cell of a table, if it is about one name and simple enough."""
     if len(names_of(test)) != 1:
@@ -415,6 +445,10 @@ def _format_entry(test: Predicate, plan: Plan) -> str | None:
     match test:
         case Bound(_, op, limit):
             return f"{op} {_format_value(limit)}"
+        case Among() if _needs_expression(test, plan):
+            return None
+        case AnyOf() if _is_temporal(names_of(test)[0], plan):
+            return None
         case Among(name, values, negated):
             column = plan.columns[name]
             if not negated:

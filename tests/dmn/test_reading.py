@@ -357,3 +357,28 @@ def test_a_model_is_never_rewritten_as_rules(tmp_path, command):
     assert command("refresh", "m.dmn", "t.csv", "--write")[0] == 2
     assert command("fmt", "m.dmn", "--write")[0] == 2
     assert (tmp_path / "m.dmn").read_text() == document
+
+
+def test_a_column_in_lower_case_forgives_letter_case(tmp_path):
+    logic = table("UNIQUE", "lower case(s)", '"ab", "c"|1', 'not("ab", "c", null)|2', "null|3")
+    (tmp_path / "m.dmn").write_text(model(decision("D", logic), s="string"))
+    decide = rulegen.load(tmp_path / "m.dmn").decide
+    assert [decide({"s": s}).outcome for s in ("AB", "c", "D", None)] == [1, 1, 2, 3]
+
+
+@pytest.mark.parametrize(
+    ("feel", "why"),
+    [
+        ("lower case(s)", "not used as a value"),
+        ('lower case(s) = "A"', "fixed text in lower case"),
+        ("lower case(s) = t", "fixed text in lower case"),
+        ('lower case(if b then s else "A") = "a"', "a result that may be 'A'"),
+        ('lower case(n) = "a"', "free text"),
+        ('s = "b" or lower case(s) = "a"', "'s' both as it is and in lower case"),
+        ('lower case(s) = "a" or contains(s, "B")', "'s' both as it is and in lower case"),
+        ('lower case(s) = "a" or (if b then s else t) = "B"', "both as it is and in lower case"),
+    ],
+)
+def test_lower_case_is_refused_where_rules_would_decide_otherwise(feel, why):
+    with pytest.raises(rulegen.RulegenError, match=why):
+        result(literal(feel))

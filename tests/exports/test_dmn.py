@@ -33,7 +33,6 @@ def test_the_model_reads_back_as_rules_that_decide_alike(case):
     assume(not any(found.top for found in base.lists.values()))
     plan = lower_rules(base)
     text, names = to_dmn(plan), plain_names(plan)
-    assume("lower case(" not in text)
     read = read_back(text)
     for record in records:
         if any(type(v) is float and v != float(f"{v:.13g}") for v in record.values()):
@@ -95,6 +94,37 @@ def test_dates_copies_and_text_tests_run_in_that_engine():
     rules = rulegen.parse("""INPUT code: text INPUT d: date LET day = weekday(d + 3)
                              IF code STARTS WITH "E" THEN y = `code` DEFAULT y = z""")
     verification = rulegen.verify(rules, "dmn")
+    assert verification.agrees, verification
+
+
+FORGIVING = """TARGET y: {a, b, c, d} OUTPUT kept: text INPUT code: text READ case any
+    DEFAULT kept = `code`
+    IF code STARTS WITH "E1" THEN y = a
+    IF code IN (I10, "J45.9") OR kept = K2 THEN y = b
+    IF code != Z9 AND code = `other` THEN y = c
+    DEFAULT y = d"""
+
+
+def test_text_that_forgives_letter_case_does_so_in_every_test(tmp_path):
+    (tmp_path / "m.dmn").write_text(rulegen.export(rulegen.parse(FORGIVING), "dmn"))
+    decide = rulegen.load(tmp_path / "m.dmn").decide
+    codes = ["e11", "i10", "J45.9", "k2", "Same", "z9", None]
+    found = [decide({"code": code, "other": "SAME"}).values for code in codes]
+    assert [values["y"] for values in found] == [*"abbbcdd"]
+    assert [values["kept"] for values in found] == codes
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        FORGIVING,
+        "IF t >= 22:00 OR t < 06:00 OR t IS MISSING THEN y = a DEFAULT y = b",
+        "IF d IN (2024-01-01, 2024-12-25) THEN y = a IF d != 2024-05-01 THEN y = b",
+    ],
+)
+def test_forgiving_text_and_lists_of_dates_or_times_run_in_that_engine(text):
+    pytest.importorskip("pyDMNrules")
+    verification = rulegen.verify(rulegen.parse(text), "dmn")
     assert verification.agrees, verification
 
 
