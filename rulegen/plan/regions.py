@@ -30,7 +30,7 @@ from rulegen.model.conditions import (
     Value,
     any_of,
 )
-from rulegen.model.values import as_typed, date_readings, folded, marker_numbers, time_of
+from rulegen.model.values import as_typed, date_readings, folded, marker_numbers, time_of, trimmed
 from rulegen.plan.steps import (
     AllOf,
     Among,
@@ -345,7 +345,7 @@ def texts_to_tell_apart(tests: Iterable[Matches], taken: Iterable[Value]) -> Ite
     for size in range(len(parts["CONTAINS"]) + 1):
         for inside in combinations(parts["CONTAINS"], size):
             for start, end in product(["", *parts["STARTS WITH"]], ["", *parts["ENDS WITH"]]):
-                yield gap.join([start, *inside, end])
+                yield trimmed(gap.join([start, *inside, end]))  # as every value is when read
 
 
 def domain_of(column: Column, constants: Collection[Value], peers: Sequence[Column] = ()) -> Domain:

@@ -446,3 +446,17 @@ def test_check_and_diff_show_in_a_notebook_as_they_print():
         shown = []
         result._repr_pretty_(SimpleNamespace(text=shown.append), False)
         assert shown == [str(result)]
+
+
+@pytest.mark.parametrize(
+    ("test", "codes"),
+    [
+        ('ENDS WITH "x "', ["never-true"]),
+        ('STARTS WITH " x"', ["never-true"]),
+        ('STARTS WITH "x "', []),
+        ('CONTAINS " "', []),
+    ],
+)
+def test_no_text_has_outer_spaces(test, codes):
+    rules = rulegen.parse(f"INPUT code: text IF code {test} THEN y = a DEFAULT y = b")
+    assert [finding.code for finding in rulegen.check(rules).findings] == codes
