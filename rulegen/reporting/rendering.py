@@ -39,7 +39,7 @@ def templates(*packages: str) -> Environment:
         auto_reload=False,
     )
     environment.filters.update(
-        percent=partial(percent, absent="–"),
+        percent=lambda share, absent="–": percent(share, absent),
         share="{:.2%}".format,
         number="{:,}".format,
         amount=_amount,

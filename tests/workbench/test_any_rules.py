@@ -60,3 +60,19 @@ def test_the_pages_show_the_values_that_decide_gives(case):
     assert 'id="outcome"' in pages[5]
     assert re.findall(r".{0,60}\b(?:nan|inf)%.{0,30}", "".join(pages)) == []
     assert ElementTree.fromstring(to_svg(base)).tag.endswith("svg")
+
+
+@pytest.mark.parametrize(
+    ("answer", "outcome", "probability"),
+    [(2, "high", "80.7%"), (0, "low", "19.3%"), (None, "low", "19.3%")],
+)
+def test_a_card_with_every_question_answered_shows_its_probability(answer, outcome, probability):
+    rules = rulegen.parse(
+        "OUTPUT score: number  OUTPUT probability: number\n"
+        "IF a > 1 THEN score += 20\n"
+        "LET probability = 1 / (1 + exp(-(score - 10) / 7))\n"
+        "IF score >= 10 THEN risk = high  DEFAULT risk = low"
+    )
+    page = dialogue_panel(rules, Dialogue([("a", answer)]))["html"]
+    assert re.search(f'id="outcome"[^>]*>{outcome}<', page)
+    assert f"<dt>probability</dt><dd>{probability}</dd>" in page
