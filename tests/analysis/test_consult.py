@@ -379,3 +379,18 @@ def test_texts_that_no_rule_names_can_still_differ(text, known, unknown):
     while dialogue.question:
         dialogue.answer(unknown[dialogue.question.name], confirmed=True)
     assert dialogue.conclusion.decision.outcome == "p"
+
+
+def test_what_was_not_asked_is_not_added_up_as_a_blank():
+    rules = rulegen.parse("""
+    LET ratio = debt / income
+    IF age >= 80 OR falls > 2 THEN score += 9
+    IF weight < 50 OR weight IS MISSING THEN score += 2
+    IF ratio IS MISSING THEN score += 1
+    IF score >= 5 THEN risk = high
+    DEFAULT risk = low
+    """)
+    text = str(rulegen.consult(rules, facts={"age": 85}))
+    assert "score is between 9 and 12; so far:" in text
+    assert "+9  #1: IF age >= 80 OR falls > 2  [age = 85, falls was not asked]" in text
+    assert "score = " not in text and "MISSING" not in text and "is missing" not in text

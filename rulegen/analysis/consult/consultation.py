@@ -1,6 +1,6 @@
 """The expert-system dialogue, as an object that any front end can drive."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Set
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
@@ -17,12 +17,13 @@ from rulegen.analysis.consult.answers import (
 from rulegen.analysis.consult.questions import Need, Questioner, why_lines
 from rulegen.analysis.explaining import explain
 from rulegen.analysis.results import plain
-from rulegen.engine.record.explanation import Explanation, focus_on
+from rulegen.engine.record.explanation import Attempt, Explanation, Step, focus_on
 from rulegen.engine.record.facts import flatten, plain_record, typed_facts, value_text
 from rulegen.engine.record.interpreter import is_known
+from rulegen.engine.record.narration import narrate
 from rulegen.engine.record.runtime import Decision
 from rulegen.language.spelling import format_name
-from rulegen.model.conditions import Value, each_name_test, values_in
+from rulegen.model.conditions import Missing, Value, each_name_test, values_in
 from rulegen.model.rulebase import RuleBase
 from rulegen.model.values import folded, spelling
 from rulegen.plan.lowering import lower_rules
@@ -88,6 +89,8 @@ class Conclusion:
     # The others, each with the least and the most that it can be if it is a number.
     unsettled: Mapping[str, tuple[float, float] | None]
     questions: Mapping[str, str]  # the file's ASK, for each input that has one
+    # The same as `unsettled`, for the sums, lists and formulas in the explanation.
+    open_steps: Mapping[str, tuple[float, float] | None]
 
     @property
     def decision(self) -> Decision:
@@ -96,7 +99,10 @@ class Conclusion:
     def __str__(self) -> str:
         # The needs are told below, in the words of their questions.
         explanation = replace(self.explanation, decision=self.decision._replace(needs=()))
-        notes = []
+        states = dict.fromkeys(self.not_asked, "was not asked")
+        states |= {name: _state(limits) for name, limits in self.open_steps.items()}
+        steps = tuple(self.so_far(step) for step in explanation.steps)
+        explanation, notes = replace(explanation, steps=steps), []
         earlier = sum(len(step.earlier) for step in explanation.steps)
         if earlier > _EARLIER_RULES_SHOWN:
             steps = tuple(replace(step, earlier=()) for step in explanation.steps)
@@ -105,12 +111,20 @@ class Conclusion:
         if self.not_asked:
             names = self._in_words(self.not_asked)
             notes.append(f"Not asked, since no answer could change the outcome: {names}.")
-        head, gap, working = str(explanation).partition("\n\n")
+        head, gap, working = narrate(explanation, states).partition("\n\n")
         lines = [head, *(_unsettled_text(*pair) for pair in self.unsettled.items())]
         if self.decision.needs:
             needs = self._in_words(self.decision.needs)
             lines.append(f"Not settled: the outcome could change with an answer to {needs}.")
         return "\n\n".join(["\n".join(lines) + gap + working, *notes])
+
+    def so_far(self, step: Step) -> Step:
+        """An open step with only the lines that would add the same after any further answer."""
+        if step.name not in self.open_steps:
+            return step
+        unasked, computed = {*self.not_asked}, self.open_steps.keys()
+        added = tuple(line for line in step.added if _is_final(line, unasked, computed))
+        return replace(step, added=added, earlier=())
 
     def _in_words(self, names: Iterable[str]) -> str:
         words = [f'"{self.questions[n]}"' if n in self.questions else format_name(n) for n in names]
@@ -213,8 +227,7 @@ class Consultation:
         if self.question is not None:
             return None
         known, plan = self._facts | self._answers, self._plan
-        others = (name for name in plan.outputs if name not in self._wanted)
-        unsettled = {n: self._limits(n) for n in others if self._questioner.find_need(known, [n])}
+        unsettled = self._find_unsettled(n for n in plan.outputs if n not in self._wanted)
         settled = [name for name in plan.results if name not in unsettled]
         explanation = focus_on(explain(self._base, known), self._base, settled)
         decision = explanation.decision
@@ -222,13 +235,19 @@ class Consultation:
         needs = () if known.keys().isdisjoint(decision.needs) else decision.needs
         values = {name: value for name, value in decision.concluded if name not in unsettled}
         decision = decision._replace(needs=needs, concluded=tuple(values.items()))
+        worked_out = (step.name for step in explanation.steps if step.kind != "first-match")
         return Conclusion(
             replace(explanation, decision=decision, cleared=()),
             tuple(name for name in plan.inputs if name not in known and name not in needs),
             {name: values[name] for name in plan.outputs if name in settled},
             unsettled,
             self.questions,
+            self._find_unsettled(name for name in worked_out if name not in settled),
         )
+
+    def _find_unsettled(self, names: Iterable[str]) -> dict[str, tuple[float, float] | None]:
+        known = self._facts | self._answers
+        return {n: self._limits(n) for n in names if self._questioner.find_need(known, [n])}
 
     @property
     def questions(self) -> dict[str, str]:
@@ -290,10 +309,25 @@ def _read_facts(base: RuleBase, given: Mapping[str, Any]) -> dict[str, Value | N
     return {name: typed[name] for name in flatten(given, base.columns) if name in typed}
 
 
+def _is_final(line: Attempt, unasked: Set[str], open_steps: Set[str]) -> bool:
+    """A test that holds without an input holds with it too, unless it asks about a blank."""
+    if line.formula and not (unasked | open_steps).isdisjoint(line.formula.values):
+        return False
+    tests = (test for check in line.checks for test in each_name_test(check.condition))
+    if any(isinstance(test, Missing) and test.name in unasked for test in tests):
+        return False
+    return all(
+        open_steps.isdisjoint(check.values)
+        and all(unasked.isdisjoint(formula.values) for formula in check.formulas)
+        for check in line.checks
+    )
+
+
+def _state(limits: tuple[float, float] | None) -> str:
+    if not limits:
+        return "is not final"
+    return "is between {} and {}".format(*(value_text(end, is_computed=True) for end in limits))
+
+
 def _unsettled_text(name: str, limits: tuple[float, float] | None) -> str:
-    state = "is not final"
-    if limits:
-        state = "is between {} and {}".format(
-            *(value_text(end, is_computed=True) for end in limits)
-        )
-    return printable(f"{format_name(name)} {state}, as some inputs were not asked")
+    return printable(f"{format_name(name)} {_state(limits)}, as some inputs were not asked")

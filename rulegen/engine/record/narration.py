@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, assert_never
 
 from rulegen.engine.record.facts import TRUTH_WORDS, fact_text, value_text
@@ -15,15 +15,17 @@ if TYPE_CHECKING:
     from rulegen.engine.record.explanation import Attempt, Calculation, Explanation, Step
 
 
-def narrate(explanation: Explanation) -> str:
-    lines = _Narrator(explanation).lines(explanation.steps, len(explanation.results))
+def narrate(explanation: Explanation, states: Mapping[str, str] | None = None) -> str:
+    """`states` are words, such as "was not asked", to stand for the values that are not final."""
+    lines = _Narrator(explanation, states or {}).lines(explanation.steps, len(explanation.results))
     return "\n".join(map(printable, lines))
 
 
 class _Narrator:
-    def __init__(self, explanation: Explanation) -> None:
+    def __init__(self, explanation: Explanation, states: Mapping[str, str]) -> None:
         self._decision, self._facts = explanation.decision, explanation.facts
         self._goal, self._cleared = explanation.goal, explanation.cleared
+        self._states = states
 
     def lines(self, steps: Sequence[Step], results: int) -> Iterator[str]:
         """The first `results` steps are those of the goal and the outputs."""
@@ -53,6 +55,12 @@ class _Narrator:
     def _step(self, step: Step) -> Iterator[str]:
         name, fired, stated = format_name(step.name), step.fired, _statement(step.name, step.value)
         match step.kind:
+            case _ if step.name in self._states:
+                so_far = "; so far:" if step.added else ""
+                yield f"{name} {self._states[step.name]}{so_far}"
+                yield from self._added_lines(step)
+                if step.kind == "formula" and step.formula:
+                    yield f"  {self._formula_line(step.formula)}"
             case "formula":
                 assert step.formula
                 yield stated
@@ -116,6 +124,8 @@ class _Narrator:
         return f"  [{', '.join(texts)}]" if texts else ""
 
     def _value(self, name: str, value: Any) -> str:
+        if name in self._states:
+            return f"{format_name(name)} {self._states[name]}"
         if name not in self._facts:
             return _statement(name, value)
         if value is None:
