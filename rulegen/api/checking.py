@@ -48,7 +48,8 @@ def check(
         errors=[errors] if isinstance(errors, str) else errors,
         budget=budget,
     )
-    return replace(report, origin=rules.origin, notices=dataset.notices if dataset else ())
+    notices = (*(dataset.notices if dataset else ()), *report.notices)
+    return replace(report, origin=rules.origin, notices=notices)
 
 
 def diff(

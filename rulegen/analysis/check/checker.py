@@ -17,6 +17,7 @@ from rulegen.analysis.solver.search import BUDGET
 from rulegen.model.rulebase import RuleBase, RuleList
 from rulegen.model.stamps import freshness
 from rulegen.model.statements import Comment, Learned
+from rulegen.plan.scorecard import scorecard
 from rulegen.support.diagnostics import RuleFileError, RulegenError, Span, did_you_mean
 from rulegen.support.display import and_text, counted, printable
 
@@ -92,8 +93,12 @@ def check(
     for code in errors:
         if code not in CODES:
             raise RulegenError(f"there is no finding named {code!r}{did_you_mean(code, CODES)}")
-    if table and dataset and (weights := dataset.weights_for(base)) is not None:
-        table = replace(table, values={**table.values, str(base.learned["weight"]): weights})
+    notices: tuple[str, ...] = ()
+    if table and dataset and (weight := base.learned.get("weight")):
+        if (weights := dataset.weights_for(base)) is not None:
+            table = replace(table, values={**table.values, str(weight): weights})
+        else:
+            notices = _notices_without_weights(base, table)
     source, silencer, usage = SourceText(text), Silencer(base), None
     findings = [*silencer.mistakes(), *naming_findings(base, source)]
     # A misspelt conclusion has a gap, but a default is not the cure.
@@ -116,7 +121,22 @@ def check(
     kept = [f for f in findings if not silencer.silences(f)]
     graded = (replace(f, severity="error") if f.code in errors else f for f in kept)
     in_order = tuple(sorted(graded, key=lambda finding: finding.span or Span(0, 0)))
-    return CheckReport(in_order, usage, text=text, silenced=len(findings) - len(kept))
+    silenced = len(findings) - len(kept)
+    return CheckReport(in_order, usage, text=text, silenced=silenced, notices=notices)
+
+
+def _notices_without_weights(base: RuleBase, table: "EncodedTable") -> tuple[str, ...]:
+    """Name the checks that this table would have had with the recorded weights."""
+    has_labels, card = base.goal in table.columns, scorecard(base)
+    checks = {
+        "max_rate": "max_rate" in base.learned,
+        "min_recall": "min_recall" in base.learned and has_labels,
+        "the probability's fit": card and card.probability and has_labels,
+    }
+    if not (skipped := [name for name, is_due in checks.items() if is_due]):
+        return ()
+    absent = f"the rules were learned with weights, but {base.learned['weight']!r} is absent"
+    return (f"{absent}, so these rows cannot check {and_text(skipped)}",)
 
 
 _IMPLIED = {

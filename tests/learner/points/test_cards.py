@@ -477,3 +477,13 @@ def test_the_stability_of_a_weighted_card_is_said_to_count_rows():
     table = risks().with_columns(w=pl.lit(2.0))
     report = rulegen.check(points(table, target="y", weight="w"), table)
     assert "PSI counts rows, not weights" in str(report)
+
+
+def test_check_says_what_it_cannot_judge_without_the_weights():
+    table = risks().with_columns(w=pl.lit(2.0))
+    card = points(table, target="y", weight="w", max_rate={"bad": 0.2})
+    assert not rulegen.check(card, table).notices
+    [notice] = rulegen.check(card, table.drop("w")).notices
+    assert notice.endswith("cannot check max_rate and the probability's fit")
+    [notice] = rulegen.check(card, table.drop("w", "y")).notices
+    assert notice.endswith("'w' is absent, so these rows cannot check max_rate")
