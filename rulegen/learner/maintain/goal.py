@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import chain, count
+from itertools import chain, count, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +13,7 @@ from rulegen.data.encoded import OTHER, EncodedTable
 from rulegen.engine.metrics.brackets import measure_brackets
 from rulegen.engine.table.running import branches_taken, outcome_codes, runs
 from rulegen.learner.assembly import SPARE_INPUT, add_declarations, is_fixed, measure_rules
-from rulegen.learner.start import defined_by
+from rulegen.learner.start import defined_by, names_of
 from rulegen.learner.task import Task
 from rulegen.model.columns import Column
 from rulegen.model.rulebase import RuleBase
@@ -148,9 +148,10 @@ def splice_rules(
     """The file with new lines in place of old ones, and other statements replaced by place.
 
     The lines that stay take the places that they had between them. A new one follows the line
-    before it.
+    before it, or in a sum stands by the lines on its own inputs, which may be pinned.
     """
-    replacements, old_places = replacements or {}, [line.place for line in old]
+    replacements = replacements or {}
+    old_places = [line.place for line in old if line.place is not None]
     kept = sorted(line.place for line in new if line.place is not None)
     body = (n for n, s in enumerate(base.statements) if not isinstance(s, Declaration | Learned))
     defaults = (
@@ -159,16 +160,31 @@ def splice_rules(
         if isinstance(s, Default) and new and new[0].rule.concludes in defined_by(s)
     )
     at = next(chain(kept, old_places, defaults, body), len(base.statements) - 1)
-    free, inserted = iter(kept), defaultdict[int | None, list[Rule]](list)
-    for rule, place in new:
-        at = at if place is None else next(free)
+    free, inserted = iter(kept), defaultdict[int, list[Rule]](list)
+    for (before, _), (rule, place) in pairwise([*new[:1], *new]):
+        if place is not None:
+            at = next(free)
+        elif rule.sign != "=" and names_of(rule) != names_of(before):
+            at = _place_among_lines(base, rule, before, at)
         inserted[at].append(rule)
     statements: list[Statement] = []
     for place, statement in enumerate(base.statements):
         statements += inserted[place]
         if place not in old_places:
             statements.append(replacements.get(place, statement))
-    return base.with_statements(statements)
+    return base.with_statements([*statements, *inserted[len(base.statements)]])
+
+
+def _place_among_lines(base: RuleBase, rule: Rule, before: Rule, at: int) -> int:
+    """That of the next line on the rule's inputs; or else past those on the inputs before it."""
+    lines = {
+        place: names_of(s)
+        for place, s in enumerate(base.statements)
+        if place >= at and isinstance(s, Rule) and s.concludes == rule.concludes
+    }
+    own = (place for place, names in lines.items() if names == names_of(rule))
+    past = (place for place in count(at) if lines.get(place) != names_of(before))
+    return next(chain(own, past))
 
 
 def free_names(base: RuleBase, letter: str) -> Iterator[str]:

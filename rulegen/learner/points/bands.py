@@ -65,6 +65,7 @@ class Binned(ABC):
     is_ordered: bool = True
     direction: int = 0  # 1 or -1 if the risk must rise or fall along the bins
     old: Array | None = None  # each bin's log-odds on the card that is being revised
+    uncut: frozenset[int] = frozenset()  # the bins at which no new band may begin
     # The bins that pinned rules give their points, with the log-odds of those.
     pinned: Mapping[int, float] = field(default_factory=dict)
 

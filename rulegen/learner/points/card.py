@@ -7,7 +7,7 @@ whole points (`rounding`), which `scale` turns into a probability and a decision
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from itertools import count
+from itertools import count, pairwise
 from typing import cast
 
 import numpy as np
@@ -102,7 +102,12 @@ def _learn_with_pinned(task: Task) -> RuleBase:
     task.progress("binning the columns")
     inputs = bin_inputs(task, rows.weights, sample, *_lines_to_start_from(task, per_logit or 1))
     task.progress("choosing bands")
-    whole, selection = _select(task, inputs, sample, weights, pinned / (per_logit or 1))
+    while True:
+        whole, selection = _select(task, inputs, sample, weights, pinned / (per_logit or 1))
+        idle = {whole[b]: bins for b, bins in _find_idle_cuts(task, selection, per_logit)}
+        if not idle:
+            break
+        inputs = [replace(b, uncut=b.uncut | idle[b]) if b in idle else b for b in inputs]
     sections = _give_fitting_points(task, selection, per_logit and abs(per_logit))
     sections.sort(key=_spread, reverse=True)
 
@@ -124,6 +129,26 @@ def _learn_with_pinned(task: Task) -> RuleBase:
     task = replace(task, inputs=tuple(ranges.get(column.name, column) for column in task.inputs))
     lines = list(_write_lines(task, sections, sign)) or _lines_without_points(task)
     return _write_card(task, lines, start, scale, totals + start)
+
+
+def _find_idle_cuts(
+    task: Task, selection: Selection, per_logit: float | None
+) -> Iterator[tuple[Binned, set[int]]]:
+    """Where a revised card has a new cut between bands that both get `max_points`, their bins.
+
+    The scale is fixed, so such a cut comes to nothing, but takes the room and the say of others.
+    """
+    most = task.options.max_points
+    if not (most and per_logit and task.start and task.start.revisable):
+        return
+    for binned, bands, log_odds in selection.effects:
+        safest = min(log_odds[band[0]] for band in bands)
+        is_capped = (log_odds - safest) * abs(per_logit) > most - 0.5
+        for below, above in pairwise(band for band in bands if band[0] not in binned.apart):
+            ends = [below[-1], above[0]]
+            is_new = binned.old is None or not np.ptp(binned.old[ends])
+            if is_new and is_capped[ends].all() and above[0] not in binned.uncut:
+                yield binned, {*below[1:], *above}
 
 
 def _give_fitting_points(
@@ -169,13 +194,19 @@ def _mark_count(task: Task, section: Section) -> Section:
 def _fixed_scale(task: Task) -> Scale | None:
     """That of the file to start from, whose thresholds must stay right; or the one asked for."""
     options, start = task.options, task.start
+    before = recorded_options(start.base) if start else None
     if options.scale and options.max_points:
-        raise RulegenError("scale and max_points each say how large the points are; give one")
+        advice = "give one"
+        if start and start.revisable and before and (before.scale or before.max_points):
+            advice = (
+                f"the file's LEARNED has {'scale' if before.scale else 'max_points'}, "
+                "and revise keeps what the score means, so learn a new card"
+            )
+        raise RulegenError(f"scale and max_points each say how large the points are; {advice}")
     asked = credit_scale(*options.scale) if options.scale else None
     card = scorecard(start.base) if start and start.probability else None
-    if not (start and card and card.even is not None and card.per_logit):
+    if not (start and before and card and card.even is not None and card.per_logit):
         return asked
-    before = recorded_options(start.base)
     if options.scale in (None, before.scale) and (before.max_points or not options.max_points):
         return Scale(card.even, card.per_logit)
     if start.revisable:

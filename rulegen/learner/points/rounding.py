@@ -91,6 +91,8 @@ def _search_points(
     loses a point while that helps. No band passes one that is riskier.
     """
     target, covariances = np.concatenate(targets), _covariances(selection, effects)
+    if per_logit:  # or the middle bands would be lowered to make the top one stand out
+        target = target.clip(-most / per_logit, most / per_logit)
     firsts = np.cumsum([0, *map(len, targets)])
     ranked = (first + found.argsort() for first, found in zip(firsts, targets, strict=False))
     safer, riskier = np.array([pair for order in ranked for pair in pairwise(order)]).T

@@ -58,7 +58,7 @@ def select_bands(problem: Problem) -> Selection:
     if all(b.old is None for b in inputs) and not _has_evidence(problem, terms, prices, blank):
         return Selection([], rows, blank)
     is_new_cut = terms.is_cut & (terms.old_steps == 0)
-    prices[:, is_new_cut & smooth.are_flat[terms.owners]] = np.inf
+    prices[:, is_new_cut & (smooth.are_flat[terms.owners] | terms.are_barred())] = np.inf
 
     # Labels that the curves predict well have little noise to lose, and keep more of their say.
     explained = max(1 - rows.loss(smooth.log_odds) / rows.loss(blank), 0.0)
@@ -224,6 +224,10 @@ class _Terms:
         starts = [self._starts[term] - self._firsts[owner] for term in own if self.is_cut[term]]
         ranges = [band.tolist() for band in np.split(self._orders[owner], starts)]
         return [*ranges, *([int(self._bins[term])] for term in own if not self.is_cut[term])]
+
+    def are_barred(self) -> Array:
+        pairs = zip(self.owners.tolist(), self._bins.tolist(), strict=True)
+        return np.array([first in self._problem.inputs[owner].uncut for owner, first in pairs])
 
     def _are_allowed(self) -> Array:
         options = self._problem.options

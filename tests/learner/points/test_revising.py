@@ -1,11 +1,14 @@
 """Continuing from the rules of a points file."""
 
 from functools import partial
+from itertools import groupby
 
+import numpy as np
 import polars as pl
 import pytest
 
 import rulegen
+from rulegen.model.conditions import names_in
 from tests.learner.points.tables import adding, points, risks
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -152,3 +155,57 @@ def test_a_referred_range_breaks_a_direction_only_beyond_the_threshold(least, is
         f"IF score >= {least} THEN y = bad\nDEFAULT y = good"
     )
     assert ("broken-limit" in {found.code for found in rulegen.check(rules).findings}) == is_broken
+
+
+def steep(seed):
+    """The risk keeps rising with `age`, beyond what a few points can say."""
+    random = np.random.default_rng(seed)
+    age, (a, b) = random.integers(50, 95, 2000), random.random((2, 2000)) < 0.35
+    log_odds = -3 + ((age - 50) / 19) ** 2 + 0.8 * a + 0.6 * b
+    y = np.where(random.logistic(size=2000) < log_odds, "bad", "good")
+    return pl.DataFrame({"age": age, "a": a, "b": b, "y": y})
+
+
+SMALL_CARD = """
+TARGET y: {bad, good}
+LEARNED method points, positive bad, max_points 3, max_rules 5
+RULE p1: IF age < 65 THEN score += 0
+RULE p2: IF 65 <= age < 72 THEN score += 1
+RULE p3: IF 72 <= age < 80 THEN score += 2
+RULE p4: IF age >= 80 OR age IS MISSING THEN score += 3
+RULE p5: IF a THEN score += 1
+RULE p6: IF b THEN score += 1
+LET probability = 1 / (1 + exp(-(score - 3) / 1.3))
+RULE high: IF score >= 1 THEN y = bad
+DEFAULT y = good
+"""
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_risk_beyond_the_most_points_costs_no_other_line(seed):
+    new = rulegen.revise(rulegen.parse(SMALL_CARD), steep(seed))
+    assert {"a", "b"} <= set(new.inputs)
+    scores = [new.decide({"age": age, "a": False, "b": False}).values["score"] for age in (50, 70)]
+    assert scores[0] < scores[1]
+
+
+@pytest.mark.parametrize("colour", ["", "PINNED IF colour = green THEN score += 1"])
+def test_new_bands_do_not_part_a_pinned_line_from_the_others_of_its_input(colour):
+    text = f"""
+    TARGET y: {{bad, good}}
+    IF x <= 60 THEN score += 0
+    IF 60 < x < 90 THEN score += 15
+    PINNED IF x >= 90 OR x IS MISSING THEN score += 15
+    {colour}
+    LET probability = 1 / (1 + exp(-(score - 30) / 10))
+    IF score >= 30 THEN y = bad
+    DEFAULT y = good
+    """
+    new = rulegen.revise(rulegen.parse(text), risks(), method="points")
+    runs = [names for names, _ in groupby(names_in(rule.condition) for rule in adding(new))]
+    assert sorted(runs) == [("colour",), ("grade",), ("x",)]
+
+
+def test_a_clash_with_the_recorded_scale_says_where_that_comes_from():
+    with pytest.raises(rulegen.RulegenError, match="the file's LEARNED has scale"):
+        rulegen.revise(points(risks(), scale=(600, 50, 20)), risks(seed=1), max_points=5)
