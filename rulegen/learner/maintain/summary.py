@@ -230,14 +230,21 @@ def _measure(trials: Sequence[Trial]) -> dict[str, float | None]:
             figures[f"Rate of {point.label}"] = point.figure(confusion)
     if options.cost:
         costs = np.where(given < 0, 1.0, cost_matrix(task)[task.labels, np.maximum(given, 0)])
-        figures["Cost a row"] = float(np.average(costs, weights=task.row_weights))
+        weights = (given != OTHER) * (1.0 if task.row_weights is None else task.row_weights)
+        figures["Cost a row"] = share_of(float(costs @ weights), float(weights.sum()))
     if (card := scorecard(trials[0].base)) and all(scorecard(base) for base, _ in trials):
         scored = (evaluate(b, t.table, t.row_weights, positive=card.positive) for b, t in trials)
         if ranking := reduce(add, scored).ranking:
             figures["AUC"] = ranking.auc
-    kind = "Weighted accuracy" if is_weighted(task, {}) else "Accuracy"
-    name = "Balanced accuracy" if options.balance and not options.cost else kind
-    return {**figures, name: accuracy_of(task, given)}
+    return {**figures, _accuracy_name(task): accuracy_of(task, given)}
+
+
+def _accuracy_name(task: Task) -> str:
+    if task.options.cost:
+        return "Cost-weighted accuracy"
+    if task.options.balance:
+        return "Balanced accuracy"
+    return "Weighted accuracy" if is_weighted(task, {}) else "Accuracy"
 
 
 def _join_labels(tasks: Sequence[Task]) -> Task:

@@ -227,3 +227,15 @@ def test_what_pruning_stops_using_is_still_known():
     assert not rulegen.run_cases(
         new, [{"facts": {"a": 1, "b": 1, "c": 1}, "expect": "yes"}]
     ).failures
+
+
+def test_referred_rows_cost_nothing_and_are_not_among_those_that_cost_is_a_mean_of():
+    rows = pl.DataFrame({"x": [0, 0, 1, 1, 2, 2], "y": [*"ababab"], "w": [1, 2, 3, 4, 5, 6]})
+    rules = rulegen.parse(
+        "LEARNED weight w, cost {b: {a: 4}}\n"
+        "PINNED IF x = 2 THEN y = refer\nIF x = 1 THEN y = b\nDEFAULT y = a"
+    )
+    new, summary = rulegen.refresh_with_summary(rules, rows)
+    assert summary.figures[0].name == "Cost a row"
+    assert summary.figures[0].after == pytest.approx((2 * 4 + 3) / 10)
+    assert summary.figures[0].after == pytest.approx(new.evaluate(rows).mean_cost)

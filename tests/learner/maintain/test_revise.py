@@ -221,7 +221,7 @@ def test_costs_steer_a_revision():
     table = from_counts({"p": {"a": 160, "b": 40}, "q": {"a": 200}})
     new, summary = revised(rulegen.parse("DEFAULT y = a"), table, cost={"b": {"a": 10}})
     assert [new.decide({"x": x}).outcome for x in "pq"] == ["b", "a"]
-    assert "Weighted accuracy" in str(summary)
+    assert "Cost-weighted accuracy" in str(summary)
 
 
 def test_a_lower_cost_is_not_called_worse():
