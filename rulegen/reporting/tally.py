@@ -14,6 +14,7 @@ from rulegen.engine.metrics.counts import step_counts, totals
 from rulegen.engine.metrics.evaluation import Evaluator, evaluation_of, rule_scores
 from rulegen.engine.metrics.figures import Evaluation, RuleScore
 from rulegen.engine.metrics.quantities import QuantityEvaluation
+from rulegen.engine.metrics.results import Share
 from rulegen.engine.table.bitsets import union, unpack_mask
 from rulegen.engine.table.running import Run, runs
 from rulegen.model.formulas import names_used
@@ -24,7 +25,7 @@ from rulegen.support.diagnostics import DataError
 
 
 class RuleFigures(NamedTuple):
-    score: RuleScore
+    score: RuleScore  # a referral has no row to be right or wrong on
     rows: int  # that it decides or adds to, with a label or not
     classes: dict[str, int]  # those rows by label
     # The same in weight, on a scale where the mean row weighs 1, and that of the matched rows.
@@ -87,6 +88,8 @@ class Tally:
             counts = [of_scale[step.name] for of_scale in self._counts]
             rows, weights = counts[0], counts[0 if self.weights is None else 1]
             for place, score in enumerate(rule_scores(step, *counts)):
+                if step.name == self.goal and place in self.referring_rules:
+                    score = score._replace(decided=0, share=Share(0, 0))
                 own, weighed = rows.decided[place], weights.decided[place]
                 yield RuleFigures(
                     score,
@@ -109,6 +112,11 @@ class Tally:
         actual, predicted = self.labels[known], self.values[self.goal][known]
         weights = None if self.weights is None else self.weights[known]
         return QuantityEvaluation.of(self.goal, actual, predicted, weights)
+
+    @cached_property
+    def referring_rules(self) -> list[int]:
+        """The places of the goal's rules whose rows are neither right nor wrong."""
+        return self.score.referring_rules if isinstance(self.score, Evaluation) else []
 
     def evaluation(self, positive: str | None = None) -> Evaluation | QuantityEvaluation | None:
         """As `evaluate` gives it. Of two classes, the rarer is positive unless the file says."""
@@ -147,12 +155,15 @@ class Tally:
         return column.as_result(column.categories[cells[0]])
 
     def errors(self, rows: NDArray[Any]) -> NDArray[Any]:
-        """How far off the goal is on these rows: 1 for a wrong class, and NaN with no label."""
+        """How far off the goal is on these rows: 1 for a wrong class, and NaN if not judged."""
         if self.goal is None or self.labels is None:
             return np.full(len(rows), np.nan)
         labels, given = self.labels[rows], self.values[self.goal][rows]
         wrong = labels != given if self.classes else np.abs(labels - given)
-        return np.where(is_blank(labels), np.nan, wrong)
+        is_unjudged = is_blank(labels)
+        if self.referring_rules:
+            is_unjudged |= np.isin(self.taken[self.goal][rows], self.referring_rules)
+        return np.where(is_unjudged, np.nan, wrong)
 
     def matches(self, name: str, place: int) -> NDArray[np.bool_]:
         """The rows on which a rule's conditions hold, whichever rule decides them."""

@@ -305,3 +305,12 @@ def test_a_result_that_becomes_a_boolean_is_a_difference():
 def test_in_a_learned_file_only_a_given_name_marks_the_same_rule(name, kinds):
     old = f"LEARNED method pooled RULE {name}: IF income > 100 THEN y = yes {END}"
     assert [change.kind for change in compared(old, old.replace("income", "debt")).changes] == kinds
+
+
+def test_a_row_that_either_file_refers_is_neither_fixed_nor_broken():
+    plain = "IF x = 1 THEN y = b\nDEFAULT y = a"
+    files = [rulegen.parse(text) for text in (plain, "PINNED IF x = 2 THEN y = refer\n" + plain)]
+    rows = pl.DataFrame({"x": [0, 1, 2, 2], "y": [*"abab"]})
+    for old, new in (files, files[::-1]):
+        [flow] = rulegen.diff(old, new, rows).impact.flows
+        assert (len(flow.rows), flow.fixed, flow.broken) == (2, 0, 0)

@@ -129,3 +129,12 @@ def test_referred_rows_are_not_among_those_that_recall_is_of():
     rows = pl.concat([table(30, 20, 10, 140), referred])
     rules = rulegen.refresh(rulegen.parse("PINNED IF x = 2 THEN y = refer\n" + RULES), rows)
     assert "given a class and labelled ill the rules find 60.0%" in text_of(rules, rows)
+
+
+@pytest.mark.filterwarnings("ignore::rulegen.MaintenanceNotice")
+def test_no_picture_takes_a_referred_row_for_an_error():
+    rows = pl.concat([table(30, 20, 10, 140), pl.DataFrame({"x": [2] * 25, "y": ["ill"] * 25})])
+    rules = rulegen.refresh(rulegen.parse("PINNED IF x = 2 THEN y = refer\n" + RULES), rows)
+    text = text_of(rules, rows)
+    assert "n = 25" in text and "n = 25, 0.0% right" not in text
+    assert "DEFAULT: 85.0%" in text  # the accuracy down the whole list

@@ -323,3 +323,14 @@ def test_a_wild_label_is_pointed_out_beside_the_error(connect, tmp_path):
     (tmp_path / "cars.csv").write_text("\n".join(map(str, ["price", *range(30), 123456])))
     shown = panels(connect(tmp_path / "cars.rules", tmp_path / "cars.csv"), text)
     assert "far from all its other values (123,456)" in shown["summary"].text
+
+
+def test_a_referred_row_is_neither_right_nor_wrong(connect, tmp_path):
+    text = "PINNED RULE ask: IF x = 2 THEN y = refer\nIF x = 1 THEN y = b\nDEFAULT y = a"
+    (tmp_path / "my.rules").write_text(text)
+    (tmp_path / "rows.csv").write_text("x,y\n0,a\n1,b\n2,a\n2,b\n")
+    shown = panels(
+        connect(tmp_path / "my.rules", tmp_path / "rows.csv"), text, list="y", rule="ask"
+    )
+    assert table(shown["rules"])[0][-2:] == ["0", "–"]
+    assert [row[1] for row in table(shown["rows"])] == ["", ""]

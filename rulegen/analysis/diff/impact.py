@@ -195,10 +195,10 @@ def impact(
     rights = None
     if labels is not None and (labels != MISSING).any():
         column = joint_column(old, new, old.goal, new.goal)
-        rights = [
-            (labels == r.codes(r.base.goal, column)) & (labels != MISSING) for r in (was, now)
-        ]
-        before, after = (_accuracy(r, column, labels, weights) for r in (was, now))
+        verdicts = [_verdicts(r, column, labels) for r in (was, now)]
+        before, after = (_mean(is_right, weights, is_judged) for is_right, is_judged in verdicts)
+        is_judged_twice = verdicts[0][1] & verdicts[1][1]
+        rights = [is_right & is_judged_twice for is_right, _ in verdicts]
         found = replace(found, old_accuracy=before, new_accuracy=after)
     steps = [step.name for step in new.lists_behind([new.goal])[:-1] if step.name in differs]
     flows = []
@@ -229,14 +229,14 @@ def _shift(
     return Shift(name, rows)
 
 
-def _accuracy(
-    results: _Results, column: Column, labels: NDArray[Any], weights: NDArray[Any]
-) -> float | None:
-    """Referred rows are neither right nor wrong."""
+def _verdicts(
+    results: _Results, column: Column, labels: NDArray[Any]
+) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
+    """The rows that are right, and those that are judged. A referred row is not."""
     given = results.codes(results.base.goal, column)
     referrals = np.flatnonzero(np.isin(column.categories, [*referrals_of(results.base)]))
     is_judged = (labels != MISSING) & ~np.isin(given, np.setdiff1d(referrals, labels))
-    return _mean(given == labels, weights, is_judged)
+    return given == labels, is_judged
 
 
 def _errors(

@@ -62,9 +62,9 @@ def find_change(saved: Tally, now: Tally) -> Change:
     gone = [name for name in saved.plan.results if name not in now.plan.results]
     new = [name for name in now.plan.results if name not in saved.plan.results]
     rows = np.flatnonzero(np.logical_or.reduce([in_goal, *outputs]) | bool(gone or new))
-    fixed, broken = (
-        int(np.count_nonzero(tally.errors(np.flatnonzero(in_goal)) == 0)) for tally in (now, saved)
-    )
+    before, after = (tally.errors(np.flatnonzero(in_goal)) for tally in (saved, now))
+    fixed = int(np.count_nonzero((before > 0) & (after == 0)))
+    broken = int(np.count_nonzero((before == 0) & (after > 0)))
     return Change(rows, in_goal[rows], fixed, broken, gone, new)
 
 
@@ -114,7 +114,7 @@ def _row_table(
     tested: Iterable[str],
     come_first: NDArray[np.bool_] | None = None,
 ) -> RowTable:
-    """One page of these rows: the errors, the largest first; those with no label; the rest."""
+    """One page of these rows: the errors, the largest first; those not judged; the rest."""
     page, errors = Page.near(view.rows_from, _ROWS_A_PAGE, len(rows)), tally.errors(rows)
     keys = [-np.nan_to_num(errors, nan=np.finfo(float).tiny)]
     order = np.lexsort(keys if come_first is None else [*keys, ~come_first])
