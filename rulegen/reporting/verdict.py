@@ -1,11 +1,14 @@
 """Whether the rules are any good: by their own aim against a constant, and rule by rule."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Literal, NamedTuple, TypeAlias
 
 from rulegen.engine.metrics.baseline import Contest, against_a_constant, against_a_number
 from rulegen.engine.metrics.figures import Evaluation, RuleScore
 from rulegen.engine.metrics.quantities import QuantityEvaluation
+from rulegen.engine.metrics.ranking import mean_auc
+from rulegen.engine.metrics.results import Share
 from rulegen.support.display import percent
 
 # "met" and "missed" are for rules that beat guessing, and whose file names a recall or a rate.
@@ -36,9 +39,13 @@ class Verdict(NamedTuple):
     headline: str
     contest: Contest
     sought: str | None = None  # the class that the rules aim at, or else the rarest
+    auc: Share | None = None  # of a card
 
 
-def verdict(evaluation: Evaluation | QuantityEvaluation) -> Verdict:
+def verdict(
+    evaluation: Evaluation | QuantityEvaluation, folds: Sequence[Evaluation] = ()
+) -> Verdict:
+    """`folds` are those that it adds up, whose scores do not compare with each other."""
     if isinstance(evaluation, QuantityEvaluation):
         # Where most values are 0, even the true means are further off on average than 0 is.
         by_median, by_mean = map(_judge, against_a_number(evaluation))
@@ -50,7 +57,9 @@ def verdict(evaluation: Evaluation | QuantityEvaluation) -> Verdict:
         default=None,
     )
     found = _judge(against_a_constant(evaluation))
-    found = found._replace(sought=positive if positive in amounts else rarest)
+    rankings = (fold.ranking for fold in folds or [evaluation])
+    auc = mean_auc([ranking for ranking in rankings if ranking and ranking.cut])
+    found = found._replace(sought=positive if positive in amounts else rarest, auc=auc)
     for _, _, is_met in evaluation.aims():
         if is_met is not None:
             return _judge_aim(found, is_met)
@@ -58,7 +67,7 @@ def verdict(evaluation: Evaluation | QuantityEvaluation) -> Verdict:
         "unclear",
         "worse",
     )
-    if is_not_more_accurate and (merit := _other_merit(evaluation, str(found.sought))):
+    if is_not_more_accurate and (merit := _other_merit(evaluation, str(found.sought), auc)):
         how = "less" if found.contest.loss > found.contest.rival_loss else "not clearly more"
         headline = f"{merit} {how} accurate than {_RIVALS['accuracy']}."
         return found._replace(grade="traded", headline=headline)
@@ -88,10 +97,9 @@ def _judge_aim(found: Verdict, is_met: bool) -> Verdict:
     return found._replace(grade="missed", headline=headline)
 
 
-def _other_merit(evaluation: Evaluation, sought: str) -> str | None:
+def _other_merit(evaluation: Evaluation, sought: str, auc: Share | None) -> str | None:
     """The start of a headline for rules that are of use though accuracy does not show it."""
-    ranking = evaluation.ranking
-    if ranking and ranking.cut and (interval := ranking.auc_interval) and interval[0] > 0.5:
+    if auc and auc.interval[0] > 0.5:
         return "The score ranks the rows clearly better than chance, but at its threshold it is"
     balanced = replace(evaluation, aim=replace(evaluation.aim, balance=True))
     if against_a_constant(balanced).luck <= _BY_LUCK:

@@ -67,7 +67,11 @@ class Learning:
                 name_controls(n) for n in summary.notices if n not in summary.reading_notices
             ]
             estimate = render(
-                "learned.html", evaluation=found, notices=notices, unreadable=form.unreadable
+                "learned.html",
+                evaluation=found,
+                folds=summary.estimate.folds if summary.estimate else (),
+                notices=notices,
+                unreadable=form.unreadable,
             )
             self._results.appendleft(Result(request, rules.base, str(rules), estimate))
             return str(rules)

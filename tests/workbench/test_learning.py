@@ -7,6 +7,7 @@ import polars as pl
 import pytest
 
 import rulegen
+from rulegen.api.learning import learn_quietly
 from rulegen.workbench.choices import name_controls
 from tests.reporting.samples import EXAMPLES, LOANS, Html
 
@@ -132,6 +133,16 @@ def test_a_scaled_card_is_learned_and_its_options_remembered(connect, files):
     options = {"scale": (600, 50, 20), "reasons": 2, "special": {"age": [19, 20]}}
     assert text == str(rulegen.learn(table, method="points", **options))
     assert learn(connect("new.rules", table), text=text)["text"] == text
+
+
+@pytest.mark.filterwarnings("ignore::rulegen.LearningWarning")
+def test_the_held_out_auc_is_the_one_that_learn_prints(connect, files):
+    pl.read_csv(EXAMPLES / "loans.csv").head(400).write_csv(table := files()[1])
+    post = connect("new.rules", table)
+    text = learn(post, {"method": "points"})["text"]
+    shown = Html(post("figures", text=text)["panels"]["learned"]).text
+    auc = learn_quietly(table, method="points")[1].to_dict()["estimate"]["auc"]
+    assert f"ranks them correctly {auc:.1%} of the time" in shown
 
 
 def test_a_target_named_at_launch_is_the_only_one_offered(connect, files):
