@@ -17,6 +17,7 @@ from rulegen.workbench.panels import View
 from rulegen.workbench.panels.figures import rule_list_panel, summary_panel, threshold_panel
 from rulegen.workbench.panels.rows import changed_rows_panel, find_change, rule_rows_panel
 from tests.conftest import scale_examples
+from tests.reporting.samples import Html
 from tests.strategies import FUNCTIONS, bases_with_records, frame_of, policies
 
 POLICIES = bases_with_records(rows=12, bases=policies, functions=FUNCTIONS)
@@ -76,3 +77,15 @@ def test_a_card_with_every_question_answered_shows_its_probability(answer, outco
     page = dialogue_panel(rules, Dialogue([("a", answer)]))["html"]
     assert re.search(f'id="outcome"[^>]*>{outcome}<', page)
     assert f"<dt>probability</dt><dd>{probability}</dd>" in page
+
+
+@pytest.mark.parametrize("tested", ["score", "twice", "2 * score"])
+def test_a_value_that_counts_an_unasked_input_as_blank_is_never_shown(tested):
+    rules = rulegen.parse(
+        "TARGET risk: {high, low}  LET twice = 2 * score\n"
+        "IF a > 1 THEN score += 20  IF b > 1 THEN score += 7  IF b IS MISSING THEN score += 3\n"
+        f"IF {tested} >= 15 THEN risk = high  DEFAULT risk = low"
+    )
+    shown = Html(dialogue_panel(rules, Dialogue([("a", 2)]))["html"]).text
+    assert "score is between 20 and 27" in shown
+    assert not re.search("23|46", shown)
