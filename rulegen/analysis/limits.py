@@ -4,6 +4,7 @@ Nothing here relies on how the rules were found. Every command that writes rules
 `find_broken_limits`, and so does `check`.
 """
 
+import math
 import re
 from collections import Counter
 from collections.abc import Container, Iterable, Iterator, Sequence
@@ -370,7 +371,9 @@ def _on_reversal(
         effect = f"{'lower' if wanted > 0 else 'raise'} {result!r}"
     else:
         effect = f"turn {result!r} {'from' if wanted > 0 else 'to'} {label}"
-    near = min(value_text(low), value_text(high), key=len)
+    # An end of the stretch may be the float next to a threshold, as 5e-324 is to 0.
+    beside = [math.nextafter(low, -math.inf)] if isinstance(low, float) else []
+    near = min(map(value_text, [low, high, *beside]), key=len)
     subject = rules_text([rule.label for rule in rules]) if rules else "a formula"
     verb = "may" if record is None else "can"
     problem = f"{subject} {verb} {effect} as {name!r} rises, near {near}"

@@ -84,6 +84,8 @@ def test_a_limit_that_holds_is_not_reported(record, rules):
             "uses 'x' directly",
         ),
         ("monotone {x: up}", SLOPES.format(9), "can lower 'y'"),
+        ("monotone {x: up}", "IF x > 0 THEN y -= min(x, 0.5) DEFAULT y = 1", "rises, near 0"),
+        ("monotone {x: up}", "IF x > 2 THEN y -= min(x, 7) - 2 DEFAULT y = 1", "rises, near 2"),
         ("monotone {x: up}", "IF x > 1 THEN y = bad", "must name the class"),
         ("max_rules many", "IF x > 1 THEN y = bad", "must be a whole number"),
     ],
