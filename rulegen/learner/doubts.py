@@ -6,15 +6,17 @@ from typing import Any
 
 import numpy as np
 
+from rulegen.data.wild import find_wild
 from rulegen.engine.metrics.baseline import against_a_constant
 from rulegen.engine.metrics.figures import Evaluation
 from rulegen.engine.metrics.ranking import mean_auc
 from rulegen.engine.metrics.results import Share
 from rulegen.learner.aims.operating_point import operating_point
-from rulegen.learner.codes import note_likely_codes
+from rulegen.learner.codes import find_likely_codes, note_likely_codes
 from rulegen.learner.objective import examples_of
 from rulegen.learner.pipeline import Estimate
 from rulegen.learner.task import Task
+from rulegen.model.formulas import names_used
 from rulegen.model.rulebase import RuleBase
 from rulegen.model.values import spelling
 from rulegen.plan.scorecard import scorecard
@@ -55,10 +57,25 @@ def _doubts_of_quantity(
             "outweigh all the others; if they mean unknown, give them as --missing, and "
             f"otherwise {remedy}"
         )
+    yield from _note_wild_inputs(task, base)
     if not base.rules:
         yield f"there is only a default, the mean, because {_why_no_rule(task)}"
     elif estimate and (estimate.evaluation.r2 or 0) <= 0:
         yield "on held-out rows the rules do no better than always giving the mean"
+
+
+def _note_wild_inputs(task: Task, base: RuleBase) -> Iterator[str]:
+    """A slope levels off, but such a row still stands at its very end, and pulls on it."""
+    sloping = {name for rule in base.rules for name in names_used(rule.outcome)}
+    for name in (c.name for c in task.inputs if c.kind == "number" and c.name in sloping):
+        values = task.table.values[name]
+        codes = [*task.options.special.get(name, ()), *find_likely_codes(values)]
+        values = values[~np.isin(values, codes)]
+        if len(wild := find_wild(values)):
+            yield (
+                f"in {name!r}, {spelling(float(values[wild[0]]))} lies far from the usual values "
+                "and may bend the slope; correct it if it is a mistake"
+            )
 
 
 def _doubts_of_card(

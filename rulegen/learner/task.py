@@ -1,7 +1,7 @@
 """A table to learn from, with what the user asked for."""
 
 import shlex
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -23,12 +23,14 @@ from rulegen.model.rulebase import RuleBase
 from rulegen.model.values import spelling
 from rulegen.support.arrays import Array
 from rulegen.support.diagnostics import DataError, RulegenError, did_you_mean
-from rulegen.support.display import counted
+from rulegen.support.display import counted, percent
 
 Progress = Callable[[str], None]
 NO_START = RuleBase(())
 _BANDS = 4
 _SHARE_BEYOND_LIMIT = 0.05  # of the measured values; fewer are strays
+_WILD_WEIGHT = 10  # times any other
+_ROWS_PER_WILD, _MOST_WILD = 20, 4  # more may be a stratum that was sampled thinly
 
 
 def no_progress(_: str) -> None:
@@ -262,4 +264,19 @@ def without_weightless(task: Task, name: str, rows: RowNumbers, notices: list[st
         raise DataError(f"every weight in {name!r} is zero")
     if len(kept) < len(weights):
         notices.append(f"left out {counted(len(weights) - len(kept), 'row')} of weight 0")
+    notices += _note_wild_weights(weights[kept], name)
     return task.take(kept) if len(kept) < len(weights) else task
+
+
+def _note_wild_weights(weights: Array, name: str) -> Iterator[str]:
+    """A few that stand far above the rest, and alone make up most of any figure's variance."""
+    falling = np.sort(weights / weights.max())[::-1]
+    for count in range(min(len(falling) // _ROWS_PER_WILD, _MOST_WILD), 0, -1):
+        few, rest = falling[:count], falling[count:]
+        if few[-1] >= _WILD_WEIGHT * rest[0] and few @ few > rest @ rest:
+            yield (
+                f"{percent(few.sum() / falling.sum())} of the weight in {name!r} is on "
+                f"{counted(count, 'row')} of {len(falling):,}, which sways every figure; correct "
+                f"the largest {'weights if they are' if count > 1 else 'weight if it is'} a mistake"
+            )
+            return

@@ -19,6 +19,9 @@ from rulegen.model.formulas import Call, Formula, Name, split_factor
 from rulegen.model.rulebase import RuleBase
 from rulegen.model.statements import Default, Let, Rule, Sign, Statement
 
+# Of a slope's width. The rows beyond a knot move with it, and the next value may be a wild one.
+MOST_KNOT_SHIFT = 0.25
+
 
 class Line(NamedTuple):
     term: Term
@@ -31,7 +34,7 @@ def sum_name(task: Task) -> str:
 
 
 def round_knots(term: Term, scales: Sequence[Scale], spans: Mapping[int, Span]) -> Term:
-    """With each knot of its slope moved to the roundest value that parts the same rows."""
+    """With each knot of its slope moved to the roundest value near by that parts the same rows."""
     if (slope := term.slope) is None:
         return term
     scale, knots = scales[slope.column], spans[slope.column].knots
@@ -39,7 +42,8 @@ def round_knots(term: Term, scales: Sequence[Scale], spans: Mapping[int, Span]) 
     def round_knot(knot: float) -> float:
         if not 0 < (place := int(np.searchsorted(knots, knot))) < len(knots) - 1:
             return knot
-        return shortest_between(knot, float(scale.lowest[place + 1]))
+        furthest = np.nextafter(knot + MOST_KNOT_SHIFT * (slope.high - slope.low), np.inf)
+        return shortest_between(knot, float(min(scale.lowest[place + 1], furthest)))
 
     low, high = round_knot(slope.low), round_knot(slope.high)
     origin = low if slope.origin <= max(low, slope.low) else min(slope.origin, high)

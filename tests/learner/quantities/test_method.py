@@ -195,6 +195,29 @@ def test_a_code_for_unknown_is_left_out_but_a_rare_dear_kind_is_learned():
     assert rulegen.learn(dear, "y").evaluate(dear).r2 > 0.99
 
 
+def test_a_knot_is_not_rounded_across_the_gap_to_a_wild_input():
+    x = np.array([*range(10, 24)] * 20, float)
+    y = 100 + 3 * x + np.random.default_rng(0).normal(0, 1, len(x))
+    table = pl.DataFrame({"x": x, "y": y})
+    table[7, "x"] = 7200
+    rules, summary = rulegen.learn_with_summary(table)
+    assert rules.evaluate(pl.DataFrame({"x": x, "y": y})).r2 > 0.98
+    assert "in 'x', 7200 lies far" in str(summary.notices)
+    assert "lies far" not in str(rulegen.learn_with_summary(table, special={"x": [7200]})[1])
+
+
+@pytest.mark.parametrize(
+    ("heavy", "note"),
+    [([3000], "90.9% of the weight in 'w' is on 1 row"), ([99, 900], "2 rows"), ([12], None)],
+)
+def test_wild_weights_are_pointed_out(heavy, note):
+    table = straight().with_columns(w=pl.Series([*heavy, *[1] * (300 - len(heavy))]))
+    old, learned = rulegen.learn_with_summary(table, "y", weight="w")
+    for summary in (learned, rulegen.revise_with_summary(old, table, estimate=False)[1]):
+        found = [notice for notice in summary.notices if "of the weight" in notice]
+        assert [note in notice for notice in found] == ([True] if note else [])
+
+
 def test_a_wild_input_does_not_stretch_a_slope():
     table = straight()
     table[7, "x"] = 99_999
