@@ -69,13 +69,13 @@ _KEYS: list[tuple[ChangeKind | None, Callable[[_Rule], Hashable]]] = [
 ]
 
 
-def pair_rules(name: str, bases: Sequence[RuleBase], plans: Sequence[BoxedPlan]) -> Pairs:
+def pair_rules(names: Sequence[str], bases: Sequence[RuleBase], plans: Sequence[BoxedPlan]) -> Pairs:
     """For each new rule of a list that has an old version: its place, and the kind of edit."""
-    if not all(name in base.lists for base in bases):
+    if not all(name in base.lists for name, base in zip(names, bases, strict=True)):
         return {}
     old, new = (
         {place: _Rule(base, plan, name, place) for place in range(len(base.lists[name].rules))}
-        for base, plan in zip(bases, [*plans, None, None], strict=False)
+        for name, base, plan in zip(names, bases, [*plans, None, None], strict=False)
     )
     pairs: Pairs = {}
     for edit, key in _KEYS:
@@ -164,17 +164,32 @@ def changes(old: RuleBase, new: RuleBase, plans: Sequence[BoxedPlan]) -> Iterato
     yield from _declaration_changes(old, new)
     # The same edit to several conclusions of one statement is reported once.
     edits: dict[Hashable, list[_Edit]] = defaultdict(list)
+    old_names = _renamed_sums(old, new)
     for name in dict.fromkeys([*new.lists, *old.lists]):
-        was, now = (base.lists.get(name, RuleList(name, (), (), None)) for base in (old, new))
         before, after = (
-            _one_line(Let(name, let.formula)) if let else None for let in (was.let, now.let)
+            _one_line(Let(name, let.formula)) if (let := _list_of(base, name).let) else None
+            for base in (old, new)
         )
         if before != after:
             yield Change(_kind(before, after), name, old=before, new=after)
-        for edit in _edits(was, now, pair_rules(name, (old, new), plans)):
+        was, now = _list_of(old, old_names.get(name, name)), _list_of(new, name)
+        for edit in _edits(was, now, pair_rules((was.name, name), (old, new), plans)):
             edits[edit.kind, *(side and side[0].labels[side[1]] for side in edit[1:])].append(edit)
     for alike in edits.values():
         yield _change(alike, old, new)
+
+
+def _list_of(base: RuleBase, name: str) -> RuleList:
+    return base.lists.get(name, RuleList(name, (), (), None))
+
+
+def _renamed_sums(old: RuleBase, new: RuleBase) -> dict[str, str]:
+    """A floor moves a quantity's lines to another name, and they are still the same lines."""
+    if not old.target or old.target != new.target:
+        return {}
+    was, now = old.floored_sum or old.target, new.floored_sum or old.target
+    is_shared = ({was, now} - {old.target}) & old.lists.keys() & new.lists.keys()
+    return {} if is_shared else {was: now, now: was}
 
 
 def _kind(before: object, after: object) -> ChangeKind:

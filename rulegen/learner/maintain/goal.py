@@ -84,12 +84,16 @@ def _keep_validation(new: Statement, old: Statement, base: RuleBase) -> Statemen
 
 def mark_edits(base: RuleBase) -> RuleBase:
     """Comment on each learned rule that was edited, which a new bracket would no longer show."""
-    marks: dict[int, Statement] = {
-        place: replace(rule, comments=(Comment(" Edited since it was learned"),))
-        for rule, place in goal_lines(base)
-        if place is not None and _looks_learned(rule) and not trusted_measures(rule, base.lets)
-    }
-    return base.with_statements(marks.get(n, s) for n, s in enumerate(base.statements))
+    names = {base.goal, base.floored_sum}
+
+    def mark(statement: Statement) -> Statement:
+        if not isinstance(statement, Rule) or names.isdisjoint(defined_by(statement)):
+            return statement
+        if not _looks_learned(statement) or trusted_measures(statement, base.lets):
+            return statement
+        return replace(statement, comments=(Comment(" Edited since it was learned"),))
+
+    return base.with_statements(map(mark, base.statements))
 
 
 class Decisions(NamedTuple):

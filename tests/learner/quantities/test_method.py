@@ -510,3 +510,22 @@ def test_a_new_floor_is_no_change_to_the_lines():
     new, summary = rulegen.revise_with_summary(old, straight())
     assert new.base.floored_sum and "now add to 'total'" in str(summary)
     assert (summary.kept, summary.added, summary.removed, summary.changed) == (1, (), (), ())
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_diff_shows_a_floor_and_only_the_lines_that_changed(order):
+    lines = "TARGET y: number DEFAULT {0} = 9 IF x > 1 THEN {0} -= 3 IF z > 1 THEN {0} -= {1} "
+    texts = lines.format("y", 4), lines.format("total", 8) + "LET y = max(total, 0)"
+    found = rulegen.diff(*map(rulegen.parse, texts[::order])).changes
+    floor = "added" if order > 0 else "removed"
+    assert {(change.kind, change.new_rule) for change in found} == {
+        (floor, None),
+        ("changed", "#2"),
+    }
+
+
+def test_a_line_edited_under_a_floor_is_still_known_for_it_after_counting():
+    rules = rulegen.learn(claims())
+    edited = rulegen.parse(str(rules).replace("total += ", "total += 1", 1))
+    assert rules.base.floored_sum and "Edited" not in str(rulegen.refresh(rules, claims()))
+    assert str(rulegen.refresh(edited, claims())).count("# Edited since it was learned") == 1
