@@ -104,6 +104,8 @@ def join_batches(batches: Sequence[Cells]) -> Cells:
 
 
 def join_row_numbers(parts: Sequence[RowNumbers]) -> RowNumbers:
+    if len(parts) == 1:
+        return parts[0]
     height = sum(map(len, parts))
     if len(parts[0]) and len(parts[-1]) and parts[-1][-1] - parts[0][0] + 1 == height:
         return range(parts[0][0], parts[0][0] + height)

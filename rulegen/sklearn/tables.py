@@ -8,7 +8,8 @@ import numpy as np
 import polars as pl
 from sklearn.utils.validation import check_array
 
-from rulegen.data.tables import open_batches
+from rulegen.data.cells import cells_of
+from rulegen.data.tables import open_batches, open_table
 from rulegen.exports.common import unused_name
 from rulegen.learner.repeats import find_repeats
 from rulegen.model.values import spelling
@@ -73,13 +74,16 @@ def training_rows(
             columns.append(pl.Series(name, weights))
             rows = rows[weights > 0]
     keys = pl.DataFrame([column.alias(str(place)) for place, column in enumerate(columns)])[rows]
-    in_order = keys.sort(keys.columns)
+    in_order = keys.with_columns(row=rows + 1).sort(*keys.columns, "row")
+    numbers = in_order.drop_in_place("row")  # so that a message names the row as the user has it
     names = [column.name for column in columns]
     if name is None and labels.dtype.is_numeric() and _has_copies(in_order):
         # Copies would make a wild value look like a pattern, and let a line rest on one row.
         in_order = in_order.group_by(in_order.columns, maintain_order=True).len()
+        numbers = numbers.gather(in_order["len"].cum_sum() - in_order["len"])
         names.append(name := unused_name("weight", names))
-    return pl.DataFrame([s.alias(n) for s, n in zip(in_order, names, strict=True)]), name
+    table = open_table(pl.DataFrame([s.alias(n) for s, n in zip(in_order, names, strict=True)]))
+    return cells_of(table, table.origin, numbers.to_numpy()), name
 
 
 def _has_copies(table: pl.DataFrame) -> bool:

@@ -174,6 +174,16 @@ def test_the_regressor_adds_up_rules_and_can_be_steered():
     assert "income >= 4000" in str(model.rules_) or "income < 4000" in str(model.rules_)
 
 
+@pytest.mark.parametrize("weights", [None, np.arange(100) % 3, np.linspace(1, 2, 100)])
+def test_a_wild_value_is_named_by_its_row_before_sorting(weights):
+    X = loans(100)[0]
+    y = np.random.default_rng(1).normal(50, 3, 100)
+    y[5] = 250_000
+    with pytest.warns(UserWarning) as caught:
+        RuleRegressor().fit(X, y, weights)
+    assert any("250000 in row 6)" in str(warning.message) for warning in caught)
+
+
 def test_group_sizes_as_weights_leave_a_wild_value_out_of_a_quantity():
     X, chance = loans(100)[0], np.random.default_rng(1)
     y = 50 + X["income"].fillna(4000).to_numpy() / 100 + chance.normal(0, 3, 100)

@@ -69,7 +69,9 @@ _KEYS: list[tuple[ChangeKind | None, Callable[[_Rule], Hashable]]] = [
 ]
 
 
-def pair_rules(names: Sequence[str], bases: Sequence[RuleBase], plans: Sequence[BoxedPlan]) -> Pairs:
+def pair_rules(
+    names: Sequence[str], bases: Sequence[RuleBase], plans: Sequence[BoxedPlan]
+) -> Pairs:
     """For each new rule of a list that has an old version: its place, and the kind of edit."""
     if not all(name in base.lists for name, base in zip(names, bases, strict=True)):
         return {}

@@ -59,7 +59,7 @@ def gather(
     def add(batch: Cells, name: str) -> None:
         reading = options.reading(name)
         batch = recode_column(batch, name, reading, gives_numbers(reading))
-        numbers = None if name in texts else _numbers(batch, name, options)
+        numbers = None if name in texts else _numbers(batch, name, options, not parts[name])
         if numbers is None and name not in texts:
             (late if parts[name] else texts).add(name)
         parts[name].append(factorize(batch.column(name)) if name in texts else numbers)
@@ -81,7 +81,7 @@ def gather(
     return {name: whole(name) for name in names}
 
 
-def _numbers(batch: Cells, name: str, options: ReadOptions) -> NDArray[Any] | None:
+def _numbers(batch: Cells, name: str, options: ReadOptions, is_first: bool) -> NDArray[Any] | None:
     """A column's values, if it can be nothing but numbers, dates or times."""
     cells, told = batch.column(name), options.setting("types", name)
     dtype, reading = cells.dtype, options.reading(name)
@@ -90,7 +90,7 @@ def _numbers(batch: Cells, name: str, options: ReadOptions) -> NDArray[Any] | No
     values = plain_values(batch, name, told or kind_of(dtype) or "number", reading)
     if values is None or told or dtype.is_float():
         return values
-    if isinstance(dtype, pl.Datetime) and len(values) and batch.row_numbers[0] <= _HEAD_ROWS:
+    if isinstance(dtype, pl.Datetime) and len(values) and is_first:
         # On a single day, it is the times that matter.
         return None if np.fmin.reduce(values) == np.fmax.reduce(values) else values
     if cells.dtype == pl.String:
