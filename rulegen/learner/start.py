@@ -16,6 +16,9 @@ from rulegen.plan.scorecard import Scorecard, scorecard
 
 _ROLES = ("TARGET", "OUTPUT", "INPUT")
 
+LINE_NAME = re.compile("p[0-9]+")
+EDITED = " Edited since it was learned"
+
 
 @dataclass(frozen=True)
 class Start:
@@ -184,8 +187,9 @@ def is_own_line(rule: Rule, base: RuleBase) -> bool:
 
     A bracket alone does not tell, since revising gives one to every rule.
     """
-    is_learned = re.fullmatch("p[0-9]+", rule.name or "") and trusted_measures(rule, base.lets)
-    return base.columns[base.goal].is_numeric and not is_learned
+    is_marked = any(comment.text == EDITED for comment in rule.comments)
+    is_learned = LINE_NAME.fullmatch(rule.name or "") and trusted_measures(rule, base.lets)
+    return base.columns[base.goal].is_numeric and (is_marked or not is_learned)
 
 
 def names_of(rule: Rule) -> tuple[str, ...]:

@@ -13,7 +13,7 @@ from rulegen.data.encoded import OTHER, EncodedTable
 from rulegen.engine.metrics.brackets import measure_brackets
 from rulegen.engine.table.running import branches_taken, outcome_codes, runs
 from rulegen.learner.assembly import SPARE_INPUT, add_declarations, is_fixed, measure_rules
-from rulegen.learner.start import defined_by, names_of
+from rulegen.learner.start import EDITED, LINE_NAME, defined_by, names_of
 from rulegen.learner.task import Task
 from rulegen.model.columns import Column
 from rulegen.model.rulebase import RuleBase
@@ -55,10 +55,10 @@ def is_users_own(rule: Rule, base: RuleBase) -> bool:
     return not (_looks_learned(rule) and trusted_measures(rule, base.lets))
 
 
-def _looks_learned(rule: Rule) -> bool:
+def _looks_learned(rule: Rule, naming: re.Pattern[str] = LEARNED_NAME) -> bool:
     """A bracket alone does not tell, since revising gives one to every rule."""
     is_annotated = is_fixed(rule) or rule.reason or rule.comments
-    return bool(rule.measures and LEARNED_NAME.fullmatch(rule.name or "") and not is_annotated)
+    return bool(rule.measures and naming.fullmatch(rule.name or "") and not is_annotated)
 
 
 def recount(base: RuleBase, task: Task, keep_validation: bool = True) -> RuleBase:
@@ -85,13 +85,14 @@ def _keep_validation(new: Statement, old: Statement, base: RuleBase) -> Statemen
 def mark_edits(base: RuleBase) -> RuleBase:
     """Comment on each learned rule that was edited, which a new bracket would no longer show."""
     names = {base.goal, base.floored_sum}
+    naming = LINE_NAME if base.columns[base.goal].is_numeric else LEARNED_NAME
 
     def mark(statement: Statement) -> Statement:
         if not isinstance(statement, Rule) or names.isdisjoint(defined_by(statement)):
             return statement
-        if not _looks_learned(statement) or trusted_measures(statement, base.lets):
+        if not _looks_learned(statement, naming) or trusted_measures(statement, base.lets):
             return statement
-        return replace(statement, comments=(Comment(" Edited since it was learned"),))
+        return replace(statement, comments=(Comment(EDITED),))
 
     return base.with_statements(map(mark, base.statements))
 

@@ -524,8 +524,14 @@ def test_diff_shows_a_floor_and_only_the_lines_that_changed(order):
     }
 
 
-def test_a_line_edited_under_a_floor_is_still_known_for_it_after_counting():
-    rules = rulegen.learn(claims())
-    edited = rulegen.parse(str(rules).replace("total += ", "total += 1", 1))
-    assert rules.base.floored_sum and "Edited" not in str(rulegen.refresh(rules, claims()))
-    assert str(rulegen.refresh(edited, claims())).count("# Edited since it was learned") == 1
+@pytest.mark.parametrize("floor", ["", "LET y = max(total, 0)"])
+def test_an_edited_line_outlasts_counting_and_revising(floor):
+    lines = "TARGET y: number DEFAULT {0} = 145 RULE p1: IF z0 > 15 THEN {0} += 4 "
+    counted = rulegen.refresh(
+        rulegen.parse(lines.format("total" if floor else "y") + floor), straight()
+    )
+    assert "z0 > 15" not in str(rulegen.revise(counted, straight()))
+    rules = rulegen.refresh(rulegen.parse(str(counted).replace("z0 > 15", "z0 > 16")), straight())
+    for seed in (1, 2):
+        rules = rulegen.revise(rules, straight(seed=seed))
+        assert "z0 > 16" in str(rules) and str(rules).count("# Edited since it was learned") == 1
