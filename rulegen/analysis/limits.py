@@ -19,6 +19,7 @@ from rulegen.model.conditions import names_in, size
 from rulegen.model.formulas import Formula, names_used, split_factor
 from rulegen.model.options import BOUNDS, LearnOptions, recorded_options
 from rulegen.model.rulebase import RuleBase
+from rulegen.model.stamps import trusted_measures
 from rulegen.model.statements import Rule
 from rulegen.model.values import folded
 from rulegen.plan.lowering import lower_rules
@@ -310,10 +311,16 @@ class _File:
             if round(share - point.bound, 9) * (1 if point.is_recall else -1) < 0:
                 [option] = point.as_options()
                 problem = f"it asks for {point}, and these rows give {percent(share)}"
-                own = tuple(filter(_is_by_hand, self._rules[self._goal]))
+                own = self._own_rules()
                 if own:
                     problem += f" with your {rules_text([rule.label for rule in own])}"
                 yield BrokenLimit(option, problem, own, is_about_rows=True)
+
+    def _own_rules(self) -> tuple[Branch, ...]:
+        """Those that a person wrote. The freshly edited come first, as the likeliest cause."""
+        rules, lets = self._rules[self._goal], self._base.lets
+        edited = [r for r in rules if r.source.measures and not trusted_measures(r.source, lets)]
+        return (*edited, *(rule for rule in rules if _is_by_hand(rule) and rule not in edited))
 
     def _spell(self, names: Iterable[str]) -> list[str]:
         """Those of the names that the goal depends on, as the file spells them."""

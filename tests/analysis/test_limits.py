@@ -133,3 +133,15 @@ def test_a_direction_is_reported_just_when_some_records_break_it(seed):
     worths = [float(d.outcome == "bad") if seed % 2 == 0 else d.outcome for d in found]
     is_monotone = (np.diff(np.reshape(worths, (-1, len(values)))) >= 0).all()
     assert bool(broken(UP, rules)) != is_monotone
+
+
+def test_a_missed_recall_points_first_to_the_rule_that_was_edited():
+    rows = pl.DataFrame({"x": range(10), "y": ["good"] * 5 + ["bad"] * 5})
+    text = (
+        "LEARNED min_recall {bad: 0.9}\nPINNED RULE top: IF x > 8 THEN y = bad\n"
+        "RULE r1: IF x > 4 THEN y = bad\nDEFAULT y = good"
+    )
+    edited = str(rulegen.refresh(rulegen.parse(text), rows)).replace("x > 4", "x > 6")
+    findings = rulegen.check(rulegen.parse(edited), rows).findings
+    [found] = (finding for finding in findings if finding.code == "broken-limit")
+    assert found.rule == "r1" and found.message.endswith("60.0% with your rules r1 and top")
