@@ -94,6 +94,7 @@ def learn_quietly(
     cv = None if cv is None else whole_number(2)("cv", cv)
     if stability is not None:
         stability = whole_number(2)("stability", stability)
+    check_trace(trace)
     if trace is not None and (
         options.method != "textbook" or options.min_recall or options.max_rate
     ):
@@ -123,6 +124,11 @@ def learn_quietly(
     if stability and not stable:
         notices.append("there are too few rows, groups or times to check stability")
     return rules, Summary(task, rules.base, found, tuple(notices), stable or None, tuple(notes))
+
+
+def check_trace(trace: object) -> None:
+    if trace is not None and not callable(trace):
+        raise RulegenError("trace takes a function that gets the working, as in trace=print")
 
 
 def _start(start: RuleSet | str | os.PathLike[str] | None) -> RuleBase:
@@ -159,6 +165,8 @@ def with_config(
                 raise RulegenError(f"{name} is given twice")
             if name in ("validation", "test"):
                 raise RulegenError(f"tables are not named here; give --{name}")
+            if name in ("start", "stability", "trace", "no_estimate"):
+                raise RulegenError(f"{name} is not set here; give --{name.replace('_', '-')}")
         if stored.get("cv") is not None:
             whole_number(2)("cv", stored["cv"])
         for name in further:

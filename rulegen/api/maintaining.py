@@ -7,7 +7,7 @@ from typing import Any
 
 from rulegen.analysis.limits import find_broken_limits, refuse_broken_limits
 from rulegen.api.arguments import Rules, rule_set
-from rulegen.api.learning import divide_options, with_config
+from rulegen.api.learning import check_trace, divide_options, with_config
 from rulegen.api.ruleset import RuleSet
 from rulegen.data.encoded import is_training_table
 from rulegen.data.options import Source
@@ -88,6 +88,7 @@ def prune_with_summary(
     """As `prune`, with the command's summary."""
     if method is not None:
         one_of(PruningMethod)("method", method)
+    check_trace(trace)
     base = mark_edits(rule_set(rules).base)
     task, notices = _read_task(
         task_for_rules, base, table, options, "prune", (*_AIM, "max_conditions")

@@ -2,9 +2,10 @@
 
 import hashlib
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date, datetime, time, timedelta
+from itertools import combinations, islice
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,10 @@ from numpy.typing import NDArray
 
 from rulegen.data.wild import find_wild
 from rulegen.model.columns import Column
+from rulegen.model.conditions import names_in
 from rulegen.model.rulebase import RuleBase
+from rulegen.model.stamps import trusted_measures
+from rulegen.model.statements import LEARNED_NAME
 from rulegen.support.arrays import Array
 
 MISSING = -1
@@ -20,6 +24,7 @@ OTHER = -2  # present, but none of the column's categories
 
 _EPOCH = date(1970, 1, 1)
 _HASH_DIGITS = 12
+_MOST_HASHES = 16  # that are tried on one table
 
 
 def as_number(value: float | date | time) -> float:
@@ -81,17 +86,40 @@ def is_training_table(base: RuleBase, table: EncodedTable, weights: Array | None
         if table.columns[base.goal].is_numeric:
             is_kept[find_wild(labels)] = False
         table = table if is_kept.all() else table.take(np.flatnonzero(is_kept))
-    return base.learned.get("hash") == table_hash(base, table)
+    is_same_size = base.learned.get("rows") == str(
+        np.count_nonzero(~is_blank(table.values[base.goal]))
+    )
+    added = islice(_inputs_perhaps_added(base), _MOST_HASHES if is_same_size else 1)
+    return any(base.learned.get("hash") == table_hash(base, table, names) for names in added)
 
 
-def table_hash(base: RuleBase, table: EncodedTable) -> str:
+def _inputs_perhaps_added(base: RuleBase) -> Iterator[tuple[str, ...]]:
+    """Sets of inputs that a person may have put to use since the hash was taken, none first."""
+    learned = {
+        name
+        for rule in base.rules
+        if LEARNED_NAME.fullmatch(rule.name or "") and trusted_measures(rule, base.lets)
+        for name in names_in(rule.condition)
+    }
+    others = tuple(name for name in base.inputs if name not in learned)
+    yield ()
+    if others:
+        yield others
+    for number in range(1, len(others)):
+        yield from combinations(others, number)
+
+
+def table_hash(base: RuleBase, table: EncodedTable, without: Collection[str] = ()) -> str:
     """A hash of the labelled rows, in the columns that the rules use.
 
     It is of the values as read, so neither the file's format nor its other columns bear on it.
     """
     digest, labels = hashlib.sha256(), table.values[base.goal]
     is_labelled = ~is_blank(labels)
-    for name in [base.goal, *sorted(base.inputs, key=str.casefold)]:
+    for name in [
+        base.goal,
+        *sorted((n for n in base.inputs if n not in without), key=str.casefold),
+    ]:
         values, column = table.values[name], table.columns[name]
         if not is_labelled.all():
             values = values[is_labelled]

@@ -4,7 +4,7 @@ from collections.abc import Container, Iterable, Mapping
 from typing import Any
 
 from rulegen.data.cells import name_key
-from rulegen.data.encoded import EncodedTable, table_hash
+from rulegen.data.encoded import EncodedTable, is_training_table, table_hash
 from rulegen.model.options import (
     BOUNDS,
     OF_THE_TABLE,
@@ -127,14 +127,14 @@ def with_history(
         return new
     tables = {name: old.learned[name] for name in OF_THE_TABLE if name in old.learned}
     tables.pop("counted", None)
-    is_same = tables.get("hash") == (its_hash := table_hash(old, table))
+    is_same = is_training_table(old, table)
     if is_changed:
         earlier = str(tables.get("revised", ""))
         n_earlier = (int(earlier) if earlier.isdecimal() else 0) + (not is_same)
         tables = {"rows": str(table.height), "hash": table_hash(new, table)}
         tables |= {"revised": str(n_earlier)} if n_earlier else {}
     elif not is_same:
-        tables["counted"] = its_hash
+        tables["counted"] = table_hash(old, table)
     return with_settings(new, settings | tables)
 
 

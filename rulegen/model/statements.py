@@ -1,5 +1,6 @@
 """What a rule file is made of: declarations, formulas, rules, defaults and its history."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple, TypeAlias, TypeVar
@@ -9,6 +10,8 @@ from rulegen.model.conditions import Condition
 from rulegen.model.formulas import Formula
 from rulegen.model.measures import Measures
 from rulegen.support.diagnostics import Span
+
+LEARNED_NAME = re.compile(r"r[0-9]{1,9}")
 
 
 @dataclass(frozen=True, slots=True)

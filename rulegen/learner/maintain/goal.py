@@ -19,6 +19,7 @@ from rulegen.model.columns import Column
 from rulegen.model.rulebase import RuleBase
 from rulegen.model.stamps import trusted_measures
 from rulegen.model.statements import (
+    LEARNED_NAME,
     Comment,
     Decider,
     Declaration,
@@ -33,7 +34,6 @@ from rulegen.plan.lowering import lower_rules
 from rulegen.plan.steps import Branch, FirstMatch
 from rulegen.support.arrays import Array
 
-LEARNED_NAME = re.compile(r"r[0-9]{1,9}")
 _UNUSED_INPUT = " check: ignore unused-input (no longer needed, but may still be given)"
 _UNUSED_FORMULA = " check: ignore unused-conclusion (no longer needed)"
 

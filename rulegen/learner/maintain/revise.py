@@ -16,7 +16,7 @@ import numpy as np
 from rulegen.analysis.check.findings import rules_text
 from rulegen.analysis.limits import find_broken_limits, points_name, refuse_broken_limits
 from rulegen.analysis.simplify.rules import simplify
-from rulegen.data.encoded import table_hash
+from rulegen.data.encoded import is_training_table
 from rulegen.engine.table.bitsets import count
 from rulegen.engine.table.coverage import Coverage
 from rulegen.language.printing.printer import format_condition
@@ -104,7 +104,7 @@ class Reviser:
                 f"new rules take most of the rows of your {rules_text(overruled)}; "
                 "a PINNED rule keeps its rows"
             )
-        if base.learned.get("hash") == table_hash(base, task.table):
+        if is_training_table(base, task.table):
             notices.append("the old rules were learned from these rows, which flatter them")
         least, learned_from = task.options.min_matched, str(base.learned.get("rows"))
         is_smaller = learned_from.isdecimal() and task.table.height < int(learned_from)
@@ -430,13 +430,19 @@ def _simplify(base: RuleBase, proposal: Proposal, staying: set[int | None], task
         has_codes = not task.options.special.keys().isdisjoint(names_of(rule))
         return rule.condition if has_codes else left[mark]
 
-    lines = [
-        Line(replace(line.rule, condition=shorten(line.rule, f"#{n}"), name=next(names)))
-        if line.place is None
-        else line
-        for n, line in enumerate(proposal.lines)
-        if f"#{n}" in left
-    ]
+    surviving = {f"#{n}": line for n, line in enumerate(proposal.lines) if f"#{n}" in left}
+    places = {line.place for line in surviving.values()}
+    gone = {
+        (x.rule.condition, x.rule.outcome): x for x in goal_lines(base) if x.place not in places
+    }
+
+    def name_rule(rule: Rule, mark: str) -> Line:
+        """An old rule that was learned again is still that rule, and no change to review."""
+        condition = shorten(rule, mark)
+        old = gone.pop((condition, rule.outcome), None)
+        return old or Line(replace(rule, condition=condition, name=next(names)))
+
+    lines = [name_rule(x.rule, mark) if x.place is None else x for mark, x in surviving.items()]
     return proposal._replace(lines=lines)
 
 

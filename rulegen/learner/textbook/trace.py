@@ -169,7 +169,7 @@ def passages(tree: TreeModel, training: TrainingSet) -> Iterator[str]:
     for step in steps(tree, training):
         head = f"At {step.place}: "
         if why := _why_stop(tree, training, step.node):
-            yield printable_lines(f"{head}{why}\n  Leaf {leaf_text(tree, step.node)}")
+            yield printable_lines(f"{head}{why}\n  A leaf of class {leaf_text(tree, step.node)}")
             continue
         symbol = "Gini" if training.growth.criterion == GINI else "I"
         counts = ", ".join(amount_text(count).replace(",", "") for count in step.counts)
@@ -241,7 +241,7 @@ def _places(found: Candidate, training: TrainingSet) -> int:
 
 def _choice_lines(tree: TreeModel, training: TrainingSet, step: Step) -> list[str]:
     if step.choice is None:
-        return ["No column is left to split on", f"Leaf {leaf_text(tree, step.node)}"]
+        return ["No column is left to split on", f"A leaf of class {leaf_text(tree, step.node)}"]
     chosen, total = step.candidates[step.choice], sum(step.counts)
     tied = [
         format_name(name)

@@ -158,3 +158,47 @@ def test_revising_reads_an_unused_column_as_learning_was_told_to(method):
     assert new.base.columns["sex"].categories == ("female", "male") and "sex" in new.inputs
     assert new.base.columns["pulse"].reading.missing == ("999",)
     assert str(new).count("unused-input") == 2
+
+
+def with_policy(rules, policy):
+    return rulegen.parse(str(rules).replace("RULE r1:", f"{policy}\nRULE r1:"))
+
+
+def test_the_training_table_is_known_after_policies_on_further_columns():
+    table = payments(0).with_columns(a=pl.int_range(3000) % 7, b=pl.int_range(3000) % 11)
+    old = rulegen.learn(table, "y", only="x", min_recall="fraud=0.85")
+    old = rulegen.parse(str(old).replace("only (x), ", ""))
+    mild = with_policy(old, "PINNED IF a > 9 THEN y = ok\nIF b > 99 THEN y = ok")
+    assert rulegen.refresh(mild, table).base.learned == old.base.learned
+    assert "counted" in rulegen.refresh(mild, table.reverse()).base.learned
+    assert "flatter them" in str(rulegen.revise_with_summary(mild, table, estimate=False)[1])
+    with pytest.raises(rulegen.RulegenError, match="min_recall"):
+        rulegen.refresh(with_policy(old, "PINNED IF a > 3 THEN y = ok"), table)
+
+
+def test_a_rule_that_is_learned_again_keeps_its_name():
+    random = np.random.default_rng(11)
+    is_p, (x, z) = random.random(600) < 0.3, random.integers(0, 50, (2, 600))
+    is_y = random.random(600) < np.where(is_p, 0.45, np.where(x > 35, 0.25, 0.04))
+    table = pl.DataFrame(
+        {"a": np.where(is_p, "p", "q"), "x": x, "z": z, "c": np.where(is_y, "y", "n")}
+    )
+    old = rulegen.parse(
+        "RULE r1: IF a = p THEN c = y [accuracy 0.4]\n"
+        "RULE r2: IF z > 40 THEN c = y [accuracy 0.3]\nDEFAULT c = n [accuracy 0.9]"
+    )
+    summary = rulegen.revise_with_summary(old, table, min_recall="y=0.8", estimate=False)[1]
+    assert (summary.added, summary.removed) == (("r3",), ("r2",))
+
+
+def test_a_trace_that_is_no_function_is_refused():
+    with pytest.raises(rulegen.RulegenError, match="trace=print"):
+        rulegen.learn(payments(0), method="textbook", trace=True)
+    with pytest.raises(rulegen.RulegenError, match="trace=print"):
+        rulegen.prune(rulegen.parse("IF x > 0.8 THEN y = fraud"), payments(0), trace=True)
+
+
+def test_a_config_file_says_where_a_starting_file_is_named(tmp_path):
+    (config := tmp_path / "options.yaml").write_text("start: start.rules")
+    with pytest.raises(rulegen.RulegenError, match="give --start"):
+        rulegen.learn(payments(0), config=config)
