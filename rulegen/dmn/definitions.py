@@ -49,6 +49,7 @@ class Definitions:
         self.decision = ""  # the one being read, after which unnamed parts are called
         self._taken = set(taken)
         self._settled: dict[Scalar, Scalar] = {}
+        self._typed: dict[Scalar, Scalar] = {}  # kept, so that a choice is defined only once
 
     def column(self, name: str) -> Column:
         return self.defined.get(name) or self.inputs[name]
@@ -59,15 +60,8 @@ class Definitions:
             case Truth(true, false):
                 cases = Case(tidy(true), TRUE), Case(tidy(false), FALSE), Case(True, None)
                 return Scalar("boolean", cases)
-            case Scalar("any", (Case(value=Name(name)),)):
-                sort = self.input_sorts.get(name, wanted)
-                if sort not in SORTS.values():
-                    return term
-                if name in self.defined:
-                    raise Unsupported(f"{name!r} is a decision that this one does not require")
-                self.input_sorts[name] = sort
-                self.inputs.setdefault(name, replace(_COLUMNS[sort], name=name))
-                return replace(term, sort=sort)
+            case Scalar("any"):
+                return self._typed.get(term) or self._give_type(term, wanted)
             case Scalar():
                 return term
             case Unusable(why):
@@ -76,6 +70,21 @@ class Definitions:
                 raise Unsupported("a text in lower case can be tested, but not used as a value")
             case Structure() | Function():
                 raise Unsupported(f"a {type(term).__name__.lower()} cannot be used as one value")
+
+    def _give_type(self, scalar: Scalar, wanted: Sort) -> Scalar:
+        """It is an input, or a choice among inputs. All get the type that any of them has."""
+        names = [case.value.name for case in scalar.cases if isinstance(case.value, Name)]
+        known = (self.input_sorts[name] for name in names if name in self.input_sorts)
+        sort = common_sort(known, wanted)
+        if sort not in SORTS.values():
+            return scalar
+        for name in names:
+            if name in self.defined:
+                raise Unsupported(f"{name!r} is a decision that this one does not require")
+            self.input_sorts[name] = sort
+            self.inputs.setdefault(name, replace(_COLUMNS[sort], name=name))
+        self._typed[scalar] = replace(scalar, sort=sort)
+        return self._typed[scalar]
 
     def operand(self, term: Term, wanted: Sort = "any") -> Scalar:
         """As `scalar`, and either fixed or null. Rules get a name for it, if they need one."""
@@ -206,6 +215,14 @@ class Definitions:
             self.statements.append(Default(name, value, case.reason))
         else:
             self.statements.append(Rule(case.when, name, value, reason=case.reason, sign=sign))
+
+
+def common_sort(sorts: Iterable[Sort], usual: Sort) -> Sort:
+    """The one type of alternative values: the `usual` one if none of them tells."""
+    found = sorted({sort for sort in sorts if sort not in ("any", "null")})
+    if len(found) > 1:
+        raise Unsupported(f"a result cannot be both a {' and a '.join(found)}")
+    return found[0] if found else usual
 
 
 def _reachable(cases: Iterable[Case]) -> tuple[Case, ...]:

@@ -10,7 +10,7 @@ from typing import Any, cast
 from lark import Tree
 
 from rulegen.dmn.comparisons import compare, search_text, truth_of
-from rulegen.dmn.definitions import Definitions
+from rulegen.dmn.definitions import Definitions, common_sort
 from rulegen.dmn.parsing import Unsupported, name_in, parse_feel, string_in
 from rulegen.dmn.terms import (
     NULL,
@@ -113,19 +113,16 @@ class Expressions:
             names = dict.fromkeys([*then.fields, *otherwise.fields])
             parts = ((n, then.fields.get(n, NULL), otherwise.fields.get(n, NULL)) for n in names)
             return Structure({name: self.choice(test, one, other) for name, one, other in parts})
-        first, second = self.unify([then, otherwise])
+        first, second = self.unify([then, otherwise], "any")
         cases = [case._replace(when=both([guard, case.when])) for case in first.cases]
         sort = second.sort if first.sort == "null" else first.sort
         gap = [] if first.cases and first.cases[-1].when is True else [Case(guard, None)]
         return Scalar(sort, (*cases, *gap, *second.cases, Case(True, None)))
 
-    def unify(self, terms: Sequence[Term], usual: Sort = "number") -> list[Scalar]:
+    def unify(self, terms: Sequence[Term], usual: Sort) -> list[Scalar]:
         """Alternative values, which must be of one type: the `usual` one if none of them tells."""
-        sorts = {self.definitions.scalar(term).sort for term in terms} - {"any", "null"}
-        scalars = [self.definitions.scalar(term, min(sorts, default=usual)) for term in terms]
-        if len(found := {scalar.sort for scalar in scalars} - {"null"}) > 1:
-            raise Unsupported(f"a result cannot be both a {' and a '.join(sorted(found))}")
-        return scalars
+        sort = common_sort((self.definitions.scalar(term).sort for term in terms), usual)
+        return [self.definitions.scalar(term, sort) for term in terms]
 
     def _passes(self, subject: Term, tests: Sequence[Tree[Any]]) -> Truth:
         return any_true(self._passes_one(subject, test) for test in tests)
@@ -220,6 +217,8 @@ class Expressions:
             return owner.fields.get(field, NULL)
         scalar = self.definitions.scalar(owner)
         if scalar.sort == "any":
+            if not scalar.is_fixed:
+                raise Unsupported(f"the property {field} of a choice of inputs is not supported")
             return fixed("any", Name(f"{scalar.value.name}.{field}"))
         if scalar.sort == "null":
             return NULL

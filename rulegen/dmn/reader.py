@@ -27,6 +27,7 @@ from rulegen.dmn.terms import (
     Case,
     Function,
     Scalar,
+    Sort,
     Structure,
     Term,
     Truth,
@@ -163,11 +164,9 @@ class _Reader:
         if self._is_camunda and is_shared:
             name = self.definitions.fresh(f"{name}_result")
         self.definitions.decision = name
-        term, declared = self._term(logic_of(decision), feel, name), SORTS.get(type_of(decision))
-        if declared and isinstance(term, Scalar):
-            term = self.definitions.scalar(term, declared)
-            if term.sort not in (declared, "null", "list"):
-                raise Unsupported(f"it is declared as {type_of(decision)}, but gives a {term.sort}")
+        term, declared = self._typed_term(decision, feel, name), SORTS.get(type_of(decision))
+        if declared and isinstance(term, Scalar) and term.sort not in (declared, "null", "list"):
+            raise Unsupported(f"it is declared as {type_of(decision)}, but gives a {term.sort}")
         defined = self.definitions.define_result(name, term)
         self._add_heading(start, decision)
         return defined
@@ -330,15 +329,25 @@ class _Reader:
                 )
         return term
 
-    def _term(self, logic: Element, feel: Expressions, name: str | None) -> Term:
-        """`name` is what the result is to be called."""
+    def _typed_term(self, owner: Element, feel: Expressions, name: str) -> Term:
+        """Of a decision or a context's entry, whose type is that of the inputs it passes on."""
+        declared = SORTS.get(type_of(owner))
+        term = self._term(logic_of(owner), feel, name, declared)
+        if declared and isinstance(term, Scalar):
+            return self.definitions.scalar(term, declared)
+        return term
+
+    def _term(
+        self, logic: Element, feel: Expressions, name: str | None, declared: Sort | None = None
+    ) -> Term:
+        """`name` is what the result is to be called, and `declared` its type, if that is given."""
         match logic.tag:
             case "literalExpression":
                 return feel.value(text_of(logic), name)
             case "decisionTable":
-                return read_table(logic, feel, name, self._is_camunda_7)
+                return read_table(logic, feel, name, declared, self._is_camunda_7)
             case "context":
-                return self._context(logic, feel, name)
+                return self._context(logic, feel, name, declared)
             case "conditional":
                 parts = (logic_of(logic.find(tag)) for tag in ("if", "then", "else"))
                 return feel.choice(*(self._term(part, feel, None) for part in parts))
@@ -357,14 +366,16 @@ class _Reader:
             case _:
                 raise Unsupported(f"a boxed {logic.tag} is not supported")
 
-    def _context(self, context: Element, feel: Expressions, name: str | None) -> Term:
+    def _context(
+        self, context: Element, feel: Expressions, name: str | None, declared: Sort | None
+    ) -> Term:
         entries: dict[str, Term] = {}
         inner = feel.within(entries)
         for entry in context.findall("contextEntry"):
             if entry.find("variable") is None:
-                return self._term(logic_of(entry), inner, name)
+                return self._term(logic_of(entry), inner, name, declared)
             own = f"{name or self.definitions.decision}.{name_of(entry)}"
-            entries[name_of(entry)] = self._give_name(self._term(logic_of(entry), inner, own), own)
+            entries[name_of(entry)] = self._give_name(self._typed_term(entry, inner, own), own)
         return Structure(entries)
 
     def _invoke(

@@ -57,8 +57,10 @@ class Row(NamedTuple):
     reason: str | None = None
 
 
-def read_table(table: Element, feel: Expressions, name: str | None, is_camunda_7: bool) -> Term:
-    """`name` is what the result is to be called; a table with several outputs gives a structure."""
+def read_table(
+    table: Element, feel: Expressions, name: str | None, declared: Sort | None, is_camunda_7: bool
+) -> Term:
+    """`name` and `declared` are the result's. A table with several outputs gives a structure."""
     policy, outputs = table.get("hitPolicy", "UNIQUE"), table.findall("output")
     # An editor may leave the aggregation behind when the policy is changed.
     aggregation = table.get("aggregation") if policy == "COLLECT" else None
@@ -77,7 +79,7 @@ def read_table(table: Element, feel: Expressions, name: str | None, is_camunda_7
         rows[:-1] = [row for row, entry in zip(rows[:-1], entries, strict=True) if entry]
     columns, sorts = [], []
     for place, output in enumerate(outputs):
-        usual = SORTS.get(type_of(output), "number")
+        usual = SORTS.get(type_of(output), declared or "number")
         scalars = feel.unify([row.values[place] for row in rows], usual)
         sorts.append(next((scalar.sort for scalar in scalars if scalar.sort != "null"), usual))
         columns.append([feel.definitions.operand(scalar).value for scalar in scalars])

@@ -161,3 +161,28 @@ def test_a_label_does_not_hide_an_input(platform, head):
 @pytest.mark.parametrize(("way", "expected"), [("COUNT", 2), ("SUM", 7), ("MIN", 3), ("MAX", 4)])
 def test_camunda_7_aggregates_no_empty_entry(way, expected):
     assert result(table(f"COLLECT:{way}", "n", ">0|3", ">1|", ">2|4"), n=5.0) == expected
+
+
+CHOICE = "if age > 18 then own else parents"
+AS_TEXT = '<variable name="code" typeRef="string"/>'
+
+
+@pytest.mark.parametrize(
+    "logic",
+    [
+        table("FIRST", "age:integer", f"-|{CHOICE}", outputs=['<output typeRef="string"/>']),
+        AS_TEXT + table("FIRST", "age:integer", f"-|{CHOICE}"),
+        AS_TEXT + table("FIRST", "age:integer", "> 18|own", "-|parents"),
+        AS_TEXT + literal(CHOICE),
+        AS_TEXT + literal(f"if age < 0 then null else {CHOICE}"),
+        literal(f'if age < 0 then "none" else {CHOICE}'),
+        f"<context><contextEntry>{AS_TEXT}{literal(CHOICE)}</contextEntry>"
+        f"<contextEntry>{literal('code')}</contextEntry></context>",
+    ],
+)
+@pytest.mark.filterwarnings("ignore::rulegen.ReadingNotice")
+def test_inputs_that_are_passed_on_take_the_type_of_the_result(logic, tmp_path):
+    (path := tmp_path / "m.dmn").write_text(camunda(decision("code", logic)), "utf-8")
+    rules, codes = rulegen.load(path), {"own": "007", "parents": "A1"}
+    assert rules.decide({"age": 30, **codes}).values["code"] == "007"
+    assert rules.decide({"age": 10, **codes}).values["code"] == "A1"

@@ -382,3 +382,8 @@ def test_a_column_in_lower_case_forgives_letter_case(tmp_path):
 def test_lower_case_is_refused_where_rules_would_decide_otherwise(feel, why):
     with pytest.raises(rulegen.RulegenError, match=why):
         result(literal(feel))
+
+
+@pytest.mark.parametrize("kind", ["string", "boolean", "date"])
+def test_a_table_that_gives_only_null_has_the_type_of_its_decision(kind):
+    assert result(f'<variable typeRef="{kind}"/>' + table("FIRST", "n", "> 1|null"), n=2.0) is None
