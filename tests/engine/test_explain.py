@@ -99,3 +99,8 @@ def test_a_value_that_spells_an_input_is_shown_in_quotes():
     declared = "INPUT billing: text INPUT shipping: text"
     rules = rulegen.parse(f'{declared} IF billing = "shipping" THEN y = a')
     assert 'IF billing = "shipping"' in str(rules.explain({"billing": "shipping"}))
+
+
+def test_a_formula_with_no_value_is_missing_and_not_undecided():
+    rules = rulegen.parse("OUTPUT fee: number  LET fee = price * 0.02")
+    assert str(rules.explain({"price": None})).startswith("fee is missing\n")

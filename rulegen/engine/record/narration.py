@@ -43,7 +43,8 @@ class _Narrator:
             yield from self._step(step)
 
     def _result(self, step: Step, value: Any) -> str:
-        if value is None and (step.value is not None or not step.fired):
+        is_undecided = step.kind == "first-match" and not step.fired
+        if value is None and (step.value is not None or is_undecided):
             why = "" if step.value is None else ": abstained"
             return f"No decision on {format_name(step.name)}{why}"
         confidence = self._decision.confidence if step.name == self._goal else None
