@@ -51,9 +51,11 @@ def compare(one: Term, op: Operator, other: Term, definitions: Definitions) -> T
         return negate(compare(one, "=", other, definitions))
     if op == "=" and (isinstance(one, Lowered) or isinstance(other, Lowered)):
         return _equal_in_lower_case(one, other, definitions)
-    sorts = [
-        s for s in (definitions.scalar(t).sort for t in (one, other)) if s not in ("any", "null")
-    ]
+    sides = [definitions.scalar(term) for term in (one, other) if term is not NULL]
+    if op == "=" and len(sides) == 1 and sides[0].sort == "any" and sides[0].is_fixed:
+        definitions.note_input(name := sides[0].value.name)  # null says nothing of its type
+        return Truth(Missing(name), Missing(name, negated=True))
+    sorts = [side.sort for side in sides if side.sort not in ("any", "null")]
     if "timestamp" in sorts and NULL not in (one, other):
         return _compare_days(one, op, other, definitions)
     wanted = sorts[0] if sorts else "text" if op == "=" else "number"

@@ -79,12 +79,17 @@ class Definitions:
         if sort not in SORTS.values():
             return scalar
         for name in names:
-            if name in self.defined:
-                raise Unsupported(f"{name!r} is a decision that this one does not require")
+            self.note_input(name, sort)
             self.input_sorts[name] = sort
-            self.inputs.setdefault(name, replace(_COLUMNS[sort], name=name))
         self._typed[scalar] = replace(scalar, sort=sort)
         return self._typed[scalar]
+
+    def note_input(self, name: str, sort: Sort = "text") -> None:
+        """Its type may yet change, until it is in `input_sorts`."""
+        if name in self.defined:
+            raise Unsupported(f"{name!r} is a decision that this one does not require")
+        if name not in self.inputs or name not in self.input_sorts:
+            self.inputs[name] = replace(_COLUMNS[sort], name=name)
 
     def operand(self, term: Term, wanted: Sort = "any") -> Scalar:
         """As `scalar`, and either fixed or null. Rules get a name for it, if they need one."""

@@ -217,8 +217,9 @@ class Expressions:
             return owner.fields.get(field, NULL)
         scalar = self.definitions.scalar(owner)
         if scalar.sort == "any":
-            if not scalar.is_fixed:
-                raise Unsupported(f"the property {field} of a choice of inputs is not supported")
+            if not scalar.is_fixed or scalar.value.name in self.definitions.inputs:
+                why = "of an input that is also used as one value"
+                raise Unsupported(f"the property {field} {why} is not supported")
             return fixed("any", Name(f"{scalar.value.name}.{field}"))
         if scalar.sort == "null":
             return NULL

@@ -186,3 +186,13 @@ def test_inputs_that_are_passed_on_take_the_type_of_the_result(logic, tmp_path):
     rules, codes = rulegen.load(path), {"own": "007", "parents": "A1"}
     assert rules.decide({"age": 30, **codes}).values["code"] == "007"
     assert rules.decide({"age": 10, **codes}).values["code"] == "A1"
+
+
+@pytest.mark.parametrize(
+    "feel", ["if bonus = null then 0 else bonus * 2", "if null != bonus then bonus * 2 else 0"]
+)
+@pytest.mark.filterwarnings("ignore::rulegen.ReadingNotice")
+def test_a_test_for_null_leaves_the_type_of_an_input_open(feel, tmp_path):
+    (path := tmp_path / "m.dmn").write_text(camunda(decision("pay", literal(feel))), "utf-8")
+    rules = rulegen.load(path)
+    assert [rules.decide({"bonus": bonus}).outcome for bonus in (None, "2.5")] == [0, 5]
