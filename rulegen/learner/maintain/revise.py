@@ -45,7 +45,7 @@ from rulegen.learner.quantities.writing import keep_above_zero
 from rulegen.learner.start import Start, defined_by, find_sources, is_own_line, names_of
 from rulegen.learner.steering.narrowing import add_steps, find_evasions, steer_task
 from rulegen.learner.task import Task, no_progress
-from rulegen.model.conditions import Condition, each_name_test, values_in
+from rulegen.model.conditions import Between, Condition, each_name_test, each_test, values_in
 from rulegen.model.formulas import Call, Formula, names_used, split_factor
 from rulegen.model.options import OPTIONS, options_naming, recorded_options
 from rulegen.model.rulebase import DEFAULT_LABEL, RuleBase
@@ -87,6 +87,9 @@ class Reviser:
         rules = {key: label for key, (label, s) in was.items() if isinstance(s, Rule)}
         added = [label for key, (label, s) in now.items() if isinstance(s, Rule) and key not in was]
         changed = [was[key][0] for key in was if key in now and was[key][1] != now[key][1]]
+        changed += [
+            label for key, (label, s) in now.items() if isinstance(s, Default) and key not in was
+        ]
         is_list, default = not self._adds_points, new.lists[new.goal].default
         notices = [*self.notices, *note_lost_classes(task, base, new)]
         if new.floored_sum and not base.floored_sum:
@@ -548,15 +551,24 @@ def _match_points(base: RuleBase, old: Sequence[Line], fitted: Sequence[Rule]) -
 
 
 def _leave_remarks(gone: Rule, with_reason: bool, lines: list[Line]) -> None:
-    """Put a removed rule's comments, and its reason as another, above a line of the same input."""
+    """Put a removed rule's comments, and its reason as another, above the line most like it."""
     remarks = [Comment(comment.text) for comment in gone.comments]
     if with_reason:
         remarks.append(
             Comment(f" Was: {format_condition(gone.condition)}, because {gone.reason!r}")
         )
-    alike = (n for n, line in enumerate(lines) if names_of(line.rule) == names_of(gone))
-    heir = lines[place := next(alike, 0)]
+    likeness = [
+        (names_of(rule) == names_of(gone), len(_single_tests(rule) & _single_tests(gone)))
+        for rule, _ in lines
+    ]
+    heir = lines[place := likeness.index(max(likeness))]
     lines[place] = heir._replace(rule=replace(heir.rule, comments=(*heir.rule.comments, *remarks)))
+
+
+def _single_tests(rule: Rule) -> set[Condition]:
+    """A range counts as its two ends, since a band that is cut again often keeps one."""
+    tests = each_test(rule.condition)
+    return {end for t in tests for end in (t.bounds() if isinstance(t, Between) else [t])}
 
 
 def _set_figure(old: Statement, base: RuleBase, learned: RuleBase, start: Start) -> Statement:

@@ -39,6 +39,28 @@ def test_points_are_fitted_again_and_what_people_wrote_stays():
     assert new.lists["probability"].let.comments
 
 
+def test_a_first_default_is_named_among_the_changes():
+    table = risks(3000)
+    old = points(table)
+    riskier = pl.concat([table, table.filter(y="bad")])
+    new, summary = rulegen.revise_with_summary(old, riskier, estimate=False)
+    assert not old.base.lists["score"].default and new.base.lists["score"].default.outcome > 0
+    assert "DEFAULT score" in summary.changed
+
+
+def test_the_comment_of_a_band_that_goes_passes_to_the_band_most_like_it():
+    old = """
+    RULE p1: IF x <= 60 THEN score += 0
+    # agreed by the committee
+    RULE p2: IF x > 60 OR x < -5 THEN score += 9
+    LET probability = 1 / (1 + exp(-(score - 3) / 10))
+    RULE high: IF score >= 3 THEN y = bad
+    DEFAULT y = good
+    """
+    (heir,) = (rule for rule in revised(old, risks(6000), only=["x"]).rules if rule.comments)
+    assert heir.outcome > 10
+
+
 def test_a_quantity_gets_a_new_start():
     table = pl.DataFrame({"x": range(400)}).select(
         a=pl.col("x") % 10, y=pl.col("x") % 10 // 5 * 7.5
