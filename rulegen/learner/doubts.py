@@ -8,6 +8,7 @@ import numpy as np
 
 from rulegen.data.wild import find_wild
 from rulegen.engine.metrics.baseline import against_a_constant
+from rulegen.engine.metrics.evaluation import evaluate
 from rulegen.engine.metrics.figures import Evaluation
 from rulegen.engine.metrics.ranking import mean_auc
 from rulegen.engine.metrics.results import Share
@@ -25,6 +26,7 @@ from rulegen.support.display import and_text, percent
 NAMES_SHOWN = 12
 _BY_LUCK = 0.05  # a win that luck gives more often than this is not clear
 _WIDE = 0.1  # between the best fold and the worst
+_OTHER_RATE = 0.05  # between the saved card and those of the folds
 _UNLIKELY = 3  # standard deviations of a chi-square statistic
 _MANY_NUMBERS = 3  # of classes that are never predicted
 _FEWEST_COMPARED = 20  # rows, for one of them to stand out
@@ -97,10 +99,31 @@ def _doubts_of_card(
             f"pinned rules come first, and take every row that reaches the threshold, so it gives "
             f"{card.positive!r} to none; narrow them, or move them below it in the file"
         )
+    elif card and cut and cut.matched == task.table.height:
+        yield (
+            "every row reaches the threshold, so it rules none out; by the aim, even the safest "
+            "score is too risky"
+        )
+    if card and estimate and estimate.folds:
+        yield from _note_other_rate(task, base, card.positive, estimate.evaluation)
     if estimate is not None:
         if (auc := held_out_auc(task, estimate)) and auc.interval[0] <= 0.5:
             yield "on held-out rows the score does not clearly rank better than chance"
         yield from _doubts_of_estimate(estimate)
+
+
+def _note_other_rate(task: Task, base: RuleBase, label: str, folds: Evaluation) -> Iterator[str]:
+    """Each fold has its own threshold, and on a coarse score one point moves many rows."""
+    saved, tested = evaluate(base, task.table, task.row_weights).rate(label), folds.rate(label)
+    if saved.value is None or tested.value is None:
+        return
+    low, high = tested.interval
+    if abs(saved.value - tested.value) > _OTHER_RATE and not low <= saved.value <= high:
+        yield (
+            f"this card gives {label!r} to {percent(saved.value)} of the rows, but those of the "
+            f"folds gave it to {percent(tested.value)}, so the held-out figures do not describe "
+            "its threshold; `rulegen evaluate` shows what each threshold does"
+        )
 
 
 def _doubts_of_list(

@@ -407,6 +407,27 @@ def test_a_threshold_that_flags_no_row_is_just_out_of_reach(scale):
     assert rules.base.rules[-1].condition.value == riskiest + (-1 if scale else 1)
 
 
+@pytest.mark.parametrize("scale", [None, (600, 50, 20)])
+def test_a_threshold_that_flags_every_row_is_warned_of(scale):
+    with pytest.warns(rulegen.LearningWarning, match="so it rules none out"):
+        rulegen.learn(
+            risks(), method="points", only=["colour"], scale=scale, min_recall={"bad": 0.99}
+        )
+
+
+def test_held_out_figures_of_other_thresholds_are_warned_of():
+    def notes(recall):
+        aim = {"min_recall": {"bad": recall}}
+        return " ".join(rulegen.learn_with_summary(table, method="points", **aim)[1].warnings)
+
+    x = np.arange(2000) % 2
+    table = pl.DataFrame({"x": x, "y": drawn(2.0 * x - 2)})
+    caught = table.filter(y="bad")["x"].mean()
+    # Just under the recall of the one cut, some folds take that cut and others flag every row.
+    assert "do not describe its threshold" in notes(caught - 0.004)
+    assert "do not describe its threshold" not in notes(0.5)
+
+
 def test_a_knock_out_rule_may_have_fewer_rows_than_a_band():
     start = rulegen.parse("PINNED RULE top: IF x >= 99 THEN y = bad")
     rules = points(risks(), start=start, min_matched=100)

@@ -162,7 +162,9 @@ def test_many_weak_effects_are_evidence_together():
 
 
 def test_an_aim_that_takes_every_row_leaves_a_score_to_judge():
-    rules, summary = rulegen.learn_with_summary(risks(), method="points", cost={"good": {"bad": 0}})
+    free_alarms = {"good": {"bad": 0}}
+    with pytest.warns(rulegen.LearningWarning, match="rules none out"):
+        rules, summary = rulegen.learn_with_summary(risks(), method="points", cost=free_alarms)
     assert set(rules.predict(risks())["prediction"]) == {"bad"}
     assert summary.to_dict()["estimate"]["auc"] > 0.7
 
