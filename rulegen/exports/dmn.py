@@ -119,6 +119,13 @@ def _type(column: Column) -> str:
     return "boolean" if column.is_boolean else _TYPES.get(column.kind, column.kind)
 
 
+def _markers(column: Column) -> Sequence[Value]:
+    """The `READ missing` markers that a typed value can equal: a boolean is never `n/a`."""
+    if column.is_boolean:
+        return [marker for marker in column.reading.missing if marker.lower() in ("true", "false")]
+    return missing_values(column) if column.is_numeric else column.reading.missing
+
+
 def _refer_to(name: str) -> Feel:
     return Feel(name, (name,))
 
@@ -151,9 +158,9 @@ class _Writer:
         for name, column in plan.inputs.items():
             if column.reading.recodes:
                 raise ExportError(f"DMN has no form of READ values, which {name!r} uses")
-            if markers := missing_values(column) if column.is_numeric else column.reading.missing:
+            if markers := _markers(column):
                 own = self._names[name]
-                rows = [Row({own: _format_value(marker)}, Feel("null")) for marker in markers]
+                rows = [Row({own: _format_value(m, column)}, Feel("null")) for m in markers]
                 rows.append(Row({}, _refer_to(own)))
                 self._read_as[name] = self._add_table(
                     self._invent_name(f"{own}_known"), _type(column), rows

@@ -154,3 +154,14 @@ def test_a_name_that_camunda_cannot_spell_becomes_a_plain_word(name, plain):
     text = rulegen.export(rulegen.parse(f"IF `{name}` > 1 AND a_b > 1 THEN y = a"), "dmn")
     assert set(read_back(text).inputs) == {plain, "a_b"}
     assert f"{name} is called {plain}." in text
+
+
+@pytest.mark.parametrize("marker", ["?", "0", "False"])
+def test_a_boolean_is_never_compared_with_the_text_of_a_marker(marker, tmp_path):
+    rules = rulegen.parse(
+        f'INPUT b: boolean READ missing ("{marker}") IF b THEN y = t IF NOT b THEN y = f'
+    )
+    (tmp_path / "m.dmn").write_text(rulegen.export(rules, "dmn"))
+    read = rulegen.load(tmp_path / "m.dmn")
+    for value in (True, False, None):
+        assert read.decide({"b": value}).outcome == rules.decide({"b": value}).outcome
