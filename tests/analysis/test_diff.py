@@ -314,3 +314,21 @@ def test_a_row_that_either_file_refers_is_neither_fixed_nor_broken():
     for old, new in (files, files[::-1]):
         [flow] = rulegen.diff(old, new, rows).impact.flows
         assert (len(flow.rows), flow.fixed, flow.broken) == (2, 0, 0)
+
+
+@pytest.mark.parametrize(
+    ("rules", "old", "new"),
+    [
+        ('IF c STARTS WITH "E" THEN y = a', "INPUT c: text READ case any", "INPUT c: text"),
+        ("IF c > m THEN y = a", "INPUT c: {l < m < h}", "INPUT c: {h < m < l}"),
+        (
+            "IF x > 1 THEN c = h DEFAULT c = l IF c > m THEN y = a",
+            "OUTPUT c: {l < m < h}",
+            "OUTPUT c: {h < m < l}",
+        ),
+    ],
+)
+def test_an_edited_declaration_is_not_blamed_on_the_rules_that_use_it(rules, old, new):
+    difference = compared(f"{old} {rules}", f"{new} {rules}")
+    assert [(change.old, change.new) for change in difference.changes] == [(old, new)]
+    assert difference.equivalent is False

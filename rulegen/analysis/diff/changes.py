@@ -40,6 +40,7 @@ class _Rule:
         rule, self.label = base.lists[name].rules[place], base.lists[name].labels[place]
         held = predicate(rule.condition, base.columns)
         self.wording = frozenset(held.parts if isinstance(held, AllOf) else [held])
+        self.condition = rule.condition
         self.name, self.conclusion = rule.name, (rule.outcome, rule.sign)
         # Learned rules are numbered afresh, so only a name that a person gave marks the same rule.
         is_numbered = base.learned and re.fullmatch("[rp][0-9]+", rule.name or "")
@@ -59,6 +60,7 @@ class _Rule:
 # From the surest sign that two rules are one to the least sure. A key of None pairs nothing.
 _KEYS: list[tuple[ChangeKind | None, Callable[[_Rule], Hashable]]] = [
     (None, lambda rule: (rule.wording, rule.conclusion)),
+    (None, lambda rule: (rule.condition, rule.conclusion)),  # only a declaration was edited
     (None, lambda rule: (rule.region, rule.conclusion)),
     ("changed", lambda rule: rule.wording if rule.is_amount else None),
     ("recut", lambda rule: rule.name and (rule.name, rule.shape, rule.conclusion)),
@@ -200,7 +202,9 @@ def _kind(before: object, after: object) -> ChangeKind:
 
 def _declaration_changes(old: RuleBase, new: RuleBase) -> Iterator[Change]:
     """An input that one file alone uses shows in the rules, so it is not listed."""
-    for name in sorted(old.inputs.keys() & new.inputs.keys()):
+    # The order of a conclusion's categories bears on the rules that test it.
+    ranked = {name for name, column in old.columns.items() if column.ranked} & new.columns.keys()
+    for name in sorted((old.inputs.keys() & new.inputs.keys()) | ranked):
         was, now = old.declarations.get(name), new.declarations.get(name)
         if _meaning(was) != _meaning(now):
             before, after = _declaration_text(was, now), _declaration_text(now, was)
@@ -217,7 +221,7 @@ def _declaration_text(declared: Declaration | None, other: Declaration | None) -
     if len(shared) > _SHARED_SHOWN:
         column = replace(column, categories=tuple(c for c in column.categories if c not in shared))
         remark = f"  # and {len(shared):,} categories that both files have"
-    return _one_line(Declaration(column)) + remark
+    return _one_line(Declaration(column, declared.role)) + remark
 
 
 def _one_line(statement: Declaration | Let) -> str:
