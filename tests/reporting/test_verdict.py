@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 
 import rulegen
-from tests.reporting.samples import APPLICANTS, LOANS, QUANTITY, Html
+from tests.reporting.samples import APPLICANTS, LOANS, QUANTITY, SCORECARD, Html
 
 RULES = "RULE flag: IF x = 1 THEN y = ill\nDEFAULT y = well\n"
 
@@ -45,6 +45,13 @@ def test_it_gives_the_baseline_the_rare_class_and_the_weakest_rules():
     weakest = text.partition("Where they are weakest")[2]
     assert weakest.startswith(" Rule flag , which answers ill , is wrong on 10 of the 40 rows")
     assert "wrong on 20 of the 160 rows that it decides (12.5%). That is 67% of all" in weakest
+
+
+def test_it_says_when_a_count_leaves_out_rows_with_no_label():
+    rows = pl.read_csv((APPLICANTS + "Oslo,9000,own,\n" * 10).encode())
+    text = text_of(SCORECARD, rows)
+    assert "wrong on 3 of the 7 labelled rows that it decides" in text
+    assert "Labelled rows flagged" in text
 
 
 def test_undecided_rows_do_not_hide_the_weakest_rule():

@@ -238,6 +238,11 @@ def test_a_score_that_falls_as_the_risk_rises_has_the_same_trade_off(connect, fi
     assert "30.0% of all rows are flagged 40.0% of bad are found 66.7% of the flags" in shown.text
 
 
+def test_the_share_flagged_says_that_it_leaves_out_rows_with_no_label(connect, files):
+    post = connect(*files(SCORECARD, APPLICANTS + "Oslo,9000,own,\n" * 10))
+    assert "30.0% of the labelled rows are flagged" in panels(post, SCORECARD)["threshold"].text
+
+
 def test_a_quantity_has_its_error_and_the_largest_come_first(connect, files):
     post = connect(*files(QUANTITY))
     shown = panels(post, QUANTITY.replace("3500", "1500"), list="income", rule="owner")
@@ -289,6 +294,14 @@ def test_a_consultation_outlasts_bad_answers_and_edits(connect, files):
     assert kept == answers
     assert "housing? Answer own let" in shown
     assert step(answers, "IF")[0] == answers
+
+
+def test_a_rule_that_was_not_asked_about_is_not_said_to_have_failed(connect, files):
+    text = SCORECARD.replace("+= 2", "+= 5")
+    post = connect(*files(text))
+    shown = Html(post("consult", text=text, answers=[["income", 1000]])["html"]).text
+    assert "score is between 4 and 6 Rule poor adds 5" in shown
+    assert "did not hold" not in shown
 
 
 def test_a_consultation_asks_in_the_files_words_and_shows_every_output(connect):

@@ -147,7 +147,8 @@ def threshold_panel(text: str, tally: Tally) -> str:
     plot = trade_off(thresholds, axis, card.threshold)
     slider = {"min": axis.low, "max": axis.high, "step": step, "place": place}
     context = {"plot": plot, "slider": slider, "is_weighted": tally.weights is not None}
-    return render("threshold.html", card=card, evaluation=evaluation, **context)
+    rows = tally.table.height
+    return render("threshold.html", card=card, evaluation=evaluation, rows=rows, **context)
 
 
 def _number_in(rule: Rule, text: str) -> list[int] | None:
