@@ -7,8 +7,9 @@ direction. Where it does not, records are tried, to find one that shows the faul
 
 import math
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
+from functools import partial
 from itertools import pairwise, product
 from random import Random
 from typing import Any, NamedTuple
@@ -44,6 +45,7 @@ _STILL, _UP, _EITHER = Signs(), Signs({1}), Signs({1, -1})
 _RISING_FUNCTIONS = ("+", "sum", "min", "max", "round", "floor", "ceil", "exp", "log")
 _ROUNDING = 1e-9  # of a sum's terms: a smaller change is no change
 _RECORDS_TRIED = 2000
+_HALVINGS = 30
 
 
 class Reversal(NamedTuple):
@@ -68,20 +70,42 @@ def find_reversal(
     `name` may be a step, which is then varied by itself.
     """
     plan, doubt, n_tried = as_input(plan, name), None, 0
-    for low, high in _stretches(plan, name, codes):
+    stretches = list(_stretches(plan, name, codes))
+    if name in never_negative:  # an example should be a likely record
+        stretches.sort(key=lambda ends: isinstance(ends[0], float) and ends[0] < 0)
+
+    def is_reversed(record: Mapping[str, Value | None], *ends: Value) -> bool:
+        before, after = (_outcome(plan, {**record, name: end}, positive) for end in ends)
+        return wanted * (after - before) < -_ROUNDING * abs(before)
+
+    for low, high in stretches:
         change = _Change(plan, name, low, high, never_negative)
         if -wanted not in change.of_result(positive):
             continue
         records, are_all = _records_to_try(plan, name, never_negative)
         for record in records:
-            before, after = (_outcome(plan, {**record, name: v}, positive) for v in (low, high))
-            if wanted * (after - before) < -_ROUNDING * abs(before):
-                return Reversal(low, high, change.rules, record)
+            if is_reversed(record, low, high):
+                ends = _narrow(low, high, partial(is_reversed, record))
+                return Reversal(*ends, change.rules, record)
         if not are_all:
             doubt = doubt or Reversal(low, high, change.rules, None)
             if (n_tried := n_tried + len(records)) > 2 * _RECORDS_TRIED:
                 break
     return doubt
+
+
+def _narrow(
+    low: Value, high: Value, is_reversed: Callable[[Value, Value], bool]
+) -> tuple[Value, Value]:
+    """Less any half of the stretch where nothing goes wrong, as under a floor."""
+    if not (isinstance(low, float) and isinstance(high, float)):
+        return low, high
+    for _ in range(_HALVINGS):
+        middle = float(f"{low / 2 + high / 2:.3g}")
+        if not low < middle < high or is_reversed(low, middle) == is_reversed(middle, high):
+            break
+        low, high = (low, middle) if is_reversed(low, middle) else (middle, high)
+    return low, high
 
 
 def directions(

@@ -74,6 +74,7 @@ def diff(
     if dataset is None:
         return difference
     from rulegen.analysis.diff.impact import impact, joint_column
+    from rulegen.engine.metrics.quantities import notices_on_wild
     from rulegen.engine.table.unfamiliar import Unseen
 
     has_classes = all(b.sole_goal and b.columns[b.goal].kind == "category" for b in (was, now))
@@ -87,6 +88,8 @@ def diff(
     weighed = now if "weight" in now.learned else was
     weights = None if labels is None else dataset.weights_for(weighed)
     found = impact(was, now, tables, labels, dataset.cells.row_numbers, weights)
+    if labels is not None and found.new_mae is not None:
+        notices += tuple(notices_on_wild(now.goal, labels))
     if difference.equivalent is None and (found.changed or found.shifts):
         verdict = "Not equivalent: the results differ on rows of the table."
         difference = replace(difference, equivalent=False, verdict=verdict)

@@ -121,9 +121,15 @@ class RuleBase:
     @cached_property
     def floored_sum(self) -> str | None:
         """The sum under the target, if that is written as in `LET price = max(total, 0)`."""
+        return self.floor[0] if self.floor else None
+
+    @cached_property
+    def floor(self) -> tuple[str, float] | None:
+        """That sum, and the least that the target can be."""
         match self.lets.get(self.target or ""):
-            case Let(_, Call("max", (Name(total), 0))) if total in self.lists:
-                return total if self.lists[total].adds or not self.lists[total].uses else None
+            case Let(_, Call("max", (Name(total), float(least)) | (float(least), Name(total)))):
+                if (found := self.lists.get(total)) and (found.adds or not found.uses):
+                    return total, least
         return None
 
     @cached_property

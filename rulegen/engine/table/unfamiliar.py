@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rulegen.data.encoded import EncodedTable
+from rulegen.data.wild import find_wild
 from rulegen.language.spelling import format_value
 from rulegen.model.measures import wilson_interval
 from rulegen.model.rulebase import RuleBase
@@ -42,6 +43,7 @@ def usual_range(numbers: NDArray[Any]) -> tuple[float, float] | None:
     known = known[: known.searchsorted(np.nan)]
     if not len(known):
         return None
+    known = np.delete(known, find_wild(known))  # a small table has no tail to leave out
     tail = int(_TAIL * len(known))
     low, high = float(known[tail]), float(known[-1 - tail])
     reach = _REACH * (high - low)

@@ -468,6 +468,11 @@ def _prepare_points(base: RuleBase, task: Task, score: str | None) -> Task:
     if score is None and base.learned.get("method") == "points":
         base = _without_empty_card(base)
     goal, card = base.lists[base.goal], scorecard(base)
+    if score is None and goal.let and task.is_quantity:
+        raise RulegenError(
+            f"revise cannot fit lines through the formula for {base.goal!r}; add them to it "
+            "directly, or through a plain floor, as in LET price = max(total, 500)"
+        )
     if score is None and (goal.let or not all(rule.pinned for rule in goal.rules)):
         raise RulegenError(
             f"no rule adds points to {base.goal!r} or to a score that decides it; learn such "

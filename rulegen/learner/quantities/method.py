@@ -9,6 +9,7 @@ import numpy as np
 
 from rulegen.analysis.limits import find_broken_limits
 from rulegen.data.encoded import EncodedTable, is_blank
+from rulegen.data.wild import find_wild
 from rulegen.learner.codes import split_codes
 from rulegen.learner.holdout import groups_of
 from rulegen.learner.quantities.prices import Prices
@@ -130,9 +131,10 @@ def _set_up(task: Task, further_cuts: Mapping[str, Sequence[float]]) -> _Problem
     weights, table = effective_weights(task), task.table
     n_bins = int(np.clip(BINS_PER_ROOT * math.sqrt(table.height), FEWEST_BINS, MOST_BINS))
     split, rejoin = split_codes(task)
+    given, split = split.table.values, _with_wild_inputs_drawn_in(split)
     with workers(task.options.threads, table.height * len(task.inputs)) as each:
         bins, scales = byte_bins(split, each, Rounding(n_bins, further_cuts))
-    numbers = [split.table.values[scale.column.name] for scale in scales]
+    numbers = [given[scale.column.name] for scale in scales]
     spans = {n: span for n, scale in enumerate(scales) if (span := span_of(numbers[n], scale))}
     old = [sum_totals(_alone(task, unit_rule(rule)), table) for rule in _old_rules(task)]
     targets = table.values[task.target.name] - pinned_totals(task)
@@ -147,6 +149,16 @@ def _set_up(task: Task, further_cuts: Mapping[str, Sequence[float]]) -> _Problem
     sloping = {column: numbers[column].copy() for column in spans}
     rows = Rows(bins, sloping, old, roots, scaled, widths, columns)
     return _Problem(rows, scales, spans, deviation, split, rejoin)
+
+
+def _with_wild_inputs_drawn_in(task: Task) -> Task:
+    """For binning. A cut in the gap before a wild value would only be `IS KNOWN` in disguise."""
+    values = dict(task.table.values)
+    for name in (column.name for column in task.inputs if column.kind == "number"):
+        if 0 < len(wild := find_wild(values[name])) < LEAST_ROWS:
+            usual = np.delete(values[name], wild)
+            values[name] = values[name].clip(np.nanmin(usual), np.nanmax(usual))
+    return replace(task, table=replace(task.table, values=values))
 
 
 def _mean_and_deviation(values: Array, weights: Array) -> tuple[float, float]:
@@ -292,7 +304,7 @@ def _write_sum(
     # Blanks that no line may allow for must not shift all the other rows.
     complete = weights * ~np.any(_find_untested_blanks(task, rules), axis=0)
     is_enough = np.count_nonzero(complete) >= LEAST_COMPLETE
-    best = _fit_default(targets, totals, complete if is_enough else weights)
+    best = _fit_default(targets, totals, complete if is_enough else weights, _floor_of(task))
     start = _round_to(best, min(unit, DEFAULT_UNIT * size))
     leeway = min(error / math.sqrt(weight) + unit, MOST_BIAS * size)
     match task.start and old_rules and task.start.base.lists[name].default:
@@ -301,13 +313,21 @@ def _write_sum(
     return build_sum(task, name, rules, start)
 
 
-def _fit_default(targets: Array, totals: Array, weights: Array) -> float:
-    """That with which the mean is right, also once a floor has raised the sums that are below 0."""
+def _floor_of(task: Task) -> float:
+    """The least that the finished file will predict."""
+    if task.start and task.start.base.floor:
+        return task.start.base.floor[1]
+    return 0.0 if task.table.values[task.target.name].min() >= 0 else -math.inf
+
+
+def _fit_default(targets: Array, totals: Array, weights: Array, floor: float) -> float:
+    """That with which the mean is right, also once the floor has raised the sums below it."""
     mean = _mean_and_deviation(targets, weights)[0]
     start = mean - _mean_and_deviation(totals, weights)[0]
-    for _ in range(NEWTON_STEPS if targets.min() >= 0 > totals.min() + start else 0):
-        if share := np.average(totals + start > 0, weights=weights):
-            start -= (np.average(np.maximum(totals + start, 0), weights=weights) - mean) / share
+    for _ in range(NEWTON_STEPS if mean > floor > totals.min() + start else 0):
+        if share := np.average(totals + start > floor, weights=weights):
+            raised = np.maximum(totals + start, floor)
+            start -= (np.average(raised, weights=weights) - mean) / share
     return start
 
 

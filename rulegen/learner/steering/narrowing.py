@@ -181,9 +181,11 @@ def _check_kinds(task: Task) -> None:
                 "declare one in a --start file, as in INPUT grade: {A < B < C}"
             )
     if options.monotone and task.n_classes > 2:
+        are_numbers = all(map(str.isdecimal, task.target.categories))
+        advice = "; if these are amounts or counts, give --method points" if are_numbers else ""
         raise RulegenError(
             f"monotone needs two classes or a quantity, but {task.target.name!r} has "
-            f"{task.n_classes} classes"
+            f"{task.n_classes} classes{advice}"
         )
 
 

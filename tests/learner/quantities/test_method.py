@@ -1,5 +1,6 @@
 """Learning a quantity as steps and slopes."""
 
+import re
 from itertools import combinations
 
 import numpy as np
@@ -535,3 +536,58 @@ def test_an_edited_line_outlasts_counting_and_revising(floor):
     for seed in (1, 2):
         rules = rulegen.revise(rules, straight(seed=seed))
         assert "z0 > 16" in str(rules) and str(rules).count("# Edited since it was learned") == 1
+
+
+def test_no_cut_lies_in_the_gap_before_a_wild_input():
+    table = straight().with_columns(y=pl.col("y") + 30 * (pl.int_range(300) < 30))
+    table[[*range(1, 30)], "x"] = None
+    table[0, "x"] = 9_999_999
+    rules = rulegen.learn(table)
+    found = predictions(rules, table[[0, 0]].with_columns(x=pl.Series([50.0, 9_999_999.0])))
+    assert found[0] == found[1]
+
+
+def test_a_wild_input_is_not_in_the_range_of_a_small_table():
+    table = straight(60)
+    table[7, "x"] = 9_999_999
+    assert rulegen.learn(table).base.declarations["x"].high <= 20
+
+
+def floored(formula):
+    lines = "TARGET y: number DEFAULT total = 90 IF x IS KNOWN THEN total += 2 * x"
+    return rulegen.parse(f"{lines} LET y = {formula}")
+
+
+@pytest.mark.parametrize("formula", ["max(total, 140)", "max(140, total)"])
+def test_revising_keeps_a_floor_that_a_person_chose(formula):
+    table = straight()
+    new = rulegen.revise(floored(formula), table)
+    found = predictions(new, table)
+    assert f"LET y = {formula}" in str(new) and found.min() == 140
+    assert found.mean() == pytest.approx(table["y"].mean(), abs=0.5)
+
+
+def test_revising_names_a_formula_that_it_cannot_fit_through():
+    with pytest.raises(RulegenError, match="through the formula for 'y'"):
+        rulegen.revise(floored("1.2 * total"), straight())
+
+
+@pytest.mark.parametrize(("start", "least", "most"), [(-400, 100, 300), (9, -9, 1)])
+def test_a_broken_direction_is_shown_where_the_floor_does_not_hide_it(start, least, most):
+    lines = f"DEFAULT total = {start} IF x IS KNOWN THEN total += 2 * min(x, 250)"
+    text = f"TARGET y: number LEARNED monotone {{x: down}} {lines} LET y = max(total, 0)"
+    [near] = re.findall(r"rises, near (\S+)", str(rulegen.check(rulegen.parse(text))))
+    assert least <= float(near) <= most
+
+
+def test_diff_says_that_its_errors_include_a_wild_target():
+    table = straight()
+    table[7, "y"] = 50_000
+    found = rulegen.diff(floored("max(total, 0)"), floored("max(total, 120)"), table)
+    assert "lies far" in str(found.notices)
+
+
+def test_a_direction_for_whole_numbers_read_as_classes_points_to_the_method():
+    table = straight().with_columns(y=pl.col("x").cast(int))
+    with pytest.raises(RulegenError, match="give --method points"):
+        rulegen.learn(table, monotone={"x": "up"})
