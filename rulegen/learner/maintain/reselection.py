@@ -201,8 +201,13 @@ class Reselection:
             n_fitted = sum(size(rule.condition) for rule, place in proposal.lines if place is None)
             shortfall = max(t.shortfall(*t.shares_in(confusion), n_fitted) for t in tradeoffs)
             missed = np.average(is_named & (given != task.labels), weights=task.row_weights)
-            errors = 1 - accuracy_of(task, given) if is_recall else missed
-            cost = errors + self._price_of(proposal) + tuning.MARGIN_WORTH * shortfall
+            if is_recall:
+                cost = 1 - accuracy_of(task, given) + self._price_of(proposal)
+            else:
+                # As in learning, it is a share of the class, or a rare one is not worth a rule. At
+                # the bound, one more row caught is also one alarm fewer, so it pays twice.
+                cost = (missed + self._price_of(proposal) / 2) / (tradeoffs[0].prevalence or 1)
+            cost += tuning.MARGIN_WORTH * shortfall
             beyond_bound = max(0.0, *(-point.slack(confusion) for point in points))
             # A list that gives every row one class is the last resort for meeting a bound.
             tried.append(((beyond_bound, not proposal.lines, cost), proposal))

@@ -202,3 +202,18 @@ def test_a_config_file_says_where_a_starting_file_is_named(tmp_path):
     (config := tmp_path / "options.yaml").write_text("start: start.rules")
     with pytest.raises(rulegen.RulegenError, match="give --start"):
         rulegen.learn(payments(0), config=config)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_rate_is_met_by_narrower_rules_and_not_by_giving_up_a_rare_class(seed):
+    random = np.random.default_rng(seed)
+    x, z = random.normal(size=(2, 1500)).round(2)
+    is_fraud = random.random(1500) < 1 / (1 + np.exp(2 - x - z))
+    labels, weights = np.where(is_fraud, "fraud", "ok"), np.where(is_fraud, 1, 5)
+    table = pl.DataFrame({"x": x, "z": z, "w": weights, "y": labels})
+    old = rulegen.parse(
+        "LEARNED weight w, max_rate {fraud: 0.02}\nPINNED RULE top: IF z > 2.7 THEN y = fraud\n"
+        "RULE r1: IF x > 0.7 AND z > 0.7 THEN y = fraud [accuracy 0.3]\nDEFAULT y = ok"
+    )
+    is_flagged = rulegen.revise(old, table).predict(table)["prediction"] == "fraud"
+    assert 0.012 < np.average(is_flagged, weights=weights) <= 0.02
