@@ -311,16 +311,20 @@ class _File:
             if round(share - point.bound, 9) * (1 if point.is_recall else -1) < 0:
                 [option] = point.as_options()
                 problem = f"it asks for {point}, and these rows give {percent(share)}"
-                own = self._own_rules()
+                own = self._own_rules(label, point.is_recall)
                 if own:
                     problem += f" with your {rules_text([rule.label for rule in own])}"
                 yield BrokenLimit(option, problem, own, is_about_rows=True)
 
-    def _own_rules(self) -> tuple[Branch, ...]:
-        """Those that a person wrote. The freshly edited come first, as the likeliest cause."""
+    def _own_rules(self, label: object, is_recall: bool) -> tuple[Branch, ...]:
+        """Those that a person wrote and that may work against a bound on this class.
+
+        The freshly edited come first, as the likeliest cause, whatever class they give.
+        """
         rules, lets = self._rules[self._goal], self._base.lets
         edited = [r for r in rules if r.source.measures and not trusted_measures(r.source, lets)]
-        return (*edited, *(rule for rule in rules if _is_by_hand(rule) and rule not in edited))
+        against = (rule for rule in rules if (rule.source.outcome == label) != is_recall)
+        return (*edited, *(rule for rule in against if _is_by_hand(rule) and rule not in edited))
 
     def _spell(self, names: Iterable[str]) -> list[str]:
         """Those of the names that the goal depends on, as the file spells them."""

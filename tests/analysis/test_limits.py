@@ -144,4 +144,18 @@ def test_a_missed_recall_points_first_to_the_rule_that_was_edited():
     edited = str(rulegen.refresh(rulegen.parse(text), rows)).replace("x > 4", "x > 6")
     findings = rulegen.check(rulegen.parse(edited), rows).findings
     [found] = (finding for finding in findings if finding.code == "broken-limit")
-    assert found.rule == "r1" and found.message.endswith("60.0% with your rules r1 and top")
+    assert found.rule == "r1" and found.message.endswith("60.0% with your rule r1")
+
+
+@pytest.mark.parametrize(("flag", "clear"), [("bad", "good"), ("True", "False"), ("1", "0")])
+def test_a_missed_bound_blames_only_the_rules_that_work_against_it(flag, clear):
+    rows = pl.DataFrame({"x": range(10), "y": [flag, clear] * 5})
+    rules = (
+        f"PINNED RULE low: IF x < 3 THEN y = {clear}\n"
+        f"PINNED RULE top: IF x > 6 THEN y = {flag}\nDEFAULT y = {clear}"
+    )
+    for bound, blamed in {"min_recall": "low", "max_rate": "top"}.items():
+        text = f'LEARNED {bound} {{"{flag}": 0.25}}\n{rules}'
+        findings = rulegen.check(rulegen.parse(text), rows).findings
+        [found] = (finding for finding in findings if finding.code == "broken-limit")
+        assert found.rule == blamed and found.message.endswith(f"with your rule {blamed}")
