@@ -167,6 +167,8 @@ class _Reader:
         term, declared = self._typed_term(decision, feel, name), SORTS.get(type_of(decision))
         if declared and isinstance(term, Scalar) and term.sort not in (declared, "null", "list"):
             raise Unsupported(f"it is declared as {type_of(decision)}, but gives a {term.sort}")
+        if declared and isinstance(term, Scalar) and term.sort == "null":
+            term = replace(term, sort=declared)
         defined = self.definitions.define_result(name, term)
         self._add_heading(start, decision)
         return defined

@@ -147,6 +147,7 @@ class _Writer:
         self._nodes: dict[str, Node] = {}
         self._read_as = dict(self._names)  # for an input with markers, the decision without them
         self._checks: dict[Predicate, str] = {}
+        self._nulls = {"null"}  # and the decisions that never give anything else
         title = self._names[plan.goal] if plan.goal else "rules"
         # The ids of all but the nodes have a hyphen, so that none can be a name.
         attributes = {"id": f"{title}-model", "name": title, "namespace": "urn:rulegen"}
@@ -338,7 +339,8 @@ class _Writer:
         node = SubElement(self.root, tag, id=name, name=name)
         if level:
             node.set("camunda:historyTimeToLive", _HISTORY_DAYS)
-        own_type = self._nodes[name].type_name if level else type_name
+        # It takes a null of any type, and only the type can tell what an empty result is.
+        own_type = self._nodes[name].type_name if level and name not in self._nulls else type_name
         SubElement(node, "variable", id=f"{name}-variable", name=name, typeRef=own_type)
         for used in uses:
             kind = "requiredDecision" if self._nodes[used].level else "requiredInput"
@@ -347,6 +349,8 @@ class _Writer:
         return node
 
     def _add_expression(self, name: str, type_name: str, feel: Feel) -> str:
+        if feel.text in self._nulls:
+            self._nulls.add(name)
         node = self._add_node("decision", name, type_name, feel.uses)
         _add_text(node, "literalExpression", feel.text, id=f"{name}-expression")
         return name
@@ -358,6 +362,8 @@ class _Writer:
         uses = [*heads, *(used for row in rows for used in row.output.uses)]
         if not heads and policy == "FIRST" and rows:
             return self._add_expression(name, type_name, rows[0].output)
+        if all(row.output.text in self._nulls for row in rows):
+            self._nulls.add(name)
         node = self._add_node("decision", name, type_name, uses)
         table = SubElement(node, "decisionTable", id=f"{name}-table", hitPolicy=policy)
         for head in heads:

@@ -42,6 +42,17 @@ def test_the_model_reads_back_as_rules_that_decide_alike(case):
         assert {n: found[names[n]] for n in plan.steps} == {n: expected[n] for n in plan.steps}
 
 
+@pytest.mark.parametrize("kind", ["date", "text", "boolean", "number"])
+@pytest.mark.parametrize(
+    "rules", ["DEFAULT y = MISSING", "IF x > 1 THEN y = MISSING", "DEFAULT y = `u`"]
+)
+def test_an_output_that_is_always_empty_reads_back_with_its_type(kind, rules):
+    text = f"OUTPUT y: {kind} OUTPUT u: {kind} DEFAULT u = MISSING {rules}"
+    written = rulegen.parse(text)
+    read = read_back(rulegen.export(written, "dmn"))
+    assert read.columns["y"] == written.base.columns["y"]
+
+
 def test_a_half_is_rounded_as_in_the_rules(tmp_path):
     rules = rulegen.parse("TARGET y: number LET y = round(x, 2)")
     (tmp_path / "m.dmn").write_text(rulegen.export(rules, "dmn"))
