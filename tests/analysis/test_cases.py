@@ -104,6 +104,12 @@ def test_a_fact_outside_the_declared_set_is_pointed_out(run):
     assert "note: case 1: 'onw2' is not a category of 'housing'" in out
 
 
+def test_an_unseen_value_gets_one_note_however_many_cases_have_it(run):
+    _, out, _ = run("- {facts: {housing: boat}, expect: null}\n" * 9)
+    assert out.count("note:") == 1
+    assert "note: case 1, case 2, case 3 and 6 more: 'boat' is not a category" in out
+
+
 def test_json(run):
     _, out, _ = run("[{facts: {housing: own}, expect: good}, {expect: good}]", "--json")
     report = json.loads(out)

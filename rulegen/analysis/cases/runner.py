@@ -2,6 +2,7 @@
 
 import math
 import textwrap
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -21,7 +22,7 @@ from rulegen.model.values import as_typed, spelling
 from rulegen.plan.lowering import lower_rules
 from rulegen.plan.steps import Collection, Plan, Sum
 from rulegen.support.diagnostics import did_you_mean
-from rulegen.support.display import counted, printable, printable_lines
+from rulegen.support.display import and_text, counted, printable, printable_lines
 
 _TOLERANCE = 1e-9  # so that 0.3333333333 passes for a third
 
@@ -103,7 +104,8 @@ class CaseReport:
 def run(base: RuleBase, cases: Iterable[Case], on_missing: str = "default") -> CaseReport:
     plan, abstain = lower_rules(base), abstains(on_missing)
     everything = record_plan(base)  # a case may expect what no result depends on
-    results, notices = [], []
+    results = []
+    unseen: dict[tuple[str, object], list[str]] = defaultdict(list)  # the cases that have each
     reached: set[tuple[str, str]] = set()
     for case in cases:
         working = Working(everything, case.typed)
@@ -122,12 +124,14 @@ def run(base: RuleBase, cases: Iterable[Case], on_missing: str = "default") -> C
             wrong = [name for name, value in case.expect.items() if not _agree(value, values[name])]
             explanation = focus_on(explain(base, case.facts, on_missing), base, wrong)
         results.append(CaseResult(case, decision, problems, explanation))
-        notices += [
-            f"{case.label}: {value!r} is not a category of {name!r}, so every comparison with it "
-            f"is unknown{did_you_mean(str(value), base.columns[name].categories)}"
-            for name, value in case.typed.items()
-            if value is not None and not is_known(value, base.columns[name])
-        ]
+        for name, value in case.typed.items():
+            if value is not None and not is_known(value, base.columns[name]):
+                unseen[name, value].append(case.label)
+    notices = (
+        f"{and_text(labels, at_most=3)}: {value!r} is not a category of {name!r}, so every "
+        f"comparison with it is unknown{did_you_mean(str(value), base.columns[name].categories)}"
+        for (name, value), labels in unseen.items()
+    )
     unreached = sorted(_find_unreached(base, reached), key=lambda rule: rule.line or 0)
     return CaseReport(tuple(results), tuple(unreached), tuple(notices))
 
