@@ -90,7 +90,4 @@ def diff(
     found = impact(was, now, tables, labels, dataset.cells.row_numbers, weights)
     if labels is not None and found.new_mae is not None:
         notices += tuple(notices_on_wild(now.goal, labels))
-    if difference.equivalent is None and (found.changed or found.shifts):
-        verdict = "Not equivalent: the results differ on rows of the table."
-        difference = replace(difference, equivalent=False, verdict=verdict)
-    return replace(difference, impact=found, notices=notices)
+    return difference.with_impact(found, notices)

@@ -296,6 +296,40 @@ def test_the_example_of_any_other_text_stays_apart_from_those_that_stand_for_tes
     assert compared(old, old.replace("`a`", '"-"')).equivalent is False
 
 
+@pytest.mark.parametrize(
+    ("kind", "setting"),
+    [("number", 'unit "%"'), ("number", 'decimal ","'), ("date", 'dates "day-first"')],
+)
+def test_adding_or_removing_a_notation_is_a_difference(kind, setting):
+    texts = [f"INPUT x: {kind} {read} LET y = x + 1" for read in ("", f"READ {setting}")]
+    for old, new in (texts, texts[::-1]):
+        assert "'x' is read differently" in compared(old, new).verdict
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "row"),
+    [
+        (("date", "2024-01-01"), ("number", "19723"), 2),
+        (("text", "a"), ("number", "1"), 2),
+        (("{a, b}", "a"), ("date", "2024-01-01"), 2),
+        (("{a, b}", "a"), ("text", "`t`"), 3),
+    ],
+)
+def test_a_result_with_a_new_type_changes_only_where_its_value_does(old, new, row):
+    text = "OUTPUT y: {} IF x > 1 THEN y = {} IF t IS KNOWN THEN z = c"
+    data = pl.DataFrame({"x": [0, 2, 2], "t": ["a", "a", "b"]}).head(row)
+    shifts = compared(text.format(*old), text.format(*new), data).impact.shifts
+    assert [(shift.rows, shift.mean) for shift in shifts] == [((row,), None)]
+
+
+def test_rows_settle_an_outcome_that_the_search_left_open():
+    old = "TARGET y: {p, q} OUTPUT z: number LET z = 1 DEFAULT y = q"
+    new = old.replace("1", "2") + " IF a * b = 102947 AND a * a + b * b = 62710730 THEN y = p"
+    assert "could not tell" in compared(old, new, budget=100).verdict
+    verdict = compared(old, new, pl.DataFrame({"a": [7919], "b": [13]}), budget=100).verdict
+    assert verdict == "Not equivalent: the outcome changes on rows of the table, and 'z' does."
+
+
 def test_a_result_that_becomes_a_boolean_is_a_difference():
     old = 'OUTPUT y: text DEFAULT y = "True"'
     assert "is a boolean in one file" in compared(old, old.replace("text", "boolean")).verdict

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 from rulegen.analysis.check.findings import outcome_text, record_text, result_text
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from rulegen.analysis.diff.impact import Impact
 
 _EXAMPLE_SHARE = 10
+_OUTCOME_IN_DOUBT = "the search could not tell whether the outcome changes"
 
 
 @dataclass(frozen=True)
@@ -68,6 +69,19 @@ class Difference(PrintsInNotebook):
         blocks = ["\n".join(map(str, self.changes)), verdict, str(self.impact or "")]
         return "\n\n".join(filter(None, blocks))
 
+    def with_impact(self, impact: "Impact", notices: tuple[str, ...]) -> "Difference":
+        """Rows that differ settle what the search left open."""
+        found = replace(self, impact=impact, notices=notices)
+        if self.equivalent is None and (impact.changed or impact.shifts):
+            verdict = "Not equivalent: the results differ on rows of the table."
+            return replace(found, equivalent=False, verdict=verdict)
+        if impact.changed and _OUTCOME_IN_DOUBT in self.verdict:
+            settled = "the outcome changes on rows of the table, and"
+            return replace(
+                found, verdict=self.verdict.replace(f"{_OUTCOME_IN_DOUBT}, but", settled)
+            )
+        return found
+
     def to_dict(self) -> dict[str, Any]:
         return plain({"data" if key == "impact" else key: v for key, v in vars(self).items()})
 
@@ -99,11 +113,7 @@ def _judge(search: Search, budget: int) -> tuple[bool | None, str, Witness | Non
             continue
         verdict = "Not equivalent."
         if goals and names not in goals:
-            aside = (
-                "the search could not tell whether the outcome changes"
-                if now.goal in doubts
-                else "the outcome never changes"
-            )
+            aside = _OUTCOME_IN_DOUBT if now.goal in doubts else "the outcome never changes"
             verdict = f"Not equivalent: {aside}, but {names[1]!r} does."
         with suppress(Undecided):
             # The verdict stands, so a better example gets only a little of the budget.
@@ -141,22 +151,15 @@ def _other_difference(old: Plan, new: Plan) -> str | None:
     for name in (n for n in old.results if old.columns[n].boolean != new.columns[n].boolean):
         return f"{name!r} is a boolean in one file and text in the other"
     for name in sorted(old.inputs.keys() & new.inputs.keys()):
-        was, now = old.inputs[name].reading, new.inputs[name].reading
-        pairs = (was.decimal, now.decimal), (was.dates, now.dates), (was.unit, now.unit)
-        is_retyped = _strictness(old.inputs[name]) != _strictness(new.inputs[name])
-        is_recoded = set(was.recodes) != set(now.recodes)
-        if (
-            is_retyped
-            or is_recoded
-            or any(before and after and before != after for before, after in pairs)
-        ):
+        if _notation(old.inputs[name]) != _notation(new.inputs[name]):
             return f"the rules agree, but {name!r} is read differently"
     return None
 
 
-def _strictness(column: Column) -> tuple[bool, bool]:
-    """These types refuse values that others take."""
-    return column.whole, column.boolean
+def _notation(column: Column) -> tuple[object, ...]:
+    """What decides whether a cell is refused, and else which value it stands for."""
+    read = column.reading
+    return column.whole, column.boolean, read.decimal, read.dates, read.unit, set(read.recodes)
 
 
 def _confirm(record: Record, old: Plan, new: Plan) -> Witness | None:

@@ -121,11 +121,22 @@ def differing(
 ) -> NDArray[np.bool_]:
     """The rows on which two steps differ, given their values as `Run.values` has them."""
     if old.kind != new.kind:
-        return np.ones(len(before), np.bool_)
+        if old.is_numeric and new.is_numeric:  # a date is held as a number, but equals none
+            return np.asarray(np.isfinite(before) | np.isfinite(after))
+        return np.asarray(_as_objects(old, before) != _as_objects(new, after))
     if old.kind == "category":
         before = _recode(before, old, new)
     both_missing = old.is_numeric and np.isnan(before) & np.isnan(after)
     return np.asarray((before != after) & np.logical_not(both_missing))
+
+
+def _as_objects(column: Column, values: NDArray[Any]) -> NDArray[Any]:
+    """In the form that text has: spelt out, with None for missing."""
+    if column.kind == "category":
+        return np.array([*column.categories, None], object).take(values)
+    if column.is_numeric:
+        return np.where(np.isnan(values), np.array(None), values)
+    return values
 
 
 def _recode(codes: NDArray[Any], own: Column, other: Column) -> NDArray[Any]:
@@ -221,7 +232,8 @@ def _shift(
     was: _Results, now: _Results, name: str, differs: NDArray[np.bool_], numbers: NDArray[Any]
 ) -> Shift:
     rows = tuple(numbers[differs].tolist())
-    if was.plan.columns[name].is_numeric and now.plan.columns[name].is_numeric:
+    old, new = was.plan.columns[name], now.plan.columns[name]
+    if old.is_numeric and old.kind == new.kind:
         with np.errstate(over="ignore"):
             change = now.values[name][differs] - was.values[name][differs]
         if len(change := change[np.isfinite(change)]):
