@@ -174,6 +174,9 @@ def _check_kinds(task: Task) -> None:
             raise RulegenError(f"cuts and step are for numbers, which {name!r} does not hold")
         if name in options.cuts and name in options.step:
             raise RulegenError(f"give {name!r} cuts or a step, not both")
+    for name in (column.name for column in task.inputs if not column.is_numeric):
+        if name in options.special:
+            raise RulegenError(f"special codes are for numbers, which {name!r} does not hold")
     for name in options.monotone:
         if name in columns and not columns[name].is_ordered:
             raise RulegenError(

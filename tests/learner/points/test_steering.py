@@ -161,6 +161,7 @@ def test_pinned_points_stay_and_are_not_learned_again(start):
         ({"monotone": ["x=sideways"]}, None, "monotone must be"),
         ({"monotone": ["x=up"], "target": "colour"}, None, "needs two classes"),
         ({"cuts": ["colour=1"]}, None, "for numbers"),
+        ({"special": ["colour=1"]}, None, "special codes are for numbers"),
         ({"cuts": ["x=1"], "step": ["x=2"]}, None, "not both"),
         ({"step": ["x=0"]}, None, "step must be"),
         ({"method": "textbook", "monotone": ["x=up"]}, None, "textbook"),
