@@ -17,6 +17,7 @@ from rulegen.analysis.check.findings import rules_text
 from rulegen.analysis.limits import find_broken_limits, points_name, refuse_broken_limits
 from rulegen.analysis.simplify.rules import simplify
 from rulegen.data.encoded import is_training_table
+from rulegen.engine.metrics.brackets import measure_brackets
 from rulegen.engine.table.bitsets import count
 from rulegen.engine.table.coverage import Coverage
 from rulegen.language.printing.printer import format_condition
@@ -111,7 +112,8 @@ class Reviser:
             notices.append("the old rules were learned from these rows, which flatter them")
         least, learned_from = task.options.min_matched, str(base.learned.get("rows"))
         is_smaller = learned_from.isdecimal() and task.table.height < int(learned_from)
-        if is_smaller and least > 1 and not rules.keys() <= now.keys():
+        removed = tuple(label for key, label in rules.items() if key not in now)
+        if is_smaller and least > 1 and _find_rare(base, task).intersection(removed):
             notices.append(
                 f"rules that match under {least:,} of these {task.table.height:,} rows are "
                 f"removed, though the file was learned from {int(learned_from):,}; to keep them, "
@@ -123,7 +125,7 @@ class Reviser:
             kept=len(kept_then),
             moved=sum(map(operator.ne, kept_then, kept_now)) if is_list else 0,
             added=tuple(added),
-            removed=tuple(label for key, label in rules.items() if key not in now),
+            removed=removed,
             new_default=str(default.outcome) if is_list and changed and default else None,
             new_inputs=tuple(name for name in new.inputs if name not in base.inputs),
             dropped_inputs=tuple(name for name in base.inputs if name not in new.inputs),
@@ -314,6 +316,16 @@ def _name_every_rule(base: RuleBase) -> list[Statement]:
     numbers = iter(range(1, len(base.rules) + 1))
     labelled = ((s, next(numbers) if isinstance(s, Rule) else 0) for s in base.statements)
     return [replace(s, name=s.name or f"#{n}") if isinstance(s, Rule) else s for s, n in labelled]
+
+
+def _find_rare(base: RuleBase, task: Task) -> set[str | None]:
+    """The labels of the rules that match fewer of the task's rows than `min_matched`."""
+    named = base.with_statements(_name_every_rule(base))
+    return {
+        rule.name
+        for rule in measure_brackets(named, task.table).rules
+        if rule.measures and (rule.measures.matched or 0) < task.options.min_matched
+    }
 
 
 def _by_identity(base: RuleBase) -> dict[Hashable, tuple[str, Statement]]:

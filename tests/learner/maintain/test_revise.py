@@ -342,3 +342,12 @@ def test_under_a_bound_it_falls_among_the_rules_that_flag(seed):
     for rules in (old, new):
         figures = shown_figures(rules)[1]
         assert figures == sorted(figures, reverse=True)
+
+
+@pytest.mark.parametrize(("condition", "is_rare"), [("income > 19", False), ("income < 0", True)])
+def test_min_matched_is_blamed_only_for_a_rule_that_matches_too_few_rows(condition, is_rare):
+    rule = f"RULE r1: IF {condition} THEN risk = bad [accuracy 0.95]\n"
+    old = rulegen.parse(f"{HEAD}LEARNED min_matched 30, rows 3000\n{rule}{DEFAULT}")
+    summary = rulegen.revise_with_summary(old, loans(600), estimate=False)[1]
+    assert summary.removed == ("r1",)
+    assert ("give a lower --min-matched" in str(summary.notices)) == is_rare
