@@ -98,7 +98,7 @@ def learn_quietly(
     if trace is not None and (
         options.method != "textbook" or options.min_recall or options.max_rate
     ):
-        raise RulegenError("a trace needs --method textbook, and no operating point")
+        raise RulegenError("a trace needs --method textbook, without --min-recall or --max-rate")
     progress = progress or no_progress
     progress("reading the table")
     is_open = settings.get("method") in (None, "points")

@@ -148,7 +148,8 @@ def _learn_for_aim(task: Task, trace: Listener, note: Listener) -> RuleBase:
     if (point := operating_point(task)) is None:
         return _fit(task, {}, trace, note)
     if task.options.method == "textbook":
-        return learn_by_weighting(task, point, _fit)
+        # Its validation figures are under weights that the search chose and no reader knows.
+        return measure_rules(learn_by_weighting(task, point, _fit), task)
     return learn_one_class(task, point)
 
 

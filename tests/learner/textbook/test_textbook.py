@@ -11,6 +11,7 @@ import rulegen
 from rulegen import Tree
 from rulegen.model.conditions import Between, preconditions, size
 from tests import reference
+from tests.learner.tables import loans
 from tests.learner.textbook import naive
 from tests.learner.textbook.conftest import TENNIS
 
@@ -172,3 +173,13 @@ def test_refresh_keeps_the_validation_accuracy_of_a_rule_until_it_is_edited():
     edited = rulegen.parse(str(rules).replace("Wind = Strong", "Temperature = Hot"))
     counted = rulegen.refresh(edited, TENNIS).base.rules
     assert [r.measures.validation is None for r in counted] == ["Hot" in str(r) for r in counted]
+
+
+@pytest.mark.parametrize("aim", [{"min_recall": {"bad": 0.95}}, {"max_rate": {"bad": 0.35}}])
+def test_under_a_bound_the_brackets_follow_from_their_counts(aim):
+    base = learn(loans(600), max_rules=4, **aim).base
+    assert base.rules
+    for decider in base.lists[base.goal].deciders:
+        found = decider.measures
+        assert found.validation is None
+        assert found.merit == pytest.approx((found.correct + 1) / (found.matched + 2), abs=1e-4)
