@@ -111,8 +111,12 @@ def _questions(base: RuleBase, total: Sum) -> Iterator[Question]:
             yield Question(name, _hint(base, own), _boxes(base.columns[name], branches, own))
             continue
         for rule, branch in zip(own, branches, strict=True):
-            tests = map(typeset, format_preconditions(rule.condition, base.vocabulary))
             amount = branch.value if isinstance(branch.value, float) else 0.0
+            if isinstance(branch.when, IsMissing) and branch.when.negated:
+                boxes = [Box("known", outcome_text(rule), amount), Box("not known", "0", 0.0)]
+                yield Question(branch.when.name, _hint(base, [rule]), boxes)
+                continue
+            tests = map(typeset, format_preconditions(rule.condition, base.vocabulary))
             boxes = [Box("true", outcome_text(rule), amount), Box("not true", "0", 0.0)]
             yield Question(" and ".join(tests), _hint(base, [rule]), boxes, is_line=True)
 

@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 from markupsafe import Markup
 
-from rulegen.analysis.check.checker import CheckReport
 from rulegen.analysis.check.findings import SEVERITIES, Finding
 from rulegen.engine.metrics.figures import Evaluation
 from rulegen.exports.diagram.flow import Traffic, strips
@@ -67,12 +66,12 @@ def has_long_names(found: RuleList, classes: Sequence[str]) -> bool:
     return any(len(name) > longest for names, longest in limits for name in names)
 
 
-def column_usage(base: RuleBase, tally: Tally | None, checked: CheckReport) -> list[ColumnUse]:
+def column_usage(base: RuleBase, tally: Tally | None) -> list[ColumnUse]:
     """The inputs, those that decide the most first."""
     rules = Counter(name for rule in base.rules for name in names_in(rule.condition))
     rules.update(name for found in base.chain if found.let for name in found.uses)
     rows = tally.reliance() if tally else {}
-    missing = {use.name: use.missing_rate for use in checked.usage.inputs} if checked.usage else {}
+    missing = {name: tally.missing_rate(name) for name in base.inputs} if tally else {}
     uses = (ColumnUse(c, rules[n], rows.get(n), missing.get(n)) for n, c in base.inputs.items())
     return sorted(uses, key=lambda use: (-(use.rows or 0), -use.rules))
 

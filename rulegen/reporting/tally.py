@@ -174,6 +174,10 @@ class Tally:
             ]
         )
 
+    def missing_rate(self, name: str) -> float:
+        """The share of all rows, or of their weight, on which an input is blank."""
+        return float(np.average(is_blank(self.table.values[name]), weights=self.weights))
+
     def reliance(self) -> dict[str, float]:
         """For each input, the rows, or their weight, on which a rule that counted reads it."""
         rows = dict.fromkeys(self.plan.inputs, 0.0)

@@ -202,3 +202,20 @@ def test_a_table_in_memory_has_its_files_hash_until_the_file_changes(files):
     assert source()[1:] == (hashlib.sha256(written).hexdigest(), "file")
     Path(table).write_bytes(written + b"Oslo,1,own,good\n")
     assert source().of == "cells"
+
+
+@pytest.mark.parametrize(
+    ("weight", "shares"), [(None, ["50.0%", "50.0%"]), ("w", ["25.0%", "75.0%"])]
+)
+def test_blanks_are_counted_on_the_same_rows_as_decisions(weight, shares):
+    """The brackets are those of the three rows that have a label."""
+    rules = rulegen.parse(
+        "TARGET y: number\nIF x IS KNOWN THEN y += 2 * x [matched 2]\nDEFAULT y = 1 [matched 3]"
+    )
+    table = pl.DataFrame({"x": [1, 2, None, None], "y": [3, 5, 1, None], "w": [1, 1, 3, 3]})
+    assert page_of(rules, table, weight=weight).rows["columns"][1][-2:] == shares
+
+
+def test_the_sheet_asks_whether_a_number_with_a_slope_is_known():
+    rules = rulegen.parse("TARGET y: number\nIF x IS KNOWN THEN y += 2 * x\nDEFAULT y = 1")
+    assert ["x", "known + (2 * x) not known 0", ""] in page_of(rules).rows["scorecard"]
