@@ -394,3 +394,9 @@ def test_what_was_not_asked_is_not_added_up_as_a_blank():
     assert "score is between 9 and 12; so far:" in text
     assert "+9  #1: IF age >= 80 OR falls > 2  [age = 85, falls was not asked]" in text
     assert "score = " not in text and "MISSING" not in text and "is missing" not in text
+
+
+def test_a_name_that_is_a_question_gets_no_second_mark():
+    rules = rulegen.parse("INPUT `On oxygen?`: boolean\nIF `On oxygen?` THEN y = a\nDEFAULT y = b")
+    question = rulegen.consult(rules).question
+    assert (question.text, str(question)) == ("On oxygen?", "On oxygen? (yes / no)")

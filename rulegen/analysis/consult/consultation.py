@@ -53,7 +53,7 @@ class Question:
 
     @property
     def text(self) -> str:
-        return self.ask or f"{self.name}?"
+        return self.ask or self.name.removesuffix("?") + "?"
 
     @property
     def allowed(self) -> str:
@@ -71,8 +71,9 @@ class Question:
         return " / ".join(shown)
 
     def __str__(self) -> str:
+        is_worded = self.ask or self.name.endswith("?")
         return printable(
-            f"{self.ask} ({self.allowed})" if self.ask else f"{self.name} ({self.allowed})?"
+            f"{self.text} ({self.allowed})" if is_worded else f"{self.name} ({self.allowed})?"
         )
 
     def to_dict(self) -> dict[str, Any]:
