@@ -18,7 +18,7 @@ from rulegen.learner.select.rounds import select_rules
 from rulegen.learner.select.significance import ends_of, find_telling_ends
 from rulegen.learner.task import Task
 from rulegen.learner.tree.bin_conditions import conditions_of
-from rulegen.learner.tree.binning import byte_bins
+from rulegen.learner.tree.binning import bins_as_written, byte_bins
 from rulegen.learner.tree.candidates import join_candidates
 from rulegen.learner.tree.covers import Covers, Words, covers_of, pack_rows
 from rulegen.learner.tree.forest import grow_trees
@@ -94,11 +94,7 @@ def learn_candidates(whole: Task, rows: Array) -> NewRules:
     has_unseen = any(OTHER in task.table.values[c.name] for c in task.inputs if not c.is_numeric)
     places = repeat(None) if has_unseen else count()
     candidates = list(map(Candidate, rules, ranked.sizes.tolist(), places))
-    cells = bins.cells.take(words.rows, axis=1)
-    for scale, binned in zip(scales, cells, strict=True):
-        if scale.bin_of is not None:  # its bins were found out of fold, and differ from the text
-            codes = task.table.values[scale.column.name][words.rows]
-            binned[:] = np.where(codes < 0, 0, scale.bin_of[codes])
+    cells = bins_as_written(bins, scales, task.table).cells.take(words.rows, axis=1)
     covers = covers_of(ranked.rules, cells, words.used)
     return NewRules(candidates, words._replace(rows=rows[words.rows]), price, covers)
 

@@ -27,7 +27,7 @@ from rulegen.learner.sums import (
     sum_totals,
 )
 from rulegen.learner.task import Task
-from rulegen.learner.tree.binning import Rounding, Scale, byte_bins
+from rulegen.learner.tree.binning import Rounding, Scale, bins_as_written, byte_bins
 from rulegen.learner.workers import workers
 from rulegen.model.conditions import Condition
 from rulegen.model.formulas import names_used, split_factor
@@ -56,7 +56,8 @@ DEFAULT_UNIT, MOST_BIAS = 0.005, 0.01
 
 
 class _Problem(NamedTuple):
-    rows: Rows
+    rows: Rows  # as the written lines will see them
+    out_of_fold: Rows  # to choose terms on, lest a list of rare categories fit noise
     scales: list[Scale]
     spans: dict[int, Span]
     deviation: float  # of what the pinned rules leave
@@ -111,10 +112,10 @@ def _learn_sum(task: Task) -> RuleBase:
         task.progress("binning the columns")
         problem = _set_up(task, further_cuts)
         task.progress("selecting rules")
-        terms, coefficients = _fit_terms(task, problem, problem.rows)
+        terms, coefficients = _fit_terms(task, problem, slice(None))
         residuals = problem.rows.residuals(terms, coefficients)
-        if rows := _take_rows_to_refit(task, problem, terms, residuals):
-            terms, coefficients = _fit_terms(task, problem, rows)
+        if (is_kept := _find_rows_to_refit(task, problem, terms, residuals)) is not None:
+            terms, coefficients = _fit_terms(task, problem, is_kept)
             residuals = problem.rows.residuals(terms, coefficients)
         if not (cuts := list(_find_sharp_cuts(problem, residuals))):
             break
@@ -148,7 +149,8 @@ def _set_up(task: Task, further_cuts: Mapping[str, Sequence[float]]) -> _Problem
     ]
     sloping = {column: numbers[column].copy() for column in spans}
     rows = Rows(bins, sloping, old, roots, scaled, widths, columns)
-    return _Problem(rows, scales, spans, deviation, split, rejoin)
+    written = replace(rows, bins=bins_as_written(bins, scales, split.table))
+    return _Problem(written, rows, scales, spans, deviation, split, rejoin)
 
 
 def _with_wild_inputs_drawn_in(task: Task) -> Task:
@@ -176,10 +178,10 @@ def _find_untested_blanks(task: Task, rules: Sequence[Rule]) -> list[Array]:
     return [blanks for name in names if (blanks := is_blank(task.table.values[name])).any()]
 
 
-def _take_rows_to_refit(
+def _find_rows_to_refit(
     task: Task, problem: _Problem, terms: Sequence[Term], residuals: Array
-) -> Rows | None:
-    """Less those whose blanks may have shaped the terms, if there are any and enough others.
+) -> Array | None:
+    """All but those whose blanks may have shaped the terms, if there are any and enough others.
 
     Blanks that fit badly pull the amounts their way, and `mileage > 1000 AND year > 2011` can
     serve as `IS KNOWN`. Other rows with blanks stay, since a small table needs them.
@@ -193,21 +195,23 @@ def _take_rows_to_refit(
         for blanks in _find_untested_blanks(task, rules)
         if not blanks.all() and residuals[blanks].var() > BLANKS_NOISE * residuals[~blanks].var()
     ]
-    is_kept = ~np.any(suspects, axis=0)
+    is_kept: Array = ~np.any(suspects, axis=0)
     if not suspects or is_kept.mean() < LEAST_KEPT:
         return None
-    kept = problem.rows.take(is_kept)
-    return kept if all(map(_sets_rows_apart, kept.old_rules)) else None
+    return (
+        is_kept if all(_sets_rows_apart(old[is_kept]) for old in problem.rows.old_rules) else None
+    )
 
 
-def _fit_terms(task: Task, problem: _Problem, rows: Rows) -> tuple[list[Term], Array]:
+def _fit_terms(task: Task, problem: _Problem, chosen: Array | slice) -> tuple[list[Term], Array]:
+    rows, written = problem.out_of_fold.take(chosen), problem.rows.take(chosen)
     options, height = task.options, len(rows.roots)
     sample = rows
     if height > MOST_ROWS:
         random = np.random.default_rng(options.seed)
         sample = rows.take(np.sort(random.choice(height, MOST_ROWS, replace=False)))
     constraints = constraints_of(problem.split, rows.bins)
-    whole, groups = problem.rows, groups_of(task)
+    whole, groups = problem.out_of_fold, groups_of(task)
     prices = Prices(
         rows.bins.sizes.tolist(),
         rows.bins.ordered.tolist(),
@@ -232,15 +236,24 @@ def _fit_terms(task: Task, problem: _Problem, rows: Rows) -> tuple[list[Term], A
     )
     terms, _ = Search(sample, prices, limits).run()
     terms = [round_knots(term, problem.scales, problem.spans) for term in terms]
+    terms = [term for term in terms if _holds_as_written(term, rows, written)]
     if options.min_matched > 1:
         terms[1:] = [
             t for t in terms[1:] if _count_matched(task, problem, t) >= options.min_matched
         ]
-    return Search(rows, prices, limits).refit(terms)
+    return Search(written, prices, limits).refit(terms)
+
+
+def _holds_as_written(term: Term, out_of_fold: Rows, written: Rows) -> bool:
+    """Whether its line will reach enough rows, and at least half of those that spoke for it."""
+    [searched], [reached] = out_of_fold.values([term]) != 0, written.values([term]) != 0
+    if np.array_equal(searched, reached):
+        return True
+    return bool(reached.sum() >= LEAST_ROWS and 2 * (reached & searched).sum() >= searched.sum())
 
 
 def _count_matched(task: Task, problem: _Problem, term: Term) -> int:
-    """As written: the search may have seen a sample, and other groups of rare categories."""
+    """On all the rows, of which the search may have seen a sample."""
     [rule] = _write_lines(task, problem, [Line(term, 1.0, 0.0)])
     return int(sum_totals(_alone(task, replace(rule, outcome=1.0, sign="+=")), task.table).sum())
 

@@ -113,6 +113,18 @@ def byte_bins(
     return _bins(cells, scales, [column.is_ordered for column in inputs]), scales
 
 
+def bins_as_written(bins: Bins, scales: Sequence[Scale], table: EncodedTable) -> Bins:
+    """Grouped categories are binned out of fold, but a written rule goes by `bin_of`."""
+    if all(scale.bin_of is None for scale in scales):
+        return bins
+    cells = bins.cells.copy()
+    for scale, binned in zip(scales, cells, strict=True):
+        if scale.bin_of is not None:
+            codes = table.values[scale.column.name]
+            binned[:] = np.where(codes < 0, 0, scale.bin_of[codes])
+    return bins._replace(cells=cells)
+
+
 def _bin_each_category(column: Column, codes: Array, out: Array) -> Scale:
     np.add(np.maximum(codes, -1), 1, out=out, dtype=np.int16, casting="unsafe")
     stands_for = np.arange(-1, len(column.categories))

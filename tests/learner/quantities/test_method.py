@@ -591,3 +591,14 @@ def test_a_direction_for_whole_numbers_read_as_classes_points_to_the_method():
     table = straight().with_columns(y=pl.col("x").cast(int))
     with pytest.raises(RulegenError, match="give --method points"):
         rulegen.learn(table, monotone={"x": "up"})
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_lines_on_rare_categories_are_fitted_on_the_rows_that_they_reach(seed):
+    random = np.random.default_rng(seed)
+    make = random.zipf(1.3, 200) % 60
+    price = 100 + 40 * (make % 2) + 80 * (make > 20) + random.normal(0, 15, 200)
+    table = pl.DataFrame({"make": [f"m{n}" for n in make], "price": price.round(1)})
+    rules = rulegen.learn(table, types={"make": "category"})
+    assert predictions(rules, table).mean() == pytest.approx(price.mean(), rel=0.01)
+    assert all(int(n) >= 4 for n in re.findall(r"matched (\d+)", str(rules)))
