@@ -290,6 +290,12 @@ def test_a_target_of_many_numbers_is_a_quantity():
     assert len(learned(frame, types={"y": "category"}).target.categories) == 300
 
 
+@pytest.mark.parametrize("marks", [[*range(99, 39, -1), *range(60, 80)], [*range(40, 10, -2)]])
+def test_numbers_that_hardly_repeat_are_a_quantity(marks):
+    found = learned(pl.DataFrame({"v": [n % 3 for n in marks], "y": marks}))
+    assert found.target.kind == "number"
+
+
 def test_a_few_numbers_are_a_quantity_on_request(saved):
     path = saved("v,y\n1,$3\n2,$4\n3,NA\n4,$9\n")
     assert learned(path).target.kind == "category"

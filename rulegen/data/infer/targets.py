@@ -122,6 +122,8 @@ def _is_quantity(labels: Texts, options: ReadOptions, is_preferred: bool) -> boo
         return True
     if len(numbers) <= len(labels.texts) // 2 or len(labels.texts) > MAX_CATEGORIES:
         return False
+    if not readings.is_stray.any() and why_not_categories(labels):
+        return True  # they repeat too seldom to be classes
     rows = np.bincount(places, labels.counts[readings.is_readable])
     are_rare_amounts = numbers[rows.argmax()] == 0 and np.median(rows) == 1 and numbers[-1] > 100
     return bool(are_rare_amounts) or (len(numbers) > 20 and _are_amounts(numbers, rows))
