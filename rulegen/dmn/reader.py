@@ -36,7 +36,8 @@ from rulegen.dmn.terms import (
 )
 from rulegen.language.validate import validate
 from rulegen.model.columns import Column, Reading
-from rulegen.model.formulas import NO_VALUE, Call, Name
+from rulegen.model.conditions import Between, Compare, FormulaTest, each_test
+from rulegen.model.formulas import NO_VALUE, Call, Name, names_used
 from rulegen.model.rulebase import RuleBase, RuleList
 from rulegen.model.statements import Comment, Declaration
 from rulegen.support.diagnostics import RulegenError
@@ -265,7 +266,12 @@ class _Reader:
         finals = [name for name in results if name not in used]
         is_single = len(finals) == 1 and defined[finals[0]].kind not in ("list", "text")
         target = finals[0] if is_single else None
-        parts = [n for n in defined if n not in results and _needs_declaring(defined[n], lists[n])]
+        operands = {name for n in lists for name in _operands(defined[n], lists[n])}
+        parts = [
+            n
+            for n in defined
+            if n not in results and n not in operands and _needs_declaring(defined[n], lists[n])
+        ]
         inputs = (
             Declaration(column, comments=self._comment_on(name))
             for name, column in self.definitions.inputs.items()
@@ -417,6 +423,19 @@ class _Reader:
 def _paths_in(feel: str) -> list[str]:
     """Its words and dotted names."""
     return [path.replace("`", "") for path in re.findall(r"(?:`[^`]*`|[\w.])+", feel)]
+
+
+def _operands(column: Column, found: RuleList) -> Iterator[str]:
+    """The names that it computes with or orders, which shows them to be numbers or dates."""
+    if column.is_numeric:
+        yield from names_used(*found.formulas)
+    for test in (test for rule in found.rules for test in each_test(rule.condition)):
+        match test:
+            case Between(name) | Compare(name, "<" | "<=" | ">" | ">="):
+                yield name
+            case FormulaTest(sides, ops):
+                if ops[0] not in ("=", "!=") or any(isinstance(side, Call) for side in sides):
+                    yield from names_used(*sides)
 
 
 def _needs_declaring(column: Column, found: RuleList) -> bool:

@@ -387,3 +387,23 @@ def test_lower_case_is_refused_where_rules_would_decide_otherwise(feel, why):
 @pytest.mark.parametrize("kind", ["string", "boolean", "date"])
 def test_a_table_that_gives_only_null_has_the_type_of_its_decision(kind):
     assert result(f'<variable typeRef="{kind}"/>' + table("FIRST", "n", "> 1|null"), n=2.0) is None
+
+
+@pytest.mark.parametrize(
+    ("feel", "expected"),
+    [
+        ("n * (if b then 0.5 else 1)", 2),
+        ("n * (if b then -1 else null)", -4),
+        ("max(n, if b then 5 else 1)", 5),
+        ("(if b then 5 else 1) > 2", True),
+        ("(if b then 5 else 1) > n", True),
+        ("(if b then 5 else 1) in [2..6]", True),
+        ('(if b then date("2025-01-01") else date("2026-01-01")).year', 2025),
+    ],
+)
+def test_a_step_that_is_computed_with_is_no_result(feel, expected, tmp_path):
+    (tmp_path / "m.dmn").write_text(model(decision("D", literal(feel)), **TYPES))
+    rules = rulegen.load(tmp_path / "m.dmn")
+    assert "OUTPUT" not in str(rules)
+    assert rulegen.parse(str(rules)) == rules
+    assert rules.decide({"n": 4, "b": True}).outcome == expected
