@@ -33,6 +33,27 @@ def test_the_mean_recall_on_new_rows_reaches_the_aim(method, bound):
     assert np.mean(rates) < 0.7 and max(rates) < 1
 
 
+@pytest.mark.parametrize("method", METHODS)
+def test_repeat_visits_do_not_narrow_the_margin(method):
+    random = np.random.default_rng(0)
+    new, found = cohort(20_000, random), []
+    for _ in range(8):
+        visits = pl.concat([cohort(800, random).with_row_index("patient")] * 6)
+        visits = visits.with_columns(pl.col("column_0") + random.normal(0, 0.05, visits.height))
+        rules = rulegen.learn(
+            visits, target="event", method=method, group="patient", min_recall={"yes": 0.9}
+        )
+        found.append(rules.evaluate(new).per_class["yes"].recall)
+    assert np.mean(found) >= 0.89
+
+
+def test_large_groups_of_unrelated_rows_keep_a_narrow_margin():
+    random = np.random.default_rng(0)
+    table = cohort(3000, random).with_columns(hospital=random.integers(6, size=3000))
+    rules = rulegen.learn(table, target="event", group="hospital", min_recall={"yes": 0.8})
+    assert rules.evaluate(table).per_class["yes"].recall < 0.92
+
+
 def test_weak_signs_get_a_rule_that_reaches_the_aim_on_average():
     random = np.random.default_rng(0)
     new, found = cohort(40_000, random, slopes=(0.6, 0.4), offset=3.25), []
