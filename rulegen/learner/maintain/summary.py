@@ -122,7 +122,9 @@ class Maintenance(Summary):
         if self.shortened is not None:
             dropped = counted(sum(len(s.dropped) for s in self.shortened), "precondition")
             rules = counted(len(self.shortened), "rule")
-            figures.append(Figure("Dropped", f"{dropped} from {rules}"))
+            figures.append(
+                Figure("Dropped", f"{dropped} from {rules}" if self.shortened else "none")
+            )
             figures += [Figure("", str(rule)) for rule in self.shortened[:RULES_LISTED]]
             if len(self.shortened) > RULES_LISTED:
                 figures.append(Figure("", f"and {len(self.shortened) - RULES_LISTED:,} more"))
