@@ -17,7 +17,7 @@ from rulegen.analysis.monotone import Reversal, as_input, directions, find_rever
 from rulegen.engine.record.facts import value_text
 from rulegen.model.conditions import names_in, size
 from rulegen.model.formulas import Formula, names_used, split_factor
-from rulegen.model.options import BOUNDS, LearnOptions, recorded_options
+from rulegen.model.options import BOUNDS, LearnOptions, recorded_options, recorded_rows
 from rulegen.model.rulebase import RuleBase
 from rulegen.model.stamps import trusted_measures
 from rulegen.model.statements import Rule
@@ -283,9 +283,7 @@ class _File:
                 pairs = zip(rules, run.matched[name], strict=False)
                 matched.update({rule.label: int(count(rows)) for rule, rows in pairs})
         # On fewer rows than the rules were learned from, fewer will match.
-        learned_from = str(self._base.learned.get("rows"))
-        is_ample = not learned_from.isdecimal() or table.height >= int(learned_from)
-        if options.min_matched > 1 and is_ample:
+        if options.min_matched > 1 and table.height >= recorded_rows(self._base):
             # On a card it is about the bands: a knock-out rule is meant to be rare.
             limited = self._rules[self._card.score] if self._card else self._sized
             rare = (rule for rule in limited if matched[rule.label] < options.min_matched)

@@ -24,7 +24,7 @@ from rulegen.learner.holdout import held_out_parts
 from rulegen.learner.objective import examples_of, is_weighted
 from rulegen.learner.pooled import learn_pooled
 from rulegen.learner.quantities.writing import keep_above_zero
-from rulegen.learner.record import with_record
+from rulegen.learner.record import with_record, with_settings
 from rulegen.learner.steering.constraints import blanks_tell
 from rulegen.learner.steering.narrowing import narrow_by_pinned, within_max_inputs
 from rulegen.learner.task import Task
@@ -175,6 +175,9 @@ def record_options(base: RuleBase, task: Task) -> RuleBase:
     options = replace(task.options, **spelt)
     base = open_categories(base, task.start.closed_sets if task.start else ())
     base = with_record(base, options, own.table.height, table_hash(base, own.table))
+    if n_further := task.table.height - own.table.height:
+        further = {"validation_rows": str(n_further), "counted": table_hash(base, task.table)}
+        base = with_settings(base, {**base.learned, **further})
     # Only now does the file say which numbers are codes, and so lie outside the ranges.
     return measure_inputs(base, task.table) if options.special else base
 

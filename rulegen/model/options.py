@@ -340,7 +340,8 @@ class LearnOptions:
 
 OPTIONS: Mapping[str, Option] = {f.name: f.metadata["option"] for f in fields(LearnOptions)}
 BOUNDS = ("min_recall", "max_rate")  # on one class; at most one may be given
-OF_THE_TABLE = ("rows", "hash", "revised", "counted")  # what else a LEARNED statement holds
+# What else a LEARNED statement holds.
+OF_THE_TABLE = ("rows", "hash", "validation_rows", "revised", "counted")
 
 
 def options_in(*groups: Group) -> tuple[str, ...]:
@@ -376,6 +377,12 @@ def recorded_options(base: RuleBase) -> LearnOptions:
         return learn_options(**stored)
     except RulegenError as error:
         raise RulegenError(f"in the LEARNED statement, {error}") from None
+
+
+def recorded_rows(base: RuleBase) -> int:
+    """On how many rows the rules were held to their limits, or 0 if the file does not say."""
+    counts = (str(base.learned.get(name)) for name in ("rows", "validation_rows"))
+    return sum(int(count) for count in counts if count.isdecimal())
 
 
 def check_method(name: str, method: Method) -> None:

@@ -131,6 +131,21 @@ def test_validation_rows_prune_and_are_not_grown_on(method):
         assert "c" not in rulegen.learn(grown_on, validation=unrelated, method=method).inputs
 
 
+@pytest.mark.parametrize("method", ["pooled", "textbook"])
+def test_a_limit_met_with_the_validation_rows_is_not_broken_on_the_table_alone(method):
+    table = from_counts({"p": {"a": 100}, "q": {"b": 40}})
+    given = from_counts({"p": {"a": 100}, "q": {"b": 30}})
+    rules = rulegen.learn(table, validation=given, min_matched=60, method=method)
+    assert (rules.base.learned["rows"], rules.base.learned["validation_rows"]) == ("140", "130")
+    assert "counted" in rules.base.learned
+    assert "broken-limit" not in str(rulegen.check(rules, data=table))
+    as_many = from_counts({"p": {"a": 230}, "q": {"b": 40}})
+    assert "broken-limit" in str(rulegen.check(rules, data=as_many))
+    recounted = rulegen.refresh(rules, table).base.learned
+    assert "validation_rows" in recounted
+    assert "counted" not in recounted
+
+
 def test_a_category_that_only_the_validation_rows_have_is_not_taken_for_missing():
     table = from_counts({"p": {"a": 100}, "q": {"b": 40}})
     given = from_counts({"p": {"a": 100}, "q": {"b": 20}, "new": {"b": 30}, "r": {"c": 3}})

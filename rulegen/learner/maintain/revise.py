@@ -48,7 +48,7 @@ from rulegen.learner.steering.narrowing import add_steps, find_evasions, steer_t
 from rulegen.learner.task import Task, no_progress
 from rulegen.model.conditions import Between, Condition, each_name_test, each_test, values_in
 from rulegen.model.formulas import Call, Formula, names_used, split_factor
-from rulegen.model.options import OPTIONS, options_naming, recorded_options
+from rulegen.model.options import OPTIONS, options_naming, recorded_options, recorded_rows
 from rulegen.model.rulebase import DEFAULT_LABEL, RuleBase
 from rulegen.model.stamps import trusted_measures
 from rulegen.model.statements import Comment, Declaration, Default, Let, Rule, Statement
@@ -110,13 +110,13 @@ class Reviser:
             )
         if is_training_table(base, task.table):
             notices.append("the old rules were learned from these rows, which flatter them")
-        least, learned_from = task.options.min_matched, str(base.learned.get("rows"))
-        is_smaller = learned_from.isdecimal() and task.table.height < int(learned_from)
+        least, learned_from = task.options.min_matched, recorded_rows(base)
+        is_smaller = task.table.height < learned_from
         removed = tuple(label for key, label in rules.items() if key not in now)
         if is_smaller and least > 1 and _find_rare(base, task).intersection(removed):
             notices.append(
                 f"rules that match under {least:,} of these {task.table.height:,} rows are "
-                f"removed, though the file was learned from {int(learned_from):,}; to keep them, "
+                f"removed, though the file was learned from {learned_from:,}; to keep them, "
                 "give a lower --min-matched"
             )
         kept_then, kept_now = [k for k in rules if k in now], [k for k in now if k in rules]
