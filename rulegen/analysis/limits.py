@@ -73,9 +73,13 @@ def find_broken_limits(
     return broken
 
 
+class LimitError(RulegenError):
+    """Rules were refused, since they break a limit."""
+
+
 def refuse_broken_limits(broken: Sequence[BrokenLimit], advice: str) -> None:
     if broken:
-        raise RulegenError(f"{broken[0]}; {advice}")
+        raise LimitError(f"{broken[0]}; {advice}")
 
 
 def points_name(base: RuleBase, options: LearnOptions) -> str | None:

@@ -56,6 +56,10 @@ def revise(rules: Rules, table: Source, **options: Any) -> RuleSet:
     The options are those of `learn`, and by default those that the file records.
     Rules that are PINNED, hand-written, edited, commented or given a reason stay.
     """
+    if "estimate" in options:
+        raise RulegenError(
+            "revise has no option 'estimate', since it makes none; revise_with_summary does"
+        )
     return _warn_of_notices(*revise_with_summary(rules, table, estimate=False, **options))
 
 

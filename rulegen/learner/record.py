@@ -1,6 +1,7 @@
 """The `LEARNED` statement: options as a file remembers them, and the tables that shaped it."""
 
 from collections.abc import Container, Iterable, Mapping
+from itertools import permutations
 from typing import Any
 
 from rulegen.data.cells import name_key
@@ -94,6 +95,12 @@ def options_for(
                     f"the {option} that you gave replaces the file's, so it no longer holds for "
                     f"{and_text(lifted)}; to keep that, give it again"
                 )
+    for old, new in permutations(BOUNDS):
+        if old in recorded and old in base.learned and given.get(new):
+            notices.append(
+                f"the {new} that you gave replaces the file's {old}, which no longer holds; "
+                "rules can have only one of the two"
+            )
     for option in options_naming("a role"):
         name = keywords.get(option)
         if name and given.get(option) is None and name_key(name) not in present:

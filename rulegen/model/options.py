@@ -37,7 +37,10 @@ class Check(NamedTuple):
         try:
             return self.read(value)
         except (ValueError, TypeError, KeyError, AttributeError, OverflowError):
-            raise RulegenError(f"{name} must be {self.expected}, not {value!r}") from None
+            # A flag that can be repeated gives a list, which is not what was typed.
+            is_typed = isinstance(value, list) and value and all(isinstance(v, str) for v in value)
+            given = ", ".join(map(repr, value)) if is_typed else repr(value)
+            raise RulegenError(f"{name} must be {self.expected}, not {given}") from None
 
 
 def one_of(literal: Any) -> Check:

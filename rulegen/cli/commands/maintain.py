@@ -64,6 +64,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    from rulegen.analysis.limits import LimitError
     from rulegen.api import maintaining
 
     options: dict[str, Any] = {}
@@ -89,7 +90,14 @@ def run(args: argparse.Namespace) -> int:
     old = load_rules(args)
     with nullcontext() if options.get("trace") else showing_progress() as progress:
         maintain = getattr(maintaining, f"{args.command}_with_summary")
-        new, summary = maintain(old, args.data, target=args.target, progress=progress, **options)
+        try:
+            new, summary = maintain(
+                old, args.data, target=args.target, progress=progress, **options
+            )
+        except LimitError as error:
+            if path is None:
+                raise
+            raise RulegenError(f"nothing was written to {path}: {error}") from None
     if args.write and ((now := load(args.rules)).text, now) != (old.text, old):
         raise RulegenError(f"{path} changed meanwhile, so it is left as it is; run this again")
     if args.write and args.command != "revise" and summary.is_worse and not args.force:

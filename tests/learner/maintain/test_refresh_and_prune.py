@@ -239,3 +239,26 @@ def test_referred_rows_cost_nothing_and_are_not_among_those_that_cost_is_a_mean_
     assert summary.figures[0].name == "Cost a row"
     assert summary.figures[0].after == pytest.approx((2 * 4 + 3) / 10)
     assert summary.figures[0].after == pytest.approx(new.evaluate(rows).mean_cost)
+
+
+def test_a_refusal_says_that_nothing_was_written(command, files):
+    Path("my.rules").write_text(text := f"{RULES}LEARNED max_rules 1\n")
+    status, _, err = command("refresh", *files, "--write")
+    assert (status, Path("my.rules").read_text()) == (2, text)
+    assert "nothing was written to my.rules" in err
+
+
+def test_a_bad_share_is_shown_as_it_was_typed(command, files):
+    assert command("refresh", *files, "--max-rate", "a=10%")[2].endswith("not 'a=10%'\n")
+
+
+def test_one_bound_replaces_the_other_with_a_note():
+    rules = rulegen.parse(f"{RULES}LEARNED min_recall {{a: 0.1}}\n")
+    new, summary = rulegen.revise_with_summary(rules, TABLE, estimate=False, max_rate={"a": 0.9})
+    assert "min_recall" not in new.base.learned
+    assert any("replaces the file's min_recall" in notice for notice in summary.notices)
+
+
+def test_revise_has_no_estimate_to_skip():
+    with pytest.raises(rulegen.RulegenError, match="revise has no option 'estimate'"):
+        rulegen.revise(rulegen.parse(RULES), TABLE, estimate=False)
