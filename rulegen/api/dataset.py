@@ -14,7 +14,7 @@ from rulegen.data.encoded import EncodedTable, is_blank
 from rulegen.data.formats.frames import as_texts, holds_single_values
 from rulegen.data.options import Source, read_options
 from rulegen.data.tables import open_table
-from rulegen.engine.metrics.evaluation import bind_labels, read_weights
+from rulegen.engine.metrics.evaluation import bind_labels, read_groups, read_weights
 from rulegen.model.columns import Column
 from rulegen.model.rulebase import RuleBase
 from rulegen.model.values import trimmed
@@ -90,6 +90,10 @@ class Dataset:
     def weights_for(self, base: RuleBase, name: str | None = None) -> Any:
         """From the column named, or else from the one that the rules were learned with, if any."""
         return read_weights(base, self.cells, self._options, name)
+
+    def groups_for(self, base: RuleBase) -> Any:
+        """From the column that the rules were learned with, if the table has it."""
+        return read_groups(base, self.cells, self._options)
 
     def reads(self, column: Column) -> bool:
         """Whether the table has this column, with cells of its type."""

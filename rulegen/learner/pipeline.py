@@ -214,7 +214,9 @@ def estimate_accuracy(task: Task, n_folds: int | None = None) -> Estimate[Any] |
     for number, (own, held) in enumerate(islice(parts, wanted), 1):
         step = f"estimating accuracy ({number} of {wanted})"
         base = learn_rules(replace(own, progress=partial(_within, task, step)))
-        found.append(Evaluator(base, "default", aim)(held.table, held.row_weights))
+        found.append(
+            Evaluator(base, "default", aim)(held.table, held.row_weights, _group_keys(held))
+        )
     if not found:
         return None
     total = reduce(operator.add, found)
@@ -230,6 +232,14 @@ def estimate_accuracy(task: Task, n_folds: int | None = None) -> Estimate[Any] |
     elif options.time is None and task.repeats.original is not None:
         how += ", with the copies of a row kept together"
     return Estimate(total, how, tuple(found))
+
+
+def _group_keys(task: Task) -> Array | None:
+    """As `GroupedRows` takes them. Unlike `groups_of`, they are the same in every fold."""
+    if task.options.group is None:
+        return None
+    values = task.table.values[task.options.group]
+    return np.where(is_blank(values), np.nan, values)
 
 
 def _within(task: Task, step: str, inner_step: str) -> None:

@@ -212,8 +212,8 @@ def _detection_figures(found: Evaluation, label: str) -> Iterator[Figure]:
 def _share_figure(
     heading: str, share: Share, subject: str = "", remark: str | None = None
 ) -> Figure:
-    effective = None if share.squares is None else share.effective_text
-    return Figure(heading, percent(share.value) + subject, [share.interval_text, effective, remark])
+    remarks = [share.interval_text, share.effective_text, remark]
+    return Figure(heading, percent(share.value) + subject, remarks)
 
 
 def _class_of_interest(task: Task) -> str | None:

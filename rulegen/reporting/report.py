@@ -155,7 +155,8 @@ def report_on(
     made = datetime.now(UTC).replace(microsecond=0)
     head = rules, title, made, fingerprint(rules_source, rules), settings
     weights = dataset.weights_for(base, settings.get("weight")) if dataset else None
-    tally = Tally(base, dataset.table_for(base), weights) if dataset else None
+    groups = dataset.groups_for(base) if dataset else None
+    tally = Tally(base, dataset.table_for(base), weights, groups) if dataset else None
     evaluation = tally.evaluation(settings.get("positive")) if tally else None
     if "positive" in settings and evaluation is None:
         raise RulegenError("the option 'positive' is of no use without a table that has labels")

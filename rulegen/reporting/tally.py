@@ -1,6 +1,6 @@
 """What each rule does on a table, in the form that the pages show."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -11,10 +11,16 @@ from numpy.typing import NDArray
 from rulegen.data.encoded import EncodedTable, as_date, is_blank
 from rulegen.engine.metrics.aim import aim_of, referrals_of
 from rulegen.engine.metrics.counts import step_counts, totals
-from rulegen.engine.metrics.evaluation import Evaluator, evaluation_of, rule_scores
+from rulegen.engine.metrics.evaluation import (
+    Evaluator,
+    evaluation_of,
+    group_rows,
+    outcomes_of,
+    rule_scores,
+)
 from rulegen.engine.metrics.figures import Evaluation, RuleScore
 from rulegen.engine.metrics.quantities import QuantityEvaluation
-from rulegen.engine.metrics.results import Share
+from rulegen.engine.metrics.results import GroupedRows, Share
 from rulegen.engine.table.bitsets import union, unpack_mask
 from rulegen.engine.table.running import Run, runs
 from rulegen.model.formulas import names_used
@@ -47,10 +53,14 @@ class Tally:
     """One run of the rules. Coverage counts every row, and accuracy those with a label."""
 
     def __init__(
-        self, base: RuleBase, table: EncodedTable, weights: NDArray[Any] | None = None
+        self,
+        base: RuleBase,
+        table: EncodedTable,
+        weights: NDArray[Any] | None = None,
+        groups: NDArray[Any] | None = None,
     ) -> None:
         self.base, self.table, self.plan = base, table, lower_rules(base)
-        self.goal = self.plan.goal
+        self.goal, self._groups = self.plan.goal, groups
         self.labels = table.values.get(self.goal or "") if self.plan.is_measurable else None
         if weights is not None and not weights.any():
             raise DataError("every row has a weight of 0: there is nothing to measure")
@@ -87,7 +97,12 @@ class Tally:
         if not isinstance(step, Computed):
             counts = [of_scale[step.name] for of_scale in self._counts]
             rows, weights = counts[0], counts[0 if self.weights is None else 1]
+            grouped = self._grouped(range(len(rows.decided))) if step.name == self.goal else None
             for place, score in enumerate(rule_scores(step, *counts)):
+                if grouped:
+                    is_right = {(name, place): name == score.outcome for name in self.classes}
+                    share = score.share._replace(design_effect=grouped.design_effect(is_right))
+                    score = score._replace(share=share)
                 if step.name == self.goal and place in self.referring_rules:
                     score = score._replace(decided=0, share=Share(0, 0))
                 own, weighed = rows.decided[place], weights.decided[place]
@@ -100,6 +115,12 @@ class Tally:
                     weights.matched[place],
                 )
 
+    def _grouped(self, given: Sequence[Any]) -> GroupedRows | None:
+        if self._groups is None or self.goal is None or not self.classes:
+            return None
+        taken = self.taken[self.goal]
+        return group_rows(self.table, self.goal, self._groups, self.weights, taken, given)
+
     @cached_property
     def score(self) -> Evaluation | QuantityEvaluation | None:
         """The figures that this run gives at no further cost."""
@@ -107,7 +128,8 @@ class Tally:
             return None
         if self.classes:
             found = evaluation_of(self.plan, *(of_scale[self.goal] for of_scale in self._counts))
-            return replace(found, referrals=referrals_of(self.base))
+            grouped = self._grouped(outcomes_of(self.plan))
+            return replace(found, referrals=referrals_of(self.base), grouped=grouped)
         known = ~is_blank(self.labels)
         actual, predicted = self.labels[known], self.values[self.goal][known]
         weights = None if self.weights is None else self.weights[known]
@@ -128,7 +150,7 @@ class Tally:
             if len(classes) == 2:
                 rarer = min(reversed(classes), key=self.score.label_amounts.__getitem__)
                 aim = replace(aim, positive=rarer)
-        return Evaluator(self.base, "default", aim)(self.table, self.weights)
+        return Evaluator(self.base, "default", aim)(self.table, self.weights, self._groups)
 
     def undecided(self, name: str) -> int:
         return int(np.count_nonzero(is_blank(self.values[name])))

@@ -62,6 +62,7 @@ class Draft:
         if dataset is not None:
             try:
                 self._weights = dataset.weights_for(rules.base)
+                self._groups = dataset.groups_for(rules.base)
                 self._table = dataset.table_for(rules.base)
             except RulegenError as error:
                 self.errors = (_locate_unreadable(rules, dataset, str(error)),)
@@ -70,7 +71,7 @@ class Draft:
     def tally(self) -> Tally | None:
         if self.rules is None or self._table is None:
             return None
-        return Tally(self.rules.base, self._table, self._weights)
+        return Tally(self.rules.base, self._table, self._weights, self._groups)
 
     @property
     def has_labels(self) -> bool:

@@ -98,8 +98,11 @@ def test_the_recorded_aim_is_judged(table):
     rules = rulegen.parse(f"LEARNED min_recall {{bad: 0.99}}, weight w\n{LIST}")
     found = rules.evaluate(table)
     assert found.positive.name == "bad"
-    assert "recall of bad at least 99%: MISSED, with " in str(found)
-    assert found.to_dict()["aim"] == [{"aim": "recall of bad at least 99%", "met": False}]
+    assert "at least 99%: cannot be checked without the weights" in str(found)
+    assert "recall of bad at least 99%: MISSED, with " in str(
+        rules.evaluate(table.with_columns(w=1))
+    )
+    assert found.to_dict()["aim"] == [{"aim": "recall of bad at least 99%", "met": None}]
     assert "'w' is absent" in found.notices()[0]
     assert rules.evaluate(table.with_columns(w=1)).weighted_accuracy == found.accuracy
     assert rules.evaluate(table, positive="good").positive.name == "good"

@@ -68,6 +68,7 @@ class Aim:
     costs: Mapping[tuple[str, str], float] = field(default_factory=dict)  # by actual and predicted
     point: OperatingPoint | None = None
     balance: bool = False
+    is_weighted: bool = False  # whether the point is a share of the rows' weight
 
     def cost(self, actual: str, predicted: str | None) -> float:
         """A mistake costs 1 unless it is listed."""
@@ -93,7 +94,7 @@ def aim_of(
     }
     favoured = None if favourable is None else class_named(base, favourable)
     balance = str(learned.get("balance")).lower() == "true"
-    return Aim(found, favoured, costs, point, balance)
+    return Aim(found, favoured, costs, point, balance, "weight" in learned)
 
 
 def referrals_of(base: RuleBase, table: EncodedTable | None = None) -> frozenset[str]:

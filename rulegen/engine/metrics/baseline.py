@@ -48,7 +48,9 @@ def against_a_constant(found: Evaluation) -> Contest:
     squares = np.array([(found.squares or found.amounts)[cell] for cell in cells], float)
     losses = np.array([loss(*cell) for cell in cells])
     rival_losses = np.array([loss(label, rival) for label, _ in cells])
-    luck = _sign_test(rival_losses - losses, amounts, squares)
+    gains = rival_losses - losses
+    effect = found.design_effect(dict(zip(cells, gains, strict=True)))
+    luck = _sign_test(gains, amounts, squares * effect)
     return Contest(measure, rival, float(amounts @ losses), float(amounts @ rival_losses), luck)
 
 

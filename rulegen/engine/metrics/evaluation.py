@@ -2,9 +2,9 @@
 
 import operator
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import reduce
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
@@ -13,16 +13,22 @@ from numpy.typing import NDArray
 
 from rulegen.data.binding import bind
 from rulegen.data.cells import Cells, RowNumbers, find_columns, name_key
-from rulegen.data.encoded import MISSING, EncodedTable
+from rulegen.data.encoded import MISSING, OTHER, EncodedTable, is_blank
 from rulegen.data.options import ReadOptions, Source
 from rulegen.data.tables import open_batches
 from rulegen.engine.metrics.aim import Aim, referrals_of
 from rulegen.engine.metrics.bands import Bands, overlapping_inputs, tabulate_bands
-from rulegen.engine.metrics.counts import Counts, branch_counts, decided_counts, keep_labelled
+from rulegen.engine.metrics.counts import (
+    OTHER_LABELS,
+    Counts,
+    branch_counts,
+    decided_counts,
+    keep_labelled,
+)
 from rulegen.engine.metrics.figures import WITHHELD, Confusion, Evaluation, RuleScore
 from rulegen.engine.metrics.quantities import QuantityEvaluation
 from rulegen.engine.metrics.ranking import rank_rows
-from rulegen.engine.metrics.results import Share
+from rulegen.engine.metrics.results import GroupedRows, Share
 from rulegen.engine.record.runtime import abstains
 from rulegen.engine.table.probabilities import Likelihood
 from rulegen.engine.table.running import Run, Runner
@@ -58,6 +64,7 @@ def evaluate_source(
         *base.inputs,
         labels,
         weight or base.learned.get("weight"),
+        base.learned.get("group"),
         by,
         *options.named_columns(),
     ]
@@ -66,12 +73,13 @@ def evaluate_source(
     for batch in open_batches(source, options, {name for name in named if isinstance(name, str)}):
         table = bind_labelled(base, batch, options, target)
         weights = read_weights(base, batch, options, weight)
+        row_groups = read_groups(base, batch, options)
         groups: Any = {}
         for name, rows in () if by is None else _groups(batch, by, options):
-            group = evaluator(table.take(rows), None if weights is None else weights[rows])
+            group = evaluator(table.take(rows), _at(weights, rows), _at(row_groups, rows))
             if group.rows:
                 groups[name] = group
-        found = replace(evaluator(table, weights), by=by, groups=groups)
+        found = replace(evaluator(table, weights, row_groups), by=by, groups=groups)
         total = found if total is None else total + found
         outliers.add(table)
         if isinstance(total, Evaluation):
@@ -95,15 +103,33 @@ def _groups(batch: Cells, by: str, options: ReadOptions) -> Iterator[tuple[str, 
         yield name, np.flatnonzero(codes == code)
 
 
+def _at(values: NDArray[Any] | None, rows: Any) -> NDArray[Any] | None:
+    return None if values is None else values[rows]
+
+
+def _recorded_column(base: RuleBase, option: str, batch: Cells) -> str | None:
+    """The column that the rules were learned with in this role, if the table has it."""
+    name = base.learned.get(option)
+    is_there = isinstance(name, str) and name_key(name) in map(name_key, batch.columns)
+    return str(name) if is_there else None
+
+
+def read_groups(base: RuleBase, batch: Cells, options: ReadOptions) -> NDArray[Any] | None:
+    """As `GroupedRows` takes them, from the column that the rules were learned with."""
+    if (name := _recorded_column(base, "group", batch)) is None:
+        return None
+    table = bind(batch, [Column(name, "text")], replace(options, types={}), compared=[name])
+    # A hash is the same in every batch, as a code is not.
+    keys = [np.nan if text is None else hash(text) for text in table.spellings]
+    return np.array(keys, float).take(table.identities[name])
+
+
 def read_weights(
     base: RuleBase, batch: Cells, options: ReadOptions, name: str | None = None
 ) -> NDArray[Any] | None:
     """From the column named, or else from the one that the rules were learned with."""
-    if name is None:
-        recorded = base.learned.get("weight")
-        if not isinstance(recorded, str) or name_key(recorded) not in map(name_key, batch.columns):
-            return None
-        name = recorded
+    if name is None and (name := _recorded_column(base, "weight", batch)) is None:
+        return None
     weights = bind(batch, [Column(name, "number")], options).values[name]
     check_weights(weights, name, batch.row_numbers)
     if weights.any() and not 1 / _MOST_WEIGHT < weights.max() < _MOST_WEIGHT:
@@ -158,10 +184,15 @@ class Evaluator:
         self._runs = Runner(self._plan)
 
     def __call__(
-        self, table: EncodedTable, weights: NDArray[Any] | None = None
+        self,
+        table: EncodedTable,
+        weights: NDArray[Any] | None = None,
+        groups: NDArray[Any] | None = None,
     ) -> Evaluation | QuantityEvaluation:
         rows, weights = keep_labelled(table, self._goal, weights)
-        of_run = self._of_numbers if rows.columns[self._goal].is_numeric else self._of_classes
+        groups = None if groups is None else groups[~is_blank(table.values[self._goal])]
+        is_numeric = rows.columns[self._goal].is_numeric
+        of_run = self._of_numbers if is_numeric else partial(self._of_classes, groups=groups)
         parts = (
             replace(of_run(run, weights), with_needs=int(np.count_nonzero(run.rows_with_needs())))
             for run in self._runs(rows)
@@ -178,7 +209,9 @@ class Evaluator:
         actual, own = run.given.values[self._goal], None if weights is None else weights[run.rows]
         return QuantityEvaluation.of(self._goal, actual, predicted, own)
 
-    def _of_classes(self, run: Run, weights: NDArray[Any] | None) -> Evaluation:
+    def _of_classes(
+        self, run: Run, weights: NDArray[Any] | None, groups: NDArray[Any] | None
+    ) -> Evaluation:
         goal, abstain, likelihood = self._goal, self._abstain, self._likelihood
         squares = None if weights is None else np.square(weights)
         weighted = [
@@ -186,6 +219,13 @@ class Evaluator:
         ]
         found = evaluation_of(run.plan, branch_counts(run, goal, None, abstain), *weighted)
         found = replace(found, aim=self._aim, referrals=self._referrals)
+        if (groups := _at(groups, run.rows)) is not None:
+            outcomes = outcomes_of(run.plan)
+            taken = run.taken[goal].astype(np.intp)
+            if abstain:
+                taken[run.rows_with_needs()] = outcomes.index(WITHHELD)
+            grouped = group_rows(run.given, goal, groups, _at(weights, run.rows), taken, outcomes)
+            found = replace(found, grouped=grouped)
         if likelihood is None:
             return found
         is_judged = ~run.rows_with_needs() if abstain else np.ones(run.height, np.bool_)
@@ -193,7 +233,8 @@ class Evaluator:
         code = run.given.columns[goal].categories.index(likelihood.positive)
         ones = np.ones(run.height, np.bool_)
         totals = [ones, *(ones if w is None else w[run.rows] for w in (weights, squares))]
-        ranking = rank_rows(likelihood, run, is_judged, run.given.values[goal] == code, totals)
+        is_positive = run.given.values[goal] == code
+        ranking = rank_rows(likelihood, run, is_judged, is_positive, totals, groups)
         return replace(found, ranking=ranking, inputs=self._bands(run, likelihood, weights))
 
     def _bands(
@@ -208,17 +249,34 @@ class Evaluator:
         return tabulate_bands(self._base, score, likelihood.positive, rows, amounts, overlapping)
 
 
+def group_rows(
+    table: EncodedTable,
+    goal: str,
+    groups: NDArray[Any],
+    weights: NDArray[Any] | None,
+    taken: NDArray[Any],
+    given: Sequence[Any],
+) -> GroupedRows:
+    """`given` has an item for each branch that may be taken."""
+    labels = table.values[goal].astype(np.intp) - OTHER  # the lowest code
+    names = [OTHER_LABELS, None, *table.columns[goal].categories]
+    return GroupedRows.of(groups, weights, (labels, names), (taken, given))
+
+
+def outcomes_of(plan: Plan) -> list[str | None]:
+    """Those of the goal's branches, and then of the rows that none decides."""
+    step = plan.steps[str(plan.goal)]
+    assert isinstance(step, FirstMatch)
+    return [*(b.value if isinstance(b.value, str) else None for b in step.branches), None, WITHHELD]
+
+
 def evaluation_of(
     plan: Plan, rows: Counts, weights: Counts | None = None, squares: Counts | None = None
 ) -> Evaluation:
     """The figures for the goal, from its counts. `weights` and `squares` need only `decided`."""
     step = plan.steps[str(plan.goal)]
     assert isinstance(step, FirstMatch)
-    outcomes = [
-        *(b.value if isinstance(b.value, str) else None for b in step.branches),
-        None,
-        WITHHELD,
-    ]
+    outcomes = outcomes_of(plan)
 
     def confusion(counts: Counts) -> Confusion:
         cells: Confusion = Counter()

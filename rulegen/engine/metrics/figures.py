@@ -1,7 +1,7 @@
 """The result of evaluating rules that give a class."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from statistics import fmean
@@ -11,7 +11,7 @@ from rulegen.engine.metrics.aim import Aim
 from rulegen.engine.metrics.bands import Bands
 from rulegen.engine.metrics.detection import Detection
 from rulegen.engine.metrics.ranking import Ranking
-from rulegen.engine.metrics.results import Result, Share
+from rulegen.engine.metrics.results import GroupedRows, Result, Share
 from rulegen.engine.table.unfamiliar import format_commonest
 from rulegen.support.display import (
     Figure,
@@ -85,6 +85,7 @@ class Evaluation(Result):
     # These two are for the aim's positive class.
     ranking: Ranking | None = field(default=None, compare=False)
     inputs: tuple[Bands, ...] = field(default=(), compare=False)  # those of a card
+    grouped: GroupedRows | None = field(default=None, compare=False)  # by the confusion's cells
 
     def _own_sums(self, other: Self) -> dict[str, Any]:
         same_rules = [score[:2] for score in self.rules] == [score[:2] for score in other.rules]
@@ -95,7 +96,10 @@ class Evaluation(Result):
             return None if mine is None or theirs is None else mine + theirs
 
         return {
-            **{name: add(name) for name in ("confusion", "weights", "squares", "ranking")},
+            **{
+                name: add(name)
+                for name in ("confusion", "weights", "squares", "ranking", "grouped")
+            },
             "classes": tuple(dict.fromkeys(self.classes + other.classes)),
             "referrals": self.referrals | other.referrals,
             "rules": tuple(map(RuleScore.plus, self.rules, other.rules)) if same_rules else (),
@@ -125,7 +129,11 @@ class Evaluation(Result):
     def _share(self, counts: _CellTest, among: list[tuple[str, str | None]]) -> Share:
         part = sum(self.amounts[cell] for cell in among if counts(*cell))
         squares = None if self.squares is None else sum(self.squares[cell] for cell in among)
-        return Share(part, sum(self.amounts[cell] for cell in among), squares)
+        effect = self.design_effect({cell: counts(*cell) for cell in among})
+        return Share(part, sum(self.amounts[cell] for cell in among), squares, effect)
+
+    def design_effect(self, values: Mapping[tuple[str, str | None], float]) -> float:
+        return self.grouped.design_effect(values) if self.grouped else 1.0
 
     def _rows_given(self, is_wanted: Callable[[str | None], bool]) -> int:
         return sum(rows for (_, outcome), rows in self.confusion.items() if is_wanted(outcome))
@@ -151,7 +159,7 @@ class Evaluation(Result):
     def referred(self) -> int:
         return self._rows_given(lambda outcome: outcome in self.set_aside) - self.withheld
 
-    @property
+    @cached_property
     def share_right(self) -> Share:
         return self._share(_agree, self.judged)
 
@@ -261,11 +269,19 @@ class Evaluation(Result):
         return scores
 
     def aims(self) -> Iterator[tuple[str, Share, bool | None]]:
-        """Each limit that the rules were learned to keep, the figure here, and whether it does."""
+        """Each limit that the rules were learned to keep, the figure here, and whether it does.
+
+        That is None with no rows to judge by, or without the weights that the limit is about.
+        """
         if point := self.aim.point:
             name = point.label
             share = self.recall(name) if point.is_recall else self.rate(name)
-            yield str(point), share, None if share.value is None else point.is_met(share.value)
+            is_met = None if share.value is None else point.is_met(share.value)
+            yield str(point), share, None if self._lacks_weights else is_met
+
+    @property
+    def _lacks_weights(self) -> bool:
+        return self.aim.is_weighted and self.weights is None
 
     def notices(self) -> list[str]:
         notices = super().notices()
@@ -352,13 +368,15 @@ class Evaluation(Result):
             verdict = "no rows to judge by"
             if is_met is not None:
                 verdict = f"{'met' if is_met else 'MISSED'}, with {percent(share.value)}"
+            elif share.whole:
+                verdict = f"cannot be checked without the weights; {percent(share.value)} by rows"
             yield share.figure("Aim")._replace(text=f"{aim}: {verdict}")
         if self.aim.costs:
             total = f"{self.cost:,.10g} in all" if self.weights is None else "weighted"
             yield Figure("Cost", f"{self.mean_cost:.4g} a row", [total])
         right = self.share_right
         basis = f"{self.correct:,} of {counted(int(right.whole), 'row')}"
-        remarks = [basis if self.weights is None else right.basis, right.interval_text]
+        remarks = [right.basis(basis), right.interval_text]
         accuracy = Figure("Accuracy", percent(right.value), remarks if right.whole else ())
         balanced = Figure("Balanced accuracy", percent(self.balanced_accuracy))
         if self.aim.balance:

@@ -1,15 +1,16 @@
 """How well a score tells one class from the rest, and how true its probabilities are."""
 
 import math
-from collections.abc import Callable, Sequence
+import operator
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from rulegen.engine.metrics.results import Share
+from rulegen.engine.metrics.results import GroupedRows, Share
 from rulegen.engine.table.probabilities import Decided, Likelihood
 from rulegen.model.values import spelling
 from rulegen.support.display import share_of
@@ -84,11 +85,15 @@ class Ranking:
     scores: NDArray[Any]
     probabilities: NDArray[Any]  # NaN where the rules give none
     groups: Groups
+    grouped: GroupedRows | None = None  # by whether a row is positive, and its score
 
     def __add__(self, other: "Ranking") -> "Ranking":
         groups = Groups(*map(np.concatenate, zip(self.groups, other.groups, strict=True)))
         scores = np.r_[self.scores, other.scores]
-        return self.regroup(scores, np.r_[self.probabilities, other.probabilities], groups)
+        both = self.regroup(scores, np.r_[self.probabilities, other.probabilities], groups)
+        return replace(
+            both, grouped=self.grouped and other.grouped and self.grouped + other.grouped
+        )
 
     def regroup(self, scores: Any, probabilities: Any, groups: Groups) -> "Ranking":
         """With these groups in place of its own, and the like ones merged."""
@@ -130,21 +135,38 @@ class Ranking:
     def auc_interval(self) -> tuple[float, float] | None:
         return area.interval if (area := mean_auc([self])) else None
 
-    @property
+    @cached_property
     def auc_variance(self) -> float:
-        """That of DeLong and others (1988), with each row's part scaled by its weight."""
+        """That of DeLong and others (1988), with each row's part scaled by its weight.
+
+        If the rows come in groups, the parts are added up by group (Obuchowski, 1997).
+        """
         if self._rates is None:
             return math.nan
-        groups, area = self._by_score[2], self.auc
+        (scores, _, groups), area = self._by_score, self.auc
         alarms, hits = ((rates[1:] + rates[:-1]) / 2 for rates in self._rates)
-        variance = 0.0
-        for outranked, weights, squares in (
-            (1 - alarms, groups.positives, groups.positive_squares),
-            (hits, groups.negatives, groups.negative_squares),
+        variance, parts = 0.0, dict[tuple[bool, float], float]()
+        for is_positive, outranked, weights, squares in (
+            (True, 1 - alarms, groups.positives, groups.positive_squares),
+            (False, hits, groups.negatives, groups.negative_squares),
         ):
             if (spare := weights.sum() ** 2 - squares.sum()) > 0:
                 variance += float(squares @ (outranked - area) ** 2 / spare)
-        return variance
+            if self.grouped:
+                cells = ((is_positive, score) for score in scores.tolist())
+                parts.update(zip(cells, (outranked - area) / weights.sum(), strict=True))
+        return variance * self.design_effect(parts)
+
+    def design_effect(self, values: Mapping[tuple[bool, float], float]) -> float:
+        return self.grouped.design_effect(values) if self.grouped else 1.0
+
+    def effective_rows(self, is_positive: bool) -> float:
+        """Those of one class."""
+        groups = self.groups
+        weights = groups.positives if is_positive else groups.negatives
+        squares = groups.positive_squares if is_positive else groups.negative_squares
+        effect = self.design_effect({(is_positive, score): 1 for score in self.scores.tolist()})
+        return Share(0, float(weights.sum()), float(squares.sum()), effect).effective_rows
 
     @property
     def gini(self) -> float | None:
@@ -278,6 +300,7 @@ def rank_rows(
     is_judged: NDArray[Any],
     is_positive: NDArray[Any],
     totals: Sequence[NDArray[Any]],
+    row_groups: NDArray[Any] | None = None,
 ) -> Ranking:
     """`totals` has the rows, weight and squared weight of each of the run's rows or groups."""
     rows, weights, squares = totals
@@ -292,6 +315,11 @@ def rank_rows(
     ranking = Ranking(likelihood.measure, likelihood.rises, cut, scores, chances, groups)
     is_kept = is_judged & (weights > 0)
     kept = slice(None) if is_kept.all() else is_kept
+    if row_groups is not None:
+        distinct, codes = _number(scores[kept])
+        labels, given = (is_positive[kept], [False, True]), (codes, distinct.tolist())
+        grouped = GroupedRows.of(row_groups[kept], weights[kept].astype(float), labels, given)
+        ranking = replace(ranking, grouped=grouped)
     return ranking.regroup(scores[kept], chances[kept], groups.take(kept))
 
 
@@ -309,10 +337,8 @@ def mean_auc(rankings: Sequence[Ranking]) -> Share | None:
     if variance > _SUREST:
         rows = area * (1 - area) / variance
     else:
-        totals = np.sum([np.sum(sample.groups, axis=1) for sample in samples], axis=0)
-        _, positives, negatives, positive_squares, negative_squares = totals.tolist()
-        classes = Share(0, positives, positive_squares), Share(0, negatives, negative_squares)
-        rows = min(share.effective_rows for share in classes)
+        whole = reduce(operator.add, samples)
+        rows = min(whole.effective_rows(True), whole.effective_rows(False))
     return Share(area * rows, rows)
 
 

@@ -14,6 +14,7 @@ import numpy as np
 from rulegen.engine.metrics.aim import OperatingPoint as OperatingPoint
 from rulegen.engine.metrics.aim import operating_points
 from rulegen.engine.metrics.figures import Confusion
+from rulegen.engine.metrics.results import design_effect_by_class
 from rulegen.learner import tuning
 from rulegen.learner.holdout import groups_of
 from rulegen.learner.task import Task
@@ -91,30 +92,13 @@ def tradeoff_of(task: Task, point: OperatingPoint) -> Tradeoff:
     counted = is_own if point.is_recall else np.ones_like(is_own)
     # Unequal weights tell as much as fewer plain rows would (Kish, 1965).
     n_rows = weights[counted].sum() ** 2 / (np.square(weights[counted]).sum() or 1)
-    n_rows /= _design_effect(task, is_own, weights * counted)
+    if task.options.group is not None and (groups := groups_of(task)) is not None:
+        n_rows /= design_effect_by_class(groups, is_own, weights * counted)
     if (observations := task.repeats.observations) is not None:
         total = observations[counted].sum()
         n_rows = total if task.repeats.are_counts else min(n_rows, total)
     error = math.sqrt(point.bound * (1 - point.bound) / max(n_rows, 1))
     return Tradeoff(point, float(np.average(is_own, weights=weights)), error)
-
-
-def _design_effect(task: Task, is_own: Array, weights: Array) -> float:
-    """How many of the rows that have weight tell as much as one, as those of a group are alike.
-
-    They are taken to be flagged together as much as they have the class together. So a patient's
-    visits may count as one, while the patients of a hospital count nearly in full.
-    """
-    if task.options.group is None or (groups := groups_of(task)) is None:
-        return 1.0
-
-    def over_pairs(values: Array) -> float:
-        """The sum of the products of every two values in the same group."""
-        return float(np.square(np.bincount(groups, values)).sum() - np.square(values).sum())
-
-    if_all_alike = over_pairs(np.ones(len(groups))) * is_own.var()
-    correlation = np.clip(over_pairs(is_own - is_own.mean()) / (if_all_alike or np.inf), 0, 1)
-    return float(1 + correlation * over_pairs(weights) / (np.square(weights).sum() or 1))
 
 
 def search_weights(
