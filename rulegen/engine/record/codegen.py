@@ -199,14 +199,10 @@ class _Writer:
         for name, column in self._plan.inputs.items():
             yield from _checks(self._variables[name], column)
         yield ""
-        if not self._is_one_lookup():
-            yield "    decided_by: Any = ()"
         for step in self._plan.steps.values():
             variable = self._variables[step.name]
             place = f"_first_{variable}, " if isinstance(step, FirstMatch) else ""
             yield f"    {place}{variable} = {self._call('_value_of', step)}"
-            if place and not self._is_one_lookup():
-                yield f"    decided_by += (_RULES_OF_{variable.upper()}[_first_{variable}],)"
             if step is self._goal:
                 yield f"    decision: Decision = _DECISIONS[_first_{variable}]"
         yield f"    needs = {self._needs_call(self._plan)} if unknown else ()"
@@ -262,12 +258,14 @@ class _Writer:
                 yield f"    {variable} = as_typed({variable})"
         pairs = "".join(f"({name!r}, {self._variables[name]}), " for name in plan.steps)
         yield f"    concluded = ({pairs.rstrip()})"
+        firsts = (self._variables[s.name] for s in plan.steps.values() if isinstance(s, FirstMatch))
+        rules = "".join(f"_RULES_OF_{first.upper()}[_first_{first}], " for first in firsts)
+        yield f"    decided_by = ({rules.rstrip()})"
         outcome = "None" if plan.goal is None else self._variables[plan.goal]
-        if self._goal:
-            yield "    _, rule, confidence, _, reason, _, _, _ = decision"
-        else:
-            yield "    rule = confidence = reason = None"
-        fields = f"{outcome}, rule, confidence, (), reason, (), concluded, decided_by"
+        of_the_rule = "decision.rule, decision.confidence, (), decision.reason"
+        if not self._goal:
+            of_the_rule = "None, None, (), None"
+        fields = f"{outcome}, {of_the_rule}, (), concluded, decided_by"
         yield f"    decision = tuple.__new__(Decision, ({fields}))  # quicker than Decision(...)"
 
     def doubts(self, step: Step, doubts: Doubts) -> Iterator[str]:

@@ -34,7 +34,7 @@ class Decision(NamedTuple):
     outcome: Any  # a class, a boolean, a number, a date, or None if there is no decision
     rule: str | None  # its name, its position as `#3`, or `DEFAULT`
     confidence: float | None = None
-    needs: tuple[str, ...] = ()  # unknown inputs that could change the outcome or an output
+    needs: tuple[str, ...] = ()  # unknown inputs that could change the outcome
     reason: str | None = None  # the rule's BECAUSE
     unseen: tuple[str, ...] = ()  # inputs whose value is outside the declared set
     concluded: tuple[tuple[str, Any], ...] = ()  # `values`, in a form that cannot change
