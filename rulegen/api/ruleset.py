@@ -9,7 +9,7 @@ from functools import cached_property, lru_cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
-from rulegen.data.files import origin_of, read_text, write_text
+from rulegen.data.files import TABLE_ENDINGS, file_ending, origin_of, read_text, write_text
 from rulegen.engine.record.runtime import Decision, OnMissing, nested, refusal
 from rulegen.model.rulebase import RuleBase
 from rulegen.support.diagnostics import RulegenError
@@ -218,6 +218,13 @@ def load(path: str | os.PathLike[str], goal: str | None = None) -> RuleSet:
     """Rules from a rule file, a JSON or YAML export, or a DMN model. `-` is standard input."""
     if not isinstance(path, str | os.PathLike):
         raise RulegenError(f"load takes a path, not a {type(path).__name__}; parse takes text")
+    if file_ending(path) in TABLE_ENDINGS and Path(path).is_file():
+        with suppress(RulegenError):  # rules may be saved under any name
+            return _parse_text(read_text(path), origin_of(path), goal)
+        raise RulegenError(
+            f"{path} is named like a table, and does not load as rules; name the rules before "
+            "the table, and give check, diff or export a table with --data"
+        )
     origin, text = origin_of(path), read_text(path)
     if Path(path).suffix.lower() in _DMN_ENDINGS:
         from rulegen.api.tables import ReadingNotice

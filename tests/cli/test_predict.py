@@ -321,3 +321,11 @@ def test_bytes_are_written_to_json_as_text(predict, tmp_path):
 def test_a_whole_record_that_happens_to_be_the_sum_is_decided(saved):
     rules = rulegen.parse("IF x > 1 THEN y = big DEFAULT y = small")
     assert rules.predict(saved("x,z\n" + "1,2\n" * 5 + "5,10\n"))["prediction"][5] == "big"
+
+
+def test_a_table_in_place_of_rules_is_called_a_table(saved, capsys):
+    rules, table = saved(RULES, "r.rules"), saved(DATA, "rows.csv")
+    for words in (["predict", table, rules], ["check", rules, table]):
+        assert main(list(map(str, words))) == 2
+        assert "rows.csv is named like a table" in capsys.readouterr().err
+    assert rulegen.load(saved(RULES, "rules.csv")) == rulegen.load(rules)
