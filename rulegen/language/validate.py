@@ -9,7 +9,7 @@ from itertools import islice
 from rulegen.language.limits import MAX_DEPTH, MAX_ERRORS, too_deep
 from rulegen.language.spelling import format_name
 from rulegen.language.typecheck import Locate, TypeChecker, suggestion
-from rulegen.model.columns import Column, find_recoding_fault
+from rulegen.model.columns import TYPES, Column, find_recoding_fault
 from rulegen.model.conditions import (
     And,
     Condition,
@@ -165,7 +165,8 @@ def _declaration_faults(declared: Declaration, locate: Locate) -> Iterator[Diagn
         yield Diagnostic("no-categories", f"{column.name!r} has no categories", span, hint)
     if column.kind not in (kinds := _KINDS[declared.role]):
         message = f"{declared.role} {format_name(column.name)} cannot be of type {column.kind}"
-        hint = f"it can be {' or '.join(kinds[1:])}, or a set such as {{yes, no}}"
+        words = (word for word, typed in TYPES.items() if typed.kind in kinds)
+        hint = f"it can be {', '.join(words)}, or a set such as {{yes, no}}"
         yield Diagnostic("wrong-type", message, span, hint)
     if declared.question is not None and declared.role != "INPUT":
         yield Diagnostic("bad-setting", "only an INPUT is asked for", span, "remove ASK")

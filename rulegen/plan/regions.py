@@ -245,7 +245,9 @@ class Intervals(Domain):
 class Categories(Domain):
     """Categories or text: a cell for each spelling, and a last one for any other value."""
 
-    def __init__(self, column: Column, peers: Sequence[Column], constants: Collection[Any]) -> None:
+    def __init__(
+        self, column: Column, peers: Sequence[Column], constants: Collection[Any], is_read: bool
+    ) -> None:
         spellings = [*(value for peer in peers for value in peer.categories), *constants]
         alone = all(peer == column for peer in peers)
         if not alone:  # add the values that one file may read differently from another
@@ -269,9 +271,13 @@ class Categories(Domain):
         # For each of this column's values, and for None: the other spellings that are read as it.
         self._aliases: dict[Value | None, list[int]] = {None: [0]}
         has_aliases = column.keeps_spelling or not alone
-        if foreign := self._cells.keys() - column.categories if has_aliases else ():
+        foreign = self._cells.keys() - column.categories if has_aliases else set()
+        # Rules may name a value that no cell is read as: a blank, a marker or a recoded spelling.
+        self._never_read: set[Value] = set()
+        if foreign or is_read:
             read = replace(column, keeps_spelling=False).reader()
-            for value in foreign:
+            self._never_read = {v for v in column.categories if is_read and read(v) != v}
+            for value in foreign | self._never_read:
                 self._aliases.setdefault(read(value), []).append(self._cells[value])
         self.respelt = frozenset(
             (cell, value)
@@ -300,7 +306,8 @@ class Categories(Domain):
         return tuple(test.passes(str(value)) for test in self._tests)
 
     def _cells_of(self, values: Iterable[Value]) -> list[int]:
-        return [cell for v in values for cell in (self._cells[v], *self._aliases.get(v, ()))]
+        read = (value for value in values if value not in self._never_read)
+        return [cell for v in read for cell in (self._cells[v], *self._aliases.get(v, ()))]
 
     def cell(self, value: Value | None) -> int:
         if value is None:
@@ -349,8 +356,14 @@ def texts_to_tell_apart(tests: Iterable[Matches], taken: Iterable[Value]) -> Ite
 
 
 def domain_of(column: Column, constants: Collection[Value], peers: Sequence[Column] = ()) -> Domain:
-    """The cells that these constants cut. `peers` are the columns to share cells, this one too."""
-    return (Intervals if column.is_numeric else Categories)(column, peers or [column], constants)
+    """The cells that these constants cut.
+
+    An input gives its `peers`, the columns to share cells, this one too. Its values are then taken
+    as they are read.
+    """
+    if column.is_numeric:
+        return Intervals(column, peers or [column], constants)
+    return Categories(column, peers or [column], constants, is_read=bool(peers))
 
 
 class _Scale(NamedTuple):

@@ -366,3 +366,17 @@ def test_an_edited_declaration_is_not_blamed_on_the_rules_that_use_it(rules, old
     difference = compared(f"{old} {rules}", f"{new} {rules}")
     assert [(change.old, change.new) for change in difference.changes] == [(old, new)]
     assert difference.equivalent is False
+
+
+def test_a_test_for_empty_text_is_never_true():
+    blank = 'INPUT c: text IF c = "" THEN y = a IF c = p THEN y = b DEFAULT y = z'
+    assert compared(blank, blank.replace('IF c = "" THEN y = a', "")).equivalent
+    assert compared(blank, blank.replace('c = ""', "c IS MISSING")).equivalent is False
+
+
+def test_a_shift_counts_apart_the_rows_with_no_amount():
+    text = "TARGET pay: number IF x < 0 THEN pay = {} DEFAULT pay = x + {}"
+    difference = compared(
+        text.format("MISSING", 1), text.format(0, 2), pl.DataFrame({"x": [-1, 1]})
+    )
+    assert "pay changes on 2 rows, by +1, and to or from missing on 1;" in str(difference)

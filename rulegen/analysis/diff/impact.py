@@ -46,6 +46,7 @@ class Shift:
     least: float | None = None  # of new minus old, where both are numbers
     mean: float | None = None
     most: float | None = None
+    missing: int = 0  # beside those three: the rows that they leave out, where one value is missing
 
     def __str__(self) -> str:
         line = f"{format_name(self.name)} changes on {counted(len(self.rows), 'row')}"
@@ -53,6 +54,7 @@ class Shift:
             changes = self.least, self.mean, self.most
             least, mean, most = ("+" * (n >= 0) + figure(n) for n in changes)
             line += f", by {least}" if least == most else f", by {least} to {most} (mean {mean})"
+            line += f", and to or from missing on {self.missing:,}" if self.missing else ""
         return printable(f"{line}; for example {_examples(self.rows)}.")
 
 
@@ -236,8 +238,10 @@ def _shift(
     if old.is_numeric and old.kind == new.kind:
         with np.errstate(over="ignore"):
             change = now.values[name][differs] - was.values[name][differs]
+        missing = int(np.isnan(change).sum())
         if len(change := change[np.isfinite(change)]):
-            return Shift(name, rows, float(change.min()), float(change.mean()), float(change.max()))
+            least, mean, most = map(float, (change.min(), change.mean(), change.max()))
+            return Shift(name, rows, least, mean, most, missing)
     return Shift(name, rows)
 
 
