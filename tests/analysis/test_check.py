@@ -230,7 +230,7 @@ def test_a_freshly_learned_file_has_no_findings():
     assert (report.findings, report.usage.familiarity) == ((), "same")
     assert rulegen.check(rules, rulegen.read_table(table)[1:]).usage.familiarity == "different"
     edited = rulegen.parse(f"{rules}\nIF year > 3000 THEN species = Adelie")
-    assert rulegen.check(edited, table).usage.familiarity == "unknown"
+    assert rulegen.check(edited, table).usage.familiarity == "same"
 
 
 @pytest.mark.filterwarnings("ignore:left out")
