@@ -13,8 +13,9 @@ from rulegen.exports.diagram.flow import Traffic, strips
 from rulegen.language.printing.printer import format_statement
 from rulegen.model.columns import Column
 from rulegen.model.conditions import names_in, size
+from rulegen.model.formulas import names_used
 from rulegen.model.rulebase import RuleBase, RuleList
-from rulegen.model.statements import Learned
+from rulegen.model.statements import Learned, Rule, conclusions
 from rulegen.reporting.tally import Tally
 
 # In characters of small print, so that the matrix fits across a sheet of paper.
@@ -68,12 +69,21 @@ def has_long_names(found: RuleList, classes: Sequence[str]) -> bool:
 
 def column_usage(base: RuleBase, tally: Tally | None) -> list[ColumnUse]:
     """The inputs, those that decide the most first."""
-    rules = Counter(name for rule in base.rules for name in names_in(rule.condition))
-    rules.update(name for found in base.chain if found.let for name in found.uses)
+    rules = Counter(name for rule in base.rules for name in _names_read(rule, base))
     rows = tally.reliance() if tally else {}
     missing = {name: tally.missing_rate(name) for name in base.inputs} if tally else {}
     uses = (ColumnUse(c, rules[n], rows.get(n), missing.get(n)) for n, c in base.inputs.items())
     return sorted(uses, key=lambda use: (-(use.rows or 0), -use.rules))
+
+
+def _names_read(rule: Rule, base: RuleBase) -> set[str]:
+    """What it tests or computes with, itself or through a LET."""
+    outcomes = (conclusion.outcome for conclusion in conclusions(rule))
+    names = {*names_in(rule.condition), *names_used(*outcomes)}
+    for found in reversed(base.lists.values()):
+        if found.let and found.name in names:
+            names.update(found.uses)
+    return names
 
 
 class Matrix(NamedTuple):

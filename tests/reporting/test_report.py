@@ -219,3 +219,12 @@ def test_blanks_are_counted_on_the_same_rows_as_decisions(weight, shares):
 def test_the_sheet_asks_whether_a_number_with_a_slope_is_known():
     rules = rulegen.parse("TARGET y: number\nIF x IS KNOWN THEN y += 2 * x\nDEFAULT y = 1")
     assert ["x", "known + (2 * x) not known 0", ""] in page_of(rules).rows["scorecard"]
+
+
+def test_a_column_counts_the_rules_that_use_it_through_formulas():
+    rules = rulegen.parse(
+        "LET total = a + b\nLET half = total / 2\nIF total > 9 THEN y += 1\n"
+        "IF half > 3 AND a > 1 THEN y += 2\nIF a > 5 THEN y += 3 * c"
+    )
+    counts = {row[0]: row[2] for row in page_of(rules).rows["columns"][1:]}
+    assert counts == {"a": "3", "b": "2", "c": "1"}
