@@ -128,7 +128,11 @@ def revise_with_summary(
     summary = reviser.summarise(new, estimate)
     new = with_history(new, base, task.table, summary.is_changed, to_remember)
     broken = find_broken_limits(new, reviser.task.table)
-    refuse_broken_limits(broken, "no revision was found that keeps it; change it, or use learn")
+    refuse_broken_limits(
+        broken,
+        "that is after revising, and no revision was found that keeps it; "
+        "change the limit or your own rules, or use learn",
+    )
     return RuleSet(new), replace(summary, notices=(*notices, *summary.notices))
 
 

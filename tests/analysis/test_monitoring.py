@@ -243,3 +243,10 @@ def test_the_unlabelled_rows_of_the_measured_table_are_no_drift(card):
     assert findings(card, table) == findings(card, population(0))
     assert "without the 700 that have no label" in str(rulegen.check(card, table))
     assert ("firing-rate", "old") in findings(card, table.drop("risk"))
+
+
+def test_an_edited_formula_is_not_blamed_on_the_rule_alone():
+    text = "LET b = a * 2\nRULE r1: IF b > 6 THEN y = p\nDEFAULT y = q"
+    counted = rulegen.refresh(rulegen.parse(text), {"a": [9, 5, 0], "y": ["p", "p", "q"]})
+    [found] = rulegen.check(rulegen.parse(str(counted).replace("a * 2", "a * 3"))).findings
+    assert found.message.startswith("rule r1 or a formula that it tests was edited")

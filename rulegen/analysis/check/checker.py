@@ -14,9 +14,10 @@ from rulegen.analysis.check.names import SourceText, naming_findings
 from rulegen.analysis.limits import find_broken_limits
 from rulegen.analysis.results import PrintsInNotebook, plain
 from rulegen.analysis.solver.search import BUDGET
+from rulegen.model.conditions import names_in
 from rulegen.model.rulebase import RuleBase, RuleList
-from rulegen.model.stamps import freshness
-from rulegen.model.statements import Comment, Learned
+from rulegen.model.stamps import Freshness, freshness
+from rulegen.model.statements import Comment, Learned, Rule
 from rulegen.plan.scorecard import scorecard
 from rulegen.support.diagnostics import RuleFileError, RulegenError, Span, did_you_mean
 from rulegen.support.display import and_text, counted, printable
@@ -181,10 +182,6 @@ def _logic_findings(base: RuleBase, overlaps: bool, budget: int) -> Iterator[Fin
 
 
 _REFRESH = "`rulegen refresh RULES DATA --write` counts the brackets again"
-_COMPLAINTS = {
-    "edited": "was edited after it was measured",
-    "moved": "and what follows were measured with other rules above them",
-}
 
 
 def stale_findings(rule_list: RuleList) -> Iterator[Finding]:
@@ -194,7 +191,18 @@ def stale_findings(rule_list: RuleList) -> Iterator[Finding]:
         # One change upsets every count below it.
         if state == "edited" or (state == "moved" and not is_explained):
             is_explained = True
-            yield finding_about(rule_list, position, "stale-measures", _COMPLAINTS[state], _REFRESH)
+            complaint = _describe_change(rule_list, position, state)
+            yield finding_about(rule_list, position, "stale-measures", complaint, _REFRESH)
+
+
+def _describe_change(rule_list: RuleList, position: int, state: Freshness) -> str:
+    if state == "moved":
+        return "and what follows were measured with other rules above them"
+    decider = rule_list.deciders[position]
+    # One stamp covers a rule and the formulas that it tests, so it cannot tell which changed.
+    if isinstance(decider, Rule) and rule_list.lets.keys() & names_in(decider.condition):
+        return "or a formula that it tests was edited after the rule was measured"
+    return "was edited after it was measured"
 
 
 _DIRECTIVE = re.compile(r"\s*check:\s*ignore\b\s*([\w-]*(?:\s*,\s*[\w-]+)*)", re.IGNORECASE)
