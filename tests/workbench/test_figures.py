@@ -41,6 +41,21 @@ def test_an_edit_shows_its_figures_and_the_rows_that_changed(connect, files):
     assert "80.0% ▲ 10.00 points" in panels(post, LOANS.replace("5000", "3500"))["summary"].text
 
 
+@pytest.mark.parametrize(
+    ("aim", "tile"),
+    [
+        ("balance true", "Balanced accuracy 50.0% ▼ 25.00 points"),
+        ("cost {b: {a: 5}}", "Cost a row 1 ▲ 0.6"),
+        ("balance false", "Accuracy 80.0% ▲ 20.00 points"),
+    ],
+)
+def test_the_tiles_lead_with_the_files_own_aim(connect, files, aim, tile):
+    saved = "IF x > 2 THEN y = b\nDEFAULT y = a"
+    post = connect(*files(saved, "x,y\n1,a\n2,a\n3,a\n4,a\n5,b\n"))
+    edited = f"LEARNED {aim}\n" + saved.replace("2", "9")
+    assert panels(post, edited)["summary"].text.startswith(tile)
+
+
 def test_the_changed_rows_are_those_of_diff(connect, files):
     rules, rows = files()
     impact = rulegen.diff(rules, rulegen.parse(CHAINED), rows).impact

@@ -66,14 +66,18 @@ def summary_panel(
     is_training: bool,
     is_saved: bool = True,
 ) -> str:
-    score, aims = tally.score, []
+    score = tally.score
+    before = saved.score if saved and saved.goal == tally.goal else None
     if isinstance(score, Evaluation):
         with suppress(RulegenError):  # the findings report a LEARNED statement that is amiss
-            aims = list(replace(score, aim=aim_of(tally.base)).aims())
-    context = {"saved": saved, "changed": changed, "view": view, "is_training": is_training}
-    return render(
-        "tiles.html", base=tally.base, tally=tally, aims=aims, is_saved=is_saved, **context
-    )
+            score = replace(score, aim=aim_of(tally.base))
+        # The same costs judge both, so that a shift comes from the rules alone.
+        before = replace(before, aim=score.aim) if isinstance(before, Evaluation) else None
+    elif isinstance(before, Evaluation):
+        before = None
+    scores = {"score": score, "before": before, "changed": changed}
+    context = {"view": view, "is_training": is_training, "is_saved": is_saved}
+    return render("tiles.html", base=tally.base, tally=tally, **scores, **context)
 
 
 class Entry(NamedTuple):
