@@ -230,6 +230,22 @@ def test_the_slider_and_the_text_follow_each_other(edit, files, page, expect):
     assert text_of(page) == SCORECARD.replace(">= 2", ">= 1")
 
 
+@pytest.mark.parametrize(
+    ("typed", "key", "reached"),
+    [
+        ("1.5", "ArrowRight", "2"),
+        ("1.5", "ArrowLeft", "1"),
+        ("1.2", "ArrowLeft", "1"),
+        ("2.5", "ArrowRight", "3"),
+    ],
+)
+def test_the_slider_steps_from_a_fraction_to_its_neighbour(edit, files, page, typed, key, reached):
+    edit(*files(SCORECARD.replace(">= 2", f"> {typed}")))
+    page.get_by_role("slider").press(key)
+    settle(page)
+    assert text_of(page) == SCORECARD.replace(">= 2", f"> {reached}")
+
+
 def test_on_a_phone_the_slider_stays_under_the_finger(edit, files, page):
     page.set_viewport_size({"width": 360, "height": 600})
     edit(*files(SCORECARD))
