@@ -132,7 +132,10 @@ def _draft_routes(session: Session) -> Blueprint:
 
     @routes.post("/download")
     def download() -> Response:
-        content = _fields(Download).content(_draft(session), session.document.path.name)
+        draft, name = _draft(session), session.document.path.name
+        if draft.text != session.document.read().text:
+            name += " (unsaved text)"
+        content = _fields(Download).content(draft, name)
         return Response(content, mimetype="application/octet-stream")
 
     return routes

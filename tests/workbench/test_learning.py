@@ -181,7 +181,9 @@ def test_downloads_are_of_the_text_in_the_editor(launch, files):
         assert answer.status_code == status
         return answer.data
 
-    assert "loans.rules on rows.csv" in (report := Html(download(kind="report").decode()).text)
+    assert "loans.rules on rows.csv" in Html(download(kind="report", text=LOANS).decode()).text
+    report = Html(download(kind="report").decode()).text
+    assert "loans.rules (unsaved text) on rows.csv" in report
     assert "Accuracy 80.0%" in report
     expected = edited.predict(rows)["prediction"].to_list()
     for kind, read in (("csv", pl.read_csv), ("xlsx", pl.read_excel)):
