@@ -24,6 +24,7 @@ _BUILT_IN = (
     "round half up", "date and time", "starts with", "ends with", "years and months duration",
     "lower case",
 )  # fmt: skip
+_WORD = r"\b(?!(?:if|then|else|and|or|in|between)\b)[^\W\d]\w*"  # of a function's name
 _CONSTRUCTS = {
     r"\bfor\b.*\breturn\b": "a for loop",
     r"\b(some|every)\b.*\bsatisfies\b": "a quantified expression",
@@ -123,7 +124,7 @@ def parse_feel(text: str, start: str, names: Iterable[str], fields: Iterable[str
     except UnexpectedInput:
         bare = re.sub(r'"(?:\\.|[^"\\])*+"', '""', marked)[: 100 * _SHOWN]
         named = (name for sign, name in _CONSTRUCTS.items() if re.search(sign, bare, re.S))
-        called = re.search(r"([^\W\d]\w*(?: \w+){1,3}) ?\(", bare)
+        called = re.search(rf"({_WORD}(?: {_WORD}){{1,3}}) ?\(", bare)
         what = next(named, f"the function {called[1]}" if called else "this FEEL")
         shown = text if len(text) <= _SHOWN else f"{text[:_SHOWN]}..."
         raise Unsupported(f"{what} is not supported: {shown}") from None
