@@ -74,6 +74,7 @@ class _Reader:
         has_variables = root.find("inputData/variable") is not None
         self._is_camunda = root.get("namespace") == CAMUNDA or not has_variables
         self._is_camunda_7 = self._is_camunda and root.get(_PLATFORM) != "Camunda Cloud"
+        self._is_whole: dict[str, bool] = {}  # by input: whether all its columns refuse a fraction
         self._declared = {name_of(i) for i in root.findall("inputData")}
         self.doubts: dict[str, str] = {}  # by input
         self._types = {name_of(item): item for item in root.findall("itemDefinition")}
@@ -153,7 +154,11 @@ class _Reader:
                 text, expression = subject_text(clause), clause.find("inputExpression")
                 self._declared.update(_paths_in(text))
                 if expression is not None and (sort := SORTS.get(type_of(expression))):
-                    self.definitions.input_sorts.setdefault(text.strip("`"), sort)
+                    name = text.strip("`")
+                    self.definitions.input_sorts.setdefault(name, sort)
+                    # Camunda 8 does not enforce the type of a column.
+                    is_whole = self._is_camunda_7 and type_of(expression) in ("integer", "long")
+                    self._is_whole[name] = is_whole and self._is_whole.get(name, True)
 
     def _define(self, decision: Element, feel: Expressions) -> tuple[Term, list[str]]:
         """Gives the decision's term, and the names that hold it."""
@@ -273,7 +278,7 @@ class _Reader:
             if n not in results and n not in operands and _needs_declaring(defined[n], lists[n])
         ]
         inputs = (
-            Declaration(column, comments=self._comment_on(name))
+            Declaration(self._narrow(column), comments=self._comment_on(name))
             for name, column in self.definitions.inputs.items()
             if name in used
         )
@@ -285,6 +290,11 @@ class _Reader:
         title = " ".join(self._root.get("name", "").split())
         header = (Comment(f" From the DMN model {title}"),) if title else ()
         return RuleBase((*declarations, *statements), header)
+
+    def _narrow(self, column: Column) -> Column:
+        """As an integer if the model takes no fraction, so that `<= 2` and `>= 3` leave no gap."""
+        is_whole = column.kind == "number" and self._is_whole.get(column.name, False)
+        return replace(column, whole=is_whole)
 
     def _comment_on(self, name: str) -> tuple[Comment, ...]:
         doubt = self.doubts.get(name)

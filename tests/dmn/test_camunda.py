@@ -196,3 +196,20 @@ def test_a_test_for_null_leaves_the_type_of_an_input_open(feel, tmp_path):
     (path := tmp_path / "m.dmn").write_text(camunda(decision("pay", literal(feel))), "utf-8")
     rules = rulegen.load(path)
     assert [rules.decide({"bonus": bonus}).outcome for bonus in (None, "2.5")] == [0, 5]
+
+
+@pytest.mark.parametrize(
+    ("platform", "first", "second", "kind"),
+    [
+        ("Camunda Platform", "integer", "long", "integer"),
+        ("Camunda Platform", "integer", "double", "number"),
+        ("Camunda Platform", "double", "integer", "number"),
+        ("Camunda Cloud", "integer", "integer", "number"),
+    ],
+)
+def test_whole_numbers_leave_no_gap_between_bands(platform, first, second, kind, tmp_path):
+    logic = table("UNIQUE", f"days:{first}|days:{second}", "<= 2|-|0", "-|>= 3|1", "null|-|0")
+    (path := tmp_path / "m.dmn").write_text(camunda(decision("D", logic), platform=platform))
+    assert f"INPUT days: {kind}" in str(rulegen.load(path))
+    codes = [finding.code for finding in rulegen.check(path).findings]
+    assert codes == ([] if kind == "integer" else ["gap"])
