@@ -37,7 +37,9 @@ def test_verified_export_goes_to_standard_output(capsys, to):
     assert export(to, "--verify", "--data", "rows.csv") == 0
     out, err = capsys.readouterr()
     assert out == rulegen.export("loans.rules", to)
-    assert err.startswith("verified:") and "3 rows" in err
+    note, verdict = err.splitlines()
+    assert "1 row outside its declared categories: 'castle'" in note
+    assert verdict.startswith("verified:") and "3 rows" in verdict
 
 
 @pytest.mark.parametrize(("dialect", "engine"), [("postgres", "PostgreSQL"), ("mysql", "MySQL")])
@@ -185,6 +187,31 @@ def test_a_marker_that_plain_sql_takes_for_a_value_is_pointed_out(capsys):
     Path("loans.rules").write_text("IF income > 9 THEN risk = good\nDEFAULT risk = bad")
     assert export("sql", "--plain", "--verify", "--data", "rows.csv") == 1
     assert "only if you convert 'income'" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("is_text", [True, False])
+@pytest.mark.parametrize("test", ["> 2024-06-23", "> 09:30"])
+def test_timestamps_are_not_clean_enough_for_plain_sql(test, is_text):
+    rules = rulegen.parse(f"IF filed {test} THEN risk = bad\nDEFAULT risk = good")
+    rows = pl.DataFrame({"filed": ["2024-06-23 13:00:00", "2024-06-25 08:00:00"]})
+    rows = rows if is_text else rows.select(pl.col("filed").str.to_datetime())
+    assert rulegen.verify(rules, "sql", rows).agrees
+    assert rulegen.verify(rules, "sql", rows, plain=True).unclean == ("filed",)
+
+
+def test_codes_that_lost_their_zeros_are_pointed_out():
+    rules = rulegen.parse(
+        'INPUT branch: {"007", 100}\nIF branch = "007" THEN risk = bad\nDEFAULT risk = good'
+    )
+    (notice,) = rulegen.verify(rules, "sql", pl.DataFrame({"branch": [7, 100]})).notices
+    assert "if '7' is '007' without its zeros" in notice
+
+
+def test_dates_that_pandas_wrote_as_milliseconds_are_named():
+    rules = rulegen.parse("IF filed > 2024-06-23 THEN risk = bad\nDEFAULT risk = good")
+    Path("rows.jsonl").write_text('{"filed": 1696032000000}\n')
+    with pytest.raises(rulegen.DataError, match='date_format="iso"'):
+        rulegen.verify(rules, "sql", "rows.jsonl")
 
 
 def test_absent_engine_is_named(capsys, monkeypatch):

@@ -48,6 +48,9 @@ def stray_error(cells: Texts, readings: Readings, may_retype: bool = False) -> D
         return cells.error(readings.is_stray, problem)
     if readings.kind == "date" and re.fullmatch(r"[0-9]{5}(?:\.[0-9]+)?", text):
         return cells.error(readings.is_stray, f"{problem}; {AS_DATES}")
+    if readings.kind == "date" and re.fullmatch(r"-?[0-9]{6,8}00000", text):
+        advice = 'if they are milliseconds from pandas\' to_json, give it date_format="iso"'
+        return cells.error(readings.is_stray, f"{problem}; {advice}")
     problem += f"; correct it, or give {flag('missing', cells.name, text.strip()[:60])}"
     problem += " if it means no value"
     if readings.kind == "number":

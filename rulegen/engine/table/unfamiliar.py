@@ -110,15 +110,17 @@ class Unseen:
 
     rows: Counter[str] = field(default_factory=Counter)
     values: dict[str, Counter[str]] = field(default_factory=dict)
+    declared: dict[str, Collection[str]] = field(default_factory=dict, compare=False, repr=False)
 
     def add(self, table: "EncodedTable", names: Collection[str] | None = None) -> "Unseen":
         for name, found in table.unseen.items():
             if found and (names is None or name in names):
                 self._count(name, sum(found.values()), Counter(found))
+                self.declared[name] = table.columns[name].categories
         return self
 
     def __add__(self, other: "Unseen") -> "Unseen":
-        total = Unseen()
+        total = Unseen(declared=self.declared | other.declared)
         for part in (self, other):
             for name, rows in part.rows.items():
                 total._count(name, rows, part.values[name])
@@ -131,9 +133,17 @@ class Unseen:
     def notices(self) -> list[str]:
         return [
             f"{name!r} has {counted(rows, 'row')} outside its declared categories: "
-            f"{format_commonest(self.values[name])}"
+            f"{format_commonest(self.values[name])}{self._lost_zeros(name)}"
             for name, rows in sorted(self.rows.items())
         ]
+
+    def _lost_zeros(self, name: str) -> str:
+        """Spreadsheets and loaders take the code 007 for the number 7."""
+        codes = {code.lstrip("0") or "0": code for code in self.declared.get(name, ())}
+        for value, _ in _commonest(self.values[name]):
+            if value.isdecimal() and value in codes:
+                return f"; if {value!r} is {codes[value]!r} without its zeros, save it as text"
+        return ""
 
     def to_dict(self) -> dict[str, Any]:
         return {

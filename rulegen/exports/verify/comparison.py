@@ -11,6 +11,7 @@ import polars as pl
 from rulegen.data.encoded import EncodedTable
 from rulegen.data.options import NO_OPTIONS, ReadOptions, Source
 from rulegen.data.tables import open_table
+from rulegen.engine.table.unfamiliar import Unseen
 from rulegen.exports.common import ExportError
 from rulegen.exports.targets import Target
 from rulegen.exports.verify import samples
@@ -102,7 +103,7 @@ def verify(
         table = bind_inputs(base, cells, options)
         columns, converted = samples.as_stored(base, cells, table, number, target)
         trial.compare(pl.DataFrame(columns), table, is_numbered=True)
-        notices, rows = [*cells.origin.notices], table.height
+        notices, rows = [*cells.origin.notices, *Unseen().add(table).notices()], table.height
         unclean = tuple(converted) if target.plain else ()
         if converted and target.to not in ("json", "yaml"):
             has_percents = any(base.inputs[name].reading.unit == "%" for name in converted)

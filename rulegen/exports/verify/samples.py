@@ -33,6 +33,8 @@ _STANDARD_TEXT = {
     "date": f"^{_DAY}([T ][0-9]{{2}}:.*)?$",
     "time": f"^({_DAY}[T ])?{_CLOCK}$",
 }
+# Where values must be typed, nothing takes the date or the time out of a timestamp.
+_TYPED_TEXT = {"number": PLAIN_NUMBER, "date": f"^{_DAY}$", "time": f"^{_CLOCK}$"}
 _is_short_decimal = re.compile(r"-?(0|[1-9][0-9]{0,8})(\.[0-9]{1,4})?").fullmatch
 
 Sample = list[pl.Series]  # a column for each input, after one that numbers the rows
@@ -187,11 +189,14 @@ def _load(column: Column, cells: pl.Series, engine_values: Sequence[Any]) -> pl.
 def _is_standard(column: Column, cells: pl.Series, is_typed: bool) -> bool:
     """Whether the export reads the cells or, if it takes typed values, a table's loader would."""
     if cells.dtype != pl.String:
-        is_moment = cells.dtype in (pl.Date, pl.Time, pl.Datetime)
-        is_zoned = getattr(cells.dtype, "time_zone", None) is not None
-        return cells.dtype.is_numeric() if column.kind == "number" else is_moment and not is_zoned
+        if column.kind == "number":
+            return cells.dtype.is_numeric()
+        if not isinstance(cells.dtype, pl.Datetime):
+            return cells.dtype in (pl.Date, pl.Time)
+        are_days = column.kind == "date" and (cells.dt.time() == time.min).all()
+        return cells.dtype.time_zone is None and (are_days or not is_typed)
     texts = cells.str.strip_chars(" ").drop_nulls()
-    is_read = texts.str.contains(_STANDARD_TEXT[column.kind])
+    is_read = texts.str.contains((_TYPED_TEXT if is_typed else _STANDARD_TEXT)[column.kind])
     if column.reading.decimal == ",":
         is_read &= ~texts.str.contains(".", literal=True)
     if is_typed:  # SQLite loads a marker such as NA as text, which it ranks above every number
