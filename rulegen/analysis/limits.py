@@ -19,7 +19,7 @@ from rulegen.model.conditions import names_in, size
 from rulegen.model.formulas import Formula, names_used, split_factor
 from rulegen.model.options import BOUNDS, LearnOptions, recorded_options, recorded_rows
 from rulegen.model.rulebase import RuleBase
-from rulegen.model.stamps import trusted_measures
+from rulegen.model.stamps import is_marked_edited, trusted_measures
 from rulegen.model.statements import Rule
 from rulegen.model.values import folded
 from rulegen.plan.lowering import lower_rules
@@ -321,10 +321,12 @@ class _File:
     def _own_rules(self, label: object, is_recall: bool) -> tuple[Branch, ...]:
         """Those that a person wrote and that may work against a bound on this class.
 
-        The freshly edited come first, as the likeliest cause, whatever class they give.
+        The edited come first, the freshly edited before the rest, as the likeliest cause,
+        whatever class they give.
         """
         rules, lets = self._rules[self._goal], self._base.lets
         edited = [r for r in rules if r.source.measures and not trusted_measures(r.source, lets)]
+        edited += [rule for rule in rules if is_marked_edited(rule.source) and rule not in edited]
         against = (rule for rule in rules if (rule.source.outcome == label) != is_recall)
         return (*edited, *(rule for rule in against if _is_by_hand(rule) and rule not in edited))
 

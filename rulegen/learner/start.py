@@ -10,14 +10,13 @@ from rulegen.model.columns import Column
 from rulegen.model.conditions import names_in
 from rulegen.model.formulas import names_used
 from rulegen.model.rulebase import RuleBase
-from rulegen.model.stamps import trusted_measures
+from rulegen.model.stamps import is_marked_edited, trusted_measures
 from rulegen.model.statements import Declaration, Default, Let, Rule, Statement, conclusions
 from rulegen.plan.scorecard import Scorecard, scorecard
 
 _ROLES = ("TARGET", "OUTPUT", "INPUT")
 
 LINE_NAME = re.compile("p[0-9]+")
-EDITED = " Edited since it was learned"
 
 
 @dataclass(frozen=True)
@@ -187,9 +186,8 @@ def is_own_line(rule: Rule, base: RuleBase) -> bool:
 
     A bracket alone does not tell, since revising gives one to every rule.
     """
-    is_marked = any(comment.text == EDITED for comment in rule.comments)
     is_learned = LINE_NAME.fullmatch(rule.name or "") and trusted_measures(rule, base.lets)
-    return base.columns[base.goal].is_numeric and (is_marked or not is_learned)
+    return base.columns[base.goal].is_numeric and (is_marked_edited(rule) or not is_learned)
 
 
 def names_of(rule: Rule) -> tuple[str, ...]:

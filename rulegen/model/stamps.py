@@ -28,6 +28,7 @@ from rulegen.model.statements import Declaration, Default, Let, Outcome, Rule
 # "edited": the counts are of another rule. "moved": they were taken under other rules.
 Freshness: TypeAlias = Literal["fresh", "edited", "moved", "unstamped"]
 
+EDITED = " Edited since it was learned"  # the comment that outlasts a new stamp
 OWN_DIGITS = 4
 _LETTERS = "ghijklmnopqrstuvwxyz"
 
@@ -68,6 +69,10 @@ def freshness(rule_list: RuleList) -> list[Freshness]:
             is_in_place = stamp == now or (is_early_stamp(stamp) and "unstamped" not in found)
             found.append("fresh" if is_in_place and not is_below_edit else "moved")
     return found
+
+
+def is_marked_edited(rule: Rule | Default) -> bool:
+    return any(comment.text == EDITED for comment in rule.comments)
 
 
 def trusted_measures(decider: Rule | Default, lets: Mapping[str, Let]) -> Measures | None:

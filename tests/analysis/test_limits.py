@@ -145,6 +145,11 @@ def test_a_missed_recall_points_first_to_the_rule_that_was_edited():
     findings = rulegen.check(rulegen.parse(edited), rows).findings
     [found] = (finding for finding in findings if finding.code == "broken-limit")
     assert found.rule == "r1" and found.message.endswith("60.0% with your rule r1")
+    with pytest.warns(match="with your rule r1"):
+        recounted = rulegen.refresh(rulegen.parse(edited), rows)
+    findings = rulegen.check(recounted, rows).findings
+    [found] = (finding for finding in findings if finding.code == "broken-limit")
+    assert found.rule == "r1" and found.message.endswith("60.0% with your rule r1")
 
 
 @pytest.mark.parametrize(("flag", "clear"), [("bad", "good"), ("True", "False"), ("1", "0")])

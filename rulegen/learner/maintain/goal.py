@@ -13,11 +13,11 @@ from rulegen.data.encoded import OTHER, EncodedTable
 from rulegen.engine.metrics.brackets import measure_brackets
 from rulegen.engine.table.running import branches_taken, outcome_codes, runs
 from rulegen.learner.assembly import SPARE_INPUT, add_declarations, is_fixed, measure_rules
-from rulegen.learner.start import EDITED, LINE_NAME, defined_by, names_of
+from rulegen.learner.start import LINE_NAME, defined_by, names_of
 from rulegen.learner.task import Task
 from rulegen.model.columns import Column
 from rulegen.model.rulebase import RuleBase
-from rulegen.model.stamps import trusted_measures
+from rulegen.model.stamps import EDITED, trusted_measures
 from rulegen.model.statements import (
     LEARNED_NAME,
     Comment,
