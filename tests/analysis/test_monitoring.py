@@ -250,3 +250,14 @@ def test_an_edited_formula_is_not_blamed_on_the_rule_alone():
     counted = rulegen.refresh(rulegen.parse(text), {"a": [9, 5, 0], "y": ["p", "p", "q"]})
     [found] = rulegen.check(rulegen.parse(str(counted).replace("a * 2", "a * 3"))).findings
     assert found.message.startswith("rule r1 or a formula that it tests was edited")
+
+
+@pytest.mark.parametrize("learned", ["", "LEARNED weight w"])
+def test_check_and_evaluate_say_which_of_a_rules_accuracies_is_weighted(learned):
+    rules = rulegen.parse(f"{learned}\nRULE high: IF x > 1 THEN y = bad\nDEFAULT y = good")
+    rows = pl.DataFrame({"x": [0, 2, 2], "y": ["good", "bad", "good"], "w": [1, 3, 1]})
+    checked, evaluated = str(rulegen.check(rules, rows)), str(rules.evaluate(rows))
+    assert "50.0%" in checked and ("count rows, not weights" in checked) == bool(learned)
+    head, high, _ = evaluated.splitlines()[-3:]
+    assert head.endswith("weighted accuracy") == bool(learned)
+    assert high.endswith("75.0%" if learned else "50.0%")

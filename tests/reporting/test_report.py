@@ -213,7 +213,9 @@ def test_blanks_are_counted_on_the_same_rows_as_decisions(weight, shares):
         "TARGET y: number\nIF x IS KNOWN THEN y += 2 * x [matched 2]\nDEFAULT y = 1 [matched 3]"
     )
     table = pl.DataFrame({"x": [1, 2, None, None], "y": [3, 5, 1, None], "w": [1, 1, 3, 3]})
-    assert page_of(rules, table, weight=weight).rows["columns"][1][-2:] == shares
+    page = page_of(rules, table, weight=weight)
+    assert page.rows["columns"][1][-2:] == shares
+    assert ("Counts are of rows; every other figure is weighted" in page.text) == bool(weight)
 
 
 def test_the_sheet_asks_whether_a_number_with_a_slope_is_known():

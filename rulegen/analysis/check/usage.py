@@ -34,6 +34,7 @@ Familiarity: TypeAlias = Literal["same", "different", "unknown"]
 
 _RULE_HEADS = ("rule", "concludes", "matched", "decided", "share", "stored", "right", "stored")
 _INPUT_HEADS = ("input", "missing", "stored", "unseen")
+_UNWEIGHTED = "These figures count rows, not weights, so compare tables that were sampled alike."
 _percent = partial(percent, absent="")
 
 
@@ -85,16 +86,13 @@ class Usage:
         inputs = _table(_INPUT_HEADS, [found.cells() for found in self.inputs], left=1)
         indices = [(name, decimals(psi), decimals(usual)) for name, psi, usual in self.stability]
         stability = _table(("stability of", "PSI", "by chance"), indices, left=1)
-        if self.stability and self.has_weights:
-            stability += (
-                "\nThe PSI counts rows, not weights, so compare tables that were sampled alike."
-            )
+        caveat = _UNWEIGHTED if self.has_weights else ""
         heading = f"On {counted(self.rows, 'row')}"
         if self.left_out:
             heading += (
                 f", without the {self.left_out:,} that have no label, as when it was measured"
             )
-        return "\n\n".join(filter(None, [f"{heading}:", rules, inputs, stability]))
+        return "\n\n".join(filter(None, [f"{heading}:", rules, inputs, stability, caveat]))
 
     def to_dict(self) -> dict[str, Any]:
         own = {"counted_here": self.is_counted_here, "rules": self.rules, "inputs": self.inputs}

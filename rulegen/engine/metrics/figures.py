@@ -431,7 +431,8 @@ class Evaluation(Result):
         return sorted(errors, key=lambda cell: (-self.confusion[cell], cell[1] is None, cell))
 
     def _rule_table(self) -> str:
-        head = ("rule", "outcome", "matched", "correct", "decided", "errors", "accuracy")
+        accuracy = "accuracy" if self.weights is None else "weighted accuracy"
+        head = ("rule", "outcome", "matched", "correct", "decided", "errors", accuracy)
         rows = []
         for score in self.rules:
             figures = [f"{score.errors:,}", percent(score.accuracy)]

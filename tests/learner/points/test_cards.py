@@ -497,7 +497,7 @@ def test_revising_can_ignore_a_formula():
 def test_the_stability_of_a_weighted_card_is_said_to_count_rows():
     table = risks().with_columns(w=pl.lit(2.0))
     report = rulegen.check(points(table, target="y", weight="w"), table)
-    assert "PSI counts rows, not weights" in str(report)
+    assert "count rows, not weights" in str(report)
 
 
 def test_check_says_what_it_cannot_judge_without_the_weights():
