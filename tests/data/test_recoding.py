@@ -102,6 +102,18 @@ def test_a_censored_result_is_learned_as_just_beyond_its_limit(censored, step, v
     assert f"read '{censored}' as {value}" in found.notices[0]
 
 
+@pytest.mark.parametrize(("true", "false"), [("WAHR", "FALSCH"), ("VRAI", "FAUX")])
+def test_rules_from_excels_words_for_booleans_read_its_workbook_too(true, false, saved):
+    truths = [True, False, False] * 20
+    table = pl.DataFrame({"v": truths, "class": ["a" if truth else "b" for truth in truths]})
+    spelt = table.with_columns(pl.col("v").replace_strict({True: true, False: false}))
+    with pytest.warns(rulegen.ReadingNotice, match=f"read {true} and {false} as True and False"):
+        rules = rulegen.parse(str(rulegen.learn(saved(spelt.write_csv()))))
+    for rows in (table, spelt):
+        assert rules.predict(rows)["prediction"].to_list() == table["class"].to_list()
+    assert rules.decide({"v": True}).outcome == rules.decide({"v": true}).outcome == "a"
+
+
 def test_a_censored_result_may_have_a_decimal_comma(saved):
     cells = [f"{n},5" for n in range(1, 30)]
     path = saved(with_class(["<0,5", *cells], ";"))

@@ -21,6 +21,12 @@ from rulegen.support.display import and_text
 
 SHEET_ERRORS = frozenset(("#div/0!", "#name?", "#null!", "#num!", "#ref!", "#spill!", "#value!"))
 _BOOLEANS = {"true": "True", "false": "False"}
+# How Excel spells TRUE and FALSE in a CSV file, in other languages. Its workbooks hold booleans.
+_SHEET_BOOLEANS = (
+    ("WAHR", "FALSCH"), ("VRAI", "FAUX"), ("VERDADERO", "FALSO"), ("VERO", "FALSO"),
+    ("VERDADEIRO", "FALSO"), ("WAAR", "ONWAAR"), ("PRAWDA", "FAŁSZ"), ("SANT", "FALSKT"),
+    ("SAND", "FALSK"), ("SANN", "USANN"), ("TOSI", "EPÄTOSI"), ("ИСТИНА", "ЛОЖЬ"),
+)  # fmt: skip
 _WORDS = frozenset(("y", "n", "t", "f", "no", "ok"))
 _SHORT_CODE = re.compile(r"[^\W\d_]{1,2}|(?:([a-z])[/|]?\1)+")
 _WHOLE = re.compile(r"-?[0-9]+")
@@ -50,6 +56,13 @@ def categories_of(
     if is_exact:
         groups = _group_by(chain(*groups.values()), _compose)
     named = _name_groups(groups, column, as_written=told == "exact", is_target=is_target)
+    recodes = options.reading(name).recodes
+    is_as_written = is_target or is_exact or recodes or ranks
+    for true, false in () if is_as_written else _SHEET_BOOLEANS:
+        if named.keys() == {true, false}:
+            named = {FALSE: named[false], TRUE: named[true]}
+            recodes = ((true, TRUE), (false, FALSE))
+            notices.append(f"{name!r}: read {true} and {false} as {TRUE} and {FALSE}")
     if ranks:
         rank_of = {text: rank for rank, text in enumerate(ranks)}
         named = dict(sorted(named.items(), key=lambda item: rank_of[item[1][0]]))
@@ -68,7 +81,7 @@ def categories_of(
     by_text = np.array([code_of.get(text, MISSING) for text in texts], code_type(len(named)))
     # A value that no row has is no category, so its spelling would be unknown in any case.
     present = set(map(folded, named))
-    recodes = tuple(pair for pair in options.reading(name).recodes if folded(pair[1]) in present)
+    recodes = tuple(pair for pair in recodes if folded(pair[1]) in present)
     reading = Reading(missing, exact_case=is_exact, recodes=recodes)
     typed = Column(name, "category", tuple(named), reading, boolean=is_boolean)
     return replace(typed, ranked=bool(ranks) and len(named) > 2), column.spread(by_text, MISSING)
