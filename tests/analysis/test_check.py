@@ -1,4 +1,5 @@
 import json
+from contextlib import nullcontext
 from itertools import combinations
 from pathlib import Path
 from random import Random
@@ -404,6 +405,32 @@ def test_any_of_the_rules_called_removable_can_be_removed_without_the_others():
 def test_a_dead_rule_is_not_to_be_removed_if_the_file_would_not_load():
     text = "IF x > 1 AND x < 0 THEN a = p\nDEFAULT a = q\nIF a = p THEN y = b\nDEFAULT y = c"
     assert "cannot just be removed" in found(text)[0].help
+
+
+@pytest.mark.parametrize(
+    ("head", "dead", "other", "default", "tested", "is_needed"),
+    [
+        ("", "MISSING", "p", "q", "p", False),
+        ("OUTPUT a: {p, q}", "p", "q", "q", "p", False),
+        ("OUTPUT a: text", "p", "q", "q", "p", True),
+        ("OUTPUT a: boolean", "True", "False", "False", "True", False),
+        ("OUTPUT a: number", "1", "MISSING", "0", "1", False),
+        ("", "x * 2", "MISSING", "0", "4", True),
+        ("", "x * 2", "1", "0", "4", True),
+        ("LET z = a * 2", "1", "MISSING", "0", "1", False),
+        ("INPUT c: {p, q}", "`c`", "MISSING", "q", "p", True),
+        ("INPUT c: {p, q} INPUT d: {q, r}", "`c`", "`d`", "q", "p", True),
+    ],
+)
+def test_the_help_says_whether_the_file_loads_without_a_dead_rule(
+    head, dead, other, default, tested, is_needed
+):
+    rest = f"{head}\nIF x > 5 THEN a = {other}\nDEFAULT a = {default}\nIF a = {tested} THEN y = b"
+    findings = found(f"IF x > 1 AND x < 0 THEN a = {dead}\n{rest}")
+    [help] = [finding.help for finding in findings if finding.rule == "#1"]
+    assert ("cannot just be removed" in help) == is_needed
+    with pytest.raises(rulegen.RuleFileError) if is_needed else nullcontext():
+        rulegen.parse(rest)
 
 
 def card(*bands, head=""):

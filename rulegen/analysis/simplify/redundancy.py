@@ -22,7 +22,7 @@ from rulegen.model.conditions import (
     any_of,
     names_in,
 )
-from rulegen.model.formulas import names_used
+from rulegen.model.formulas import NO_VALUE, Call, Name, names_used
 from rulegen.model.rulebase import RuleBase
 from rulegen.model.statements import Declaration, Rule, conclusions
 from rulegen.plan.lowering import lower_rules, predicate
@@ -150,7 +150,9 @@ def judge_rules(search: Search, base: RuleBase, independently: bool = False) -> 
     left = {name: len(boxed.rules) for name, boxed in plan.lists.items()}
     # How many branches still give each value of a name, and how many the name at all.
     givers = Counter(
-        _conclusion_key(b, p) for b in plan.lists.values() for p in range(len(b.step.branches))
+        _conclusion_key(base, plan, boxed, position)
+        for boxed in plan.lists.values()
+        for position in range(len(boxed.step.branches))
     )
     branches = Counter(name for name, _ in givers.elements())
     found, telling = [], _telling_spellings(plan)
@@ -163,14 +165,12 @@ def judge_rules(search: Search, base: RuleBase, independently: bool = False) -> 
             may_stay = boxed.among.everything & ~boxed.owned[position] if independently else others
             cause = _cause(search, boxed, position, others, may_stay)
             own.append(Conclusion(boxed, position, cause, others))
-        keys = [_conclusion_key(conclusion.boxed, conclusion.position) for conclusion in own]
+        keys = [_conclusion_key(base, plan, c.boxed, c.position) for c in own]
         has_own_reason = rule.reason is not None and any(c.cause == "redundant-rule" for c in own)
-        # Something must conclude each name, and each value that other rules may test it for.
-        # A sum needs a `+=` to be one.
         is_last_giver = any(
-            givers[key] == 1 and (key[0] in plan.used or base.lists[key[0]].adds) for key in keys
+            branches[name] == 1 or (given is not None and givers[name, given] == 1)
+            for name, given in keys
         )
-        is_last_giver |= any(branches[name] == 1 for name, _ in keys)
         copied = names_used(*(outcome for _, outcome, _ in conclusions(rule)))
         steers = _names_any(rule.condition, telling) or any(
             telling.intersection(base.columns[name].categories) for name in copied
@@ -206,10 +206,21 @@ def _names_any(condition: Condition, values: set[str]) -> bool:
     return any(not values.isdisjoint(written.values_in(test)) for test in tests)
 
 
-def _conclusion_key(boxed: BoxedList, position: int) -> tuple[str, str | bool]:
-    """The name, and the category that a branch gives it. For a number: whether it is a rule."""
-    outcome = boxed.outcomes[position]
-    return boxed.step.name, outcome if isinstance(outcome, str) else position < len(boxed.rules)
+def _conclusion_key(
+    base: RuleBase, plan: BoxedPlan, boxed: BoxedList, position: int
+) -> tuple[str, object]:
+    """The name, and what a branch gives it that the file may need in order to load, or None.
+
+    A sum needs a `+=` to be one. Where no declaration settles a name's type and values, other
+    rules may rely on each category or copy that it is given, or on the formula that types it.
+    """
+    name, value = boxed.step.name, boxed.step.branches[position].value
+    if base.lists[name].adds:
+        return name, value if isinstance(value, str) else position < len(boxed.rules)
+    is_settled = name in base.declarations and base.declarations[name].column.kind != "text"
+    if is_settled or name not in plan.used or value == NO_VALUE:
+        return name, None
+    return name, isinstance(value, Name | Call) if base.columns[name].is_numeric else value
 
 
 def _cause(
