@@ -145,7 +145,9 @@ def _classes_never_predicted(task: Task, base: RuleBase) -> Iterator[str]:
     has_rare_class = counts[counts > 0].min() <= _RARE * counts.mean()
     if not goal.rules and (_why_no_rule_can_help(task) or not has_rare_class):
         return
-    held_back = [task.class_code(label) for label in options.max_rate]
+    # A greatest rate may be too low for any rule, but that cannot be told if none had room.
+    is_full = len(goal.rules) == options.max_rules
+    held_back = [] if is_full else [task.class_code(label) for label in options.max_rate]
     classes = (task.target.categories[c] for c in np.flatnonzero(counts) if c not in held_back)
     never = [repr(name) for name in classes if name not in goal.outcomes]
     if not never:
@@ -153,7 +155,7 @@ def _classes_never_predicted(task: Task, base: RuleBase) -> Iterator[str]:
     complaint = f"the rules never predict {and_text(never, NAMES_SHOWN)}"
     if len(never) >= _MANY_NUMBERS and all(map(str.isdecimal, task.target.categories)):
         yield f"{complaint}; if these are counts or ratings, --method points predicts their mean"
-    elif len(goal.rules) == options.max_rules:
+    elif is_full:
         yield f"{complaint}; --max-rules leaves no more room"
     elif goal.rules or not _is_limited(task):
         helps = "--cost or --min-recall gives rare classes more say"

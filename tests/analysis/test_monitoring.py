@@ -261,3 +261,22 @@ def test_check_and_evaluate_say_which_of_a_rules_accuracies_is_weighted(learned)
     head, high, _ = evaluated.splitlines()[-3:]
     assert head.endswith("weighted accuracy") == bool(learned)
     assert high.endswith("75.0%" if learned else "50.0%")
+
+
+@pytest.mark.parametrize("has_labels", [True, False])
+def test_repeated_visits_are_no_evidence_of_a_shift(has_labels):
+    def visits(seed, **options):
+        people = population(seed, rows=300, **options).with_row_index("patient")
+        is_asked = pl.Series(np.random.default_rng(seed).random(300) < 0.9)
+        return pl.concat([people.with_columns(housing=pl.when(is_asked).then("housing"))] * 20)
+
+    def shifts(rules, data):
+        found = findings(rules, data if has_labels else data.drop("risk"))
+        return {code for code, _ in found} & {"firing-rate", "missing-rate", "accuracy-drop"}
+
+    plain = rulegen.refresh(rulegen.parse(TEXT), visits(0))
+    grouped = rulegen.refresh(rulegen.parse(f"LEARNED group patient\n{TEXT}"), visits(0))
+    assert any(shifts(plain, visits(seed)) for seed in range(1, 6))
+    assert not any(shifts(grouped, visits(seed)) for seed in range(1, 6))
+    assert "firing-rate" in shifts(grouped, visits(1, oldest=40))
+    assert "missing-rate" in shifts(grouped, visits(1).with_columns(age=None))

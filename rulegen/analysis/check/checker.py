@@ -109,7 +109,7 @@ def check(
     if table is not None:
         from rulegen.analysis.check.usage import Recount, drift_findings, value_findings
 
-        recount = Recount(base, table, findings)
+        recount = Recount(base, table, findings, dataset.groups_for(base) if dataset else None)
         findings, recount = list(recount.findings_with_rows()), recount.as_measured()
         usage = replace(recount.usage(), left_out=table.height - recount.table.height)
         # What the text has shown needs no second finding from the data.

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Literal, NamedTuple, Protocol, TypeAlias
@@ -17,8 +17,9 @@ from rulegen.data.encoded import EncodedTable, is_blank, is_training_table
 from rulegen.engine.metrics.aim import referrals_of
 from rulegen.engine.metrics.bands import Stability, lines_by_input, overlapping_inputs, rows_up_to
 from rulegen.engine.metrics.counts import branch_counts
-from rulegen.engine.table.bitsets import count, pack_mask, union
-from rulegen.engine.table.running import Run, runs
+from rulegen.engine.metrics.results import GroupedRows
+from rulegen.engine.table.bitsets import count, pack_mask, union, unpack_mask
+from rulegen.engine.table.running import Run, outcome_codes, runs
 from rulegen.engine.table.unfamiliar import format_commonest
 from rulegen.language.printing.printer import format_formula
 from rulegen.model.measures import Measures
@@ -26,6 +27,7 @@ from rulegen.model.rulebase import RuleBase, RuleList
 from rulegen.model.stamps import Freshness, freshness, stamp_of_sum
 from rulegen.plan.lowering import lower_rules
 from rulegen.plan.scorecard import scorecard
+from rulegen.support.arrays import Array
 from rulegen.support.diagnostics import nearest
 from rulegen.support.display import counted, decimals, percent, share_of, text_table
 
@@ -107,6 +109,7 @@ def _table(heads: tuple[str, ...], rows: Sequence[tuple[str, ...]], left: int) -
 
 
 _ABOUT_MATCHES = ("never-true", "never-fires", "redundant-rule", "overlap", "band-overlap")
+_APART = 2  # the mark of a row that a share is not about
 
 
 class Row(NamedTuple):
@@ -134,8 +137,11 @@ class CountedList(NamedTuple):
 class Recount:
     """One run of the rules. The table has labels if it has the goal's column."""
 
-    def __init__(self, base: RuleBase, table: EncodedTable, findings: Sequence[Finding]) -> None:
-        self.base, self.table, self._findings = base, table, findings
+    def __init__(
+        self, base: RuleBase, table: EncodedTable, findings: Sequence[Finding], groups: Array | None
+    ) -> None:
+        self.base, self.table, self._findings, self._groups = base, table, findings, groups
+        self._runs: list[Run] = []  # kept only if there are groups
         self._labels = table.values.get(base.sole_goal or "")
         self._has_label = (
             np.ones(table.height, np.bool_) if self._labels is None else ~is_blank(self._labels)
@@ -150,6 +156,8 @@ class Recount:
         self._scores: list[NDArray[Any]] = []
         self._overlapping: set[str] = set()
         for run in runs(lower_rules(base), table):
+            if groups is not None:
+                self._runs.append(run)
             if card:
                 self._scores.append(run.values(card.score))
                 self._overlapping.update(overlapping_inputs(run, base.lists[card.score]))
@@ -219,7 +227,31 @@ class Recount:
         """Brackets count only labelled rows, so the very table that they are from has no drift."""
         if self._has_label.all() or not self._is_as_stored():
             return self
-        return Recount(self.base, self.table.take(np.flatnonzero(self._has_label)), self._findings)
+        rows = np.flatnonzero(self._has_label)
+        groups = None if self._groups is None else self._groups[rows]
+        return Recount(self.base, self.table.take(rows), self._findings, groups)
+
+    def design_effect(self, marks: Callable[[Run], Array]) -> float:
+        """Of the share of the rows that are marked 1, among those that are marked 0 or 1."""
+        if self._groups is None or not self._runs:
+            return 1.0
+        # A share of none or all goes by how far a group's rows end at the same rule.
+        names = [*self._runs[0].taken]
+        ends = [run.taken[names[-1]] if names else np.zeros(run.height, int) for run in self._runs]
+        rules, given = np.concatenate(ends), np.concatenate([*map(marks, self._runs)])
+        places = range(int(rules.max(initial=0)) + 1)
+        grouped = GroupedRows.of(self._groups, None, (rules, places), (given, range(_APART + 1)))
+        return grouped.design_effect({(place, mark): mark for place in places for mark in (0, 1)})
+
+    def marks(self, figure: str, name: str, place: int, run: Run) -> Array:
+        """For `design_effect`: the rows that a rule has `matched`, `decided` or got `correct`."""
+        rows = unpack_mask(run.matched[name][place], run.height)
+        if name in run.taken and (figure == "decided" or place >= len(self.base.lists[name].rules)):
+            rows = run.taken[name] == place
+        if figure != "correct" or self._labels is None:
+            return rows
+        code = outcome_codes(run.plan.steps[name], self.table.columns[name])[place]
+        return np.where(rows & self._has_label[run.rows], self._labels[run.rows] == code, _APART)
 
     def _stabilities(self) -> Iterator[Stability]:
         """Where the stored counts are of the lines as they are now."""
@@ -314,7 +346,7 @@ def drift_findings(recount: Recount) -> Iterator[Finding]:
     for found in recount.base.chain:
         counted, follows_edit = recount.lists.get(found.name), not affected.isdisjoint(found.uses)
         if counted and not follows_edit:
-            yield from _rule_findings(counted)
+            yield from _rule_findings(recount, counted)
         if follows_edit or (
             counted and any(row.state in ("edited", "moved") for row in counted.rows)
         ):
@@ -323,24 +355,28 @@ def drift_findings(recount: Recount) -> Iterator[Finding]:
         yield from _missing_rate(recount, usage)
 
 
-def _rule_findings(counted: CountedList) -> Iterator[Finding]:
+def _rule_findings(recount: Recount, counted: CountedList) -> Iterator[Finding]:
     found, rows, total, stored_total = counted
     for place, (then, state, now, score) in enumerate(rows):
         warn = partial(finding_about, found, place)
+        matched, decided, correct = (
+            partial(_shift, recount, partial(recount.marks, figure, found.name, place))
+            for figure in ("matched", "decided", "correct")
+        )
         # What an edit changed says nothing about the rows.
         is_rule, is_in_place = place < len(found.rules), state in ("fresh", "unstamped")
         is_unedited = state != "edited" if is_rule else is_in_place
         # A rule that was only moved matches the same rows, so a shift in those is the data's.
-        matches_shifted = _shift(then.matched, stored_total, now.matched, total)
+        matches_shifted = matched(then.matched, stored_total, now.matched, total)
         is_comparable = is_in_place or (is_unedited and matches_shifted)
         verb = "holds on" if found.adds else "decides"
-        if is_comparable and (shift := _shift(then.decided, stored_total, now.decided, total)):
+        if is_comparable and (shift := decided(then.decided, stored_total, now.decided, total)):
             help = "the population has changed, or a column is coded differently"
             yield warn("firing-rate", f"{verb} {shift}", help, rows=now.decided)
         elif not now.decided and is_rule and not (found.adds and then.matched == 0):
             # A card has a line for blanks though no row ever had one.
             yield warn("no-rows", f"{verb} no row of the data", None, severity="note")
-        shift = _shift(then.correct, then.matched, score.correct, score.matched, only_falls=True)
+        shift = correct(then.correct, then.matched, score.correct, score.matched, only_falls=True)
         if shift and is_unedited:
             help = "`rulegen revise` updates the rules from new data"
             yield warn("accuracy-drop", f"is right on {shift}", help, rows=score.matched)
@@ -351,13 +387,16 @@ def _missing_rate(recount: Recount, usage: InputUsage) -> Iterator[Finding]:
     if stored is None or abs(stored - usage.missing_rate) < _LEAST_MISSING_CHANGE:
         return
     stored_rows, missing = recount.stored_rows or height, round(usage.missing_rate * height)
-    if shift := _shift(stored * stored_rows, stored_rows, missing, height):
+    blanks, counts = is_blank(recount.table.values[name]), (stored_rows, missing, height)
+    if shift := _shift(recount, lambda run: blanks[run.rows], stored * stored_rows, *counts):
         message, span = f"{name!r} is missing in {shift}", recount.base.declarations[name].span
         help = "a comparison with a missing value is never true"
         yield Finding("missing-rate", message, span, help, "warning", name, rows=missing)
 
 
 def _shift(
+    recount: Recount,
+    marks: Callable[[Run], Array],
     old_part: float | None,
     old_rows: int | None,
     part: int | None,
@@ -376,6 +415,9 @@ def _shift(
     is_few = abs(part - old * rows) < _STANDARD_ERRORS
     if is_few or change <= max(_STANDARD_ERRORS * error, _LEAST_CHANGE * min(old, 1 - old)):
         return None
+    # The file does not say how alike the rows of its groups were, so these stand for both tables.
+    if change <= _STANDARD_ERRORS * error * math.sqrt(recount.design_effect(marks)):
+        return None
     return f"{percent(new)} of {rows:,} rows, against {percent(old)} when measured"
 
 
@@ -391,6 +433,8 @@ class Dataset(Protocol):
     def commonest(self, name: str, at_most: int) -> list[str]: ...
 
     def weights_for(self, base: RuleBase) -> Any: ...
+
+    def groups_for(self, base: RuleBase) -> Any: ...
 
 
 def value_findings(

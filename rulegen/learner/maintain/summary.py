@@ -14,6 +14,7 @@ from rulegen.data.encoded import OTHER, EncodedTable
 from rulegen.engine.metrics.evaluation import evaluate, evaluate_quantity
 from rulegen.engine.metrics.figures import Confusion
 from rulegen.engine.metrics.quantities import figure
+from rulegen.engine.metrics.ranking import mean_auc
 from rulegen.learner import tuning
 from rulegen.learner.aims.operating_point import OperatingPoint, operating_point
 from rulegen.learner.maintain.goal import classes_given
@@ -236,8 +237,9 @@ def _measure(trials: Sequence[Trial]) -> dict[str, float | None]:
         figures["Cost a row"] = share_of(float(costs @ weights), float(weights.sum()))
     if (card := scorecard(trials[0].base)) and all(scorecard(base) for base, _ in trials):
         scored = (evaluate(b, t.table, t.row_weights, positive=card.positive) for b, t in trials)
-        if ranking := reduce(add, scored).ranking:
-            figures["AUC"] = ranking.auc
+        # Each trial has a card of its own, and the scores of different cards do not compare.
+        if auc := mean_auc([found.ranking for found in scored if found.ranking]):
+            figures["AUC"] = auc.value
     return {**figures, _accuracy_name(task): accuracy_of(task, given)}
 
 

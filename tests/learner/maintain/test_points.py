@@ -5,6 +5,7 @@ import polars as pl
 import pytest
 
 import rulegen
+from rulegen.learner.maintain.summary import compare_rules
 from rulegen.model.conditions import each_test, values_in
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -74,3 +75,16 @@ def test_a_list_is_revised_under_its_steering():
     assert {rule.outcome for rule in new.base.rules} == {"yes"}
     ages = [t for rule in new.base.rules for t in each_test(rule.condition) if t.name == "age"]
     assert ages and all(t.op == ">=" and values_in(t)[0] % 7 == 0 for t in ages)
+
+
+def test_the_held_out_auc_does_not_rank_the_scores_of_different_cards_together(monkeypatch):
+    old = rulegen.learn(patients(0), "ill", method="points", ignore="cost", balance=True)
+
+    def with_other_base_points(base, trials):
+        cards = (rulegen.parse(f"{old}\nDEFAULT score = {100 * n}").base for n in range(5))
+        shifted = [trial._replace(base=card) for trial, card in zip(trials, cards, strict=True)]
+        return compare_rules(base, shifted)
+
+    monkeypatch.setattr("rulegen.learner.maintain.revise.compare_rules", with_other_base_points)
+    auc = figures(rulegen.revise_with_summary(old, patients(1, smoking=2))[1])["AUC"]
+    assert auc.after == pytest.approx(auc.before)
