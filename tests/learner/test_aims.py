@@ -122,3 +122,17 @@ def test_folds_that_disagree_are_warned_of():
     assert (
         _wide_spread([Share(1, 1), Share(0, 1)] * 20) is None
     )  # leaving one out always gives all or nothing
+
+
+def test_a_list_with_no_room_for_the_class_of_a_greatest_rate_is_warned_of():
+    start = rulegen.parse("PINNED IF income < 0 THEN risk = good")
+    options = {"start": start, "max_rules": 1, "max_rate": "bad=0.3"}
+    assert "never predict 'bad'; --max-rules" in doubts_of(rulegen.learn, loans(500), **options)
+
+
+@pytest.mark.parametrize("formula", ["debt / income", "debt / (income + 1)", "debt - income"])
+@pytest.mark.parametrize("part", [{"debt": "down"}, {"income": "up"}])
+def test_contradicting_directions_are_refused_whichever_rules_would_be_learned(formula, part):
+    start, ways = rulegen.parse(f"LET load = {formula}"), {"load": "up", **part}
+    with pytest.raises(rulegen.RulegenError, match="contradict each other"):
+        rulegen.learn(loans(500), start=start, monotone=ways)

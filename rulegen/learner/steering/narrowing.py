@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from rulegen.analysis.monotone import directions
 from rulegen.data.cells import name_key
 from rulegen.data.encoded import OTHER, EncodedTable
 from rulegen.engine.metrics.aim import operating_points
@@ -69,6 +70,7 @@ def steer_task(task: Task, formulas: RuleBase = NO_START) -> tuple[Task, list[st
             notices.append(f"{name!r} still uses the ignored {part!r}, unless it is ignored too")
     task = replace(task, options=options, inputs=inputs)
     _check_kinds(task)
+    _check_directions(task, formulas)
     if task.start is not None:
         if not task.is_quantity:  # such rows would be fitted as blanks, yet fall in no band
             banded = {name for line in task.start.revisable for name in names_in(line.condition)}
@@ -190,6 +192,25 @@ def _check_kinds(task: Task) -> None:
             f"monotone needs two classes or a quantity, but {task.target.name!r} has "
             f"{task.n_classes} classes{advice}"
         )
+
+
+def _check_directions(task: Task, formulas: RuleBase) -> None:
+    """Refuse a direction for an input that is the opposite of what its formula's implies."""
+    ways, table = task.options.monotone, task.table
+    for name in ways:
+        if name not in formulas.lists or not formulas.columns[name].is_numeric:
+            continue
+        formula = lower_rules(formulas, [name])
+        known = [source for source in formula.inputs if source in table.values]
+        never_negative = {source for source in known if not (table.values[source] < 0).any()}
+        for source in filter(ways.__contains__, known):
+            against = -1 if ways[source] == ways[name] else 1
+            if directions(formula, source, None, never_negative) == {against}:
+                raise RulegenError(
+                    f"monotone {name}={ways[name]} and {source}={ways[source]} contradict each "
+                    f"other, since {name!r} {'rises' if against > 0 else 'falls'} as {source!r} "
+                    "rises; change or drop one of them"
+                )
 
 
 def _note_idle_cuts(task: Task) -> Iterator[str]:
