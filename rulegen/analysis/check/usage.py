@@ -27,6 +27,7 @@ from rulegen.model.rulebase import RuleBase, RuleList
 from rulegen.model.stamps import Freshness, freshness, stamp_of_sum
 from rulegen.plan.lowering import lower_rules
 from rulegen.plan.scorecard import scorecard
+from rulegen.plan.steps import FirstMatch
 from rulegen.support.arrays import Array
 from rulegen.support.diagnostics import nearest
 from rulegen.support.display import counted, decimals, percent, share_of, text_table
@@ -248,9 +249,10 @@ class Recount:
         rows = unpack_mask(run.matched[name][place], run.height)
         if name in run.taken and (figure == "decided" or place >= len(self.base.lists[name].rules)):
             rows = run.taken[name] == place
-        if figure != "correct" or self._labels is None:
+        step = run.plan.steps[name]
+        if figure != "correct" or self._labels is None or not isinstance(step, FirstMatch):
             return rows
-        code = outcome_codes(run.plan.steps[name], self.table.columns[name])[place]
+        code = outcome_codes(step, self.table.columns[name])[place]
         return np.where(rows & self._has_label[run.rows], self._labels[run.rows] == code, _APART)
 
     def _stabilities(self) -> Iterator[Stability]:
