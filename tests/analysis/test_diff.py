@@ -226,6 +226,21 @@ def test_formulas_that_only_algebra_could_equate_are_undecided():
     assert difference.verdict.startswith("Undecided whether 'y' can differ")
 
 
+@pytest.mark.parametrize(
+    ("was", "now"),
+    [
+        ("round(b * 0.2, 2)", "round(b * 0.2, 3)"),
+        ("round(b * 0.2, 2)", "round(b * 0.2, 1)"),
+        ("round(b * 0.2, 2) + round(b * 0.1, 2)", "round(b * 0.3, 2)"),
+        ("round(a * 0.2, 2) + round(b * 0.2, 2)", "round((a + b) * 0.2, 2)"),
+    ],
+)
+def test_a_change_in_how_pennies_are_rounded_gets_an_example(was, now):
+    old, new = (rulegen.parse(f"LET y = {formula}") for formula in (was, now))
+    record = rulegen.diff(old, new).witness.record
+    assert abs(old.decide(record).outcome - new.decide(record).outcome) > 0.0005
+
+
 def test_lists_differ_by_their_items_and_their_order():
     one, two = 'IF a > 1 THEN why += "A"\n', 'IF b > 1 THEN why += "B"\n'
     assert compared(one + two, two + one).witness.outputs == {"why": (("A", "B"), ("B", "A"))}

@@ -29,6 +29,7 @@ _CELLS_TRIED = 12
 _PAIRS_TRIED = 30
 _BISECTIONS = 100
 _STEPS = tuple(sign * 10.0**power for power in (0, 1, 2, 3, 4, 6, 9, -1, -3) for sign in (1, -1))
+_ODD_STEPS = (0.03, 0.37, 1.23, 4.57, 8.79)  # round amounts hide how a formula rounds
 
 
 class LocalSearch:
@@ -128,6 +129,8 @@ class LocalSearch:
         for low, high in (domain.ends(1 << cell) for cell in cells if cell):
             if high - low < max(steps):
                 numbers += [_between(low, high, share) for share in (0.5, 0.01, 0.99)]
+        if not domain.is_whole:
+            numbers += [round(now + step, 2) for step in _ODD_STEPS]
         yield from map(domain.typed, filter(domain.has, numbers))
 
     def _toward_edges(self, tried: list[Point], variable: int, goal: int) -> Iterator[Point]:
