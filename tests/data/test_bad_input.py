@@ -119,9 +119,9 @@ def test_flags_become_keywords():
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs sparse files and resource limits")
-@pytest.mark.parametrize("function", ["read_table", "load"])
-def test_a_huge_line_is_refused_under_a_cap_on_memory_and_time(function, saved):
-    path = saved("a")
+@pytest.mark.parametrize(("function", "name"), [("read_table", "a.csv"), ("load", "a.rules")])
+def test_a_huge_line_is_refused_under_a_cap_on_memory_and_time(function, name, saved):
+    path = saved("a", name)
     os.truncate(path, 5 << 30)
     code = (
         "import resource, rulegen; resource.setrlimit(resource.RLIMIT_DATA, (1 << 30, 1 << 30))\n"
