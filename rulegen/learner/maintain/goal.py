@@ -98,7 +98,7 @@ def mark_edits(base: RuleBase) -> RuleBase:
 
 
 class Decisions(NamedTuple):
-    table: EncodedTable  # as the goal's rules see it, with the conclusions on the way
+    table: EncodedTable  # as the goal's rules see it, with the conclusions on the way and the labels
     taken: Array  # for each row, the place of the rule that decides it
     codes: Array  # for each such place, the class; negative for none
     branches: tuple[Branch, ...]
@@ -116,7 +116,11 @@ def decide_rows(base: RuleBase, task: Task) -> Decisions:
     values = {
         name: np.concatenate([part.values[name] for part, _ in parts]) for name in seen.values
     }
-    table = replace(task.table, columns=seen.columns, values=values)
+    # If other rules test the goal, its decisions are among those values. They are not its labels.
+    goal = task.target.name
+    values[goal] = task.table.values[goal]
+    columns = {**seen.columns, goal: task.table.columns[goal]}
+    table = replace(task.table, columns=columns, values=values)
     taken = np.concatenate([taken for _, taken in parts])
     return Decisions(table, taken, outcome_codes(step, task.target), step.branches)
 

@@ -156,6 +156,20 @@ def test_a_conclusion_that_other_rules_test_stays_possible():
     assert accuracy(rulegen.parse(str(new), goal="risk"), NEW) > 0.98
 
 
+@pytest.mark.parametrize("maintain", [rulegen.revise, rulegen.prune])
+@pytest.mark.parametrize("pinned", ["", "PINNED IF age > 74 THEN risk = refer"])
+def test_rules_that_test_the_goal_have_no_say_in_its_rules(maintain, pinned):
+    plain = f"""TARGET risk: {{bad, good, refer}}
+        LEARNED balance true
+        {pinned}
+        RULE r1: IF income <= 12 AND age > 20 THEN risk = bad [accuracy 0.9]
+        DEFAULT risk = good
+    """
+    acting = plain + "OUTPUT action: {call}\nIF risk = bad THEN action = call"
+    expected, found = (maintain(rulegen.parse(text), SECOND) for text in (plain, acting))
+    assert found.predict(NEW)["prediction"].equals(expected.predict(NEW)["prediction"])
+
+
 def test_a_new_column_is_used_and_one_out_of_use_is_no_longer_required():
     old = rulegen.learn(from_counts({"p": {"a": 100}, "q": {"b": 50}}))
     table = from_counts({1.5: {"a": 200}, 2.5: {"b": 100}}).rename({"x": "z"})
