@@ -9,7 +9,7 @@ import numpy as np
 
 from rulegen.learner.holdout import can_be_divided, random_half
 from rulegen.learner.task import Task, no_progress
-from rulegen.model.conditions import each_name_test, values_in
+from rulegen.model.conditions import each_name_test, names_in, values_in
 from rulegen.model.rulebase import RuleBase
 from rulegen.model.values import spelling
 
@@ -60,8 +60,9 @@ def measure_stability(
             done += 1
     if not done:
         return None
-    used = _cuts_by_input(base, task)
-    names = sorted(inputs.keys() | used.keys(), key=lambda name: (-inputs[name], name))
+    learned = _cuts_by_input(base, task)
+    used = {name for rule in base.rules for name in names_in(rule.condition)}  # pinned ones too
+    names = sorted(inputs.keys() | learned.keys(), key=lambda name: (-inputs[name], name))
     shares = {name: {cut: n / done for cut, n in cuts[name].most_common()} for name in names}
     return Stability(
         done, [InputStability(n, n in used, inputs[n] / done, shares[n]) for n in names]

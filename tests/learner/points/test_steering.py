@@ -7,6 +7,8 @@ import pytest
 import rulegen
 from rulegen import RulegenError
 from rulegen.cli.main import main
+from rulegen.learner.pipeline import learn_rules
+from rulegen.learner.steering.stability import measure_stability
 from rulegen.model.conditions import Between, Compare, Missing, values_in
 from tests.learner.points.tables import adding, every_test, points, risks, tangled
 
@@ -189,6 +191,14 @@ def test_stability_tells_true_inputs_from_noise(method):
     found = {entry["input"]: entry for entry in summary.to_dict()["stability"]["inputs"]}
     assert found["x"]["share"] == 1 and found["x"]["cuts"]["60"] >= 0.5
     assert max(found.get("noise", {}).get("cuts", {}).values(), default=0) < 0.5
+
+
+def test_stability_counts_an_input_of_a_pinned_rule_as_used(start):
+    pinned = start("PINNED IF x > 90 THEN y = bad")
+    task = rulegen.learn_with_summary(risks(), start=pinned, balance=True, estimate=False)[1].task
+    written = rulegen.parse("PINNED IF x > 90 THEN y = bad\nDEFAULT y = good").base
+    found = measure_stability(task, written, 2, learn_rules)
+    assert {entry.input for entry in found.inputs if entry.is_used} == {"x"}
 
 
 def test_the_command_takes_every_option(tmp_path, start, capsys):
