@@ -79,9 +79,11 @@ def _count_and_order(
     compared = new if moved else base
     figures = compare_rules(old, [Trial(compared, task)])
     if is_worse := compared is not old and _is_worse(task, old, compared):
+        outcomes = {rule.outcome for rule in goal_statements(base, Rule) if not is_fixed(rule)}
+        advice = "; --order may help" if len(outcomes) > 1 and not order else ""
         notices.append(
             "the file as a whole is now less accurate on these rows: each rule is judged alone, "
-            "but the first that is true decides" + ("" if order else "; --order may help")
+            f"but the first that is true decides{advice}"
         )
     notices += note_lost_classes(task, old, compared)
     head = task.table.height, figures, is_weighted(task, {}), tuple(notices)
