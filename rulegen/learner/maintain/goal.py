@@ -98,7 +98,7 @@ def mark_edits(base: RuleBase) -> RuleBase:
 
 
 class Decisions(NamedTuple):
-    table: EncodedTable  # as the goal's rules see it, with the conclusions on the way and the labels
+    table: EncodedTable  # as the goal's rules see it, with the steps on the way and the labels
     taken: Array  # for each row, the place of the rule that decides it
     codes: Array  # for each such place, the class; negative for none
     branches: tuple[Branch, ...]
