@@ -148,3 +148,14 @@ def test_a_result_has_no_working_columns(address_of, dialect):
     run = getattr(databases, f"in_{dialect}")
     found = run(query, pl.DataFrame({"x": [3]}), *filter(None, [address_of(dialect)]))
     assert found == [(3, "b", "#2", None, None)]
+
+
+@targets("duckdb", "postgres")
+@pytest.mark.parametrize("declared", ["{no, yes}", "text READ usual (no, yes)"])
+def test_yes_and_no_that_were_loaded_as_booleans_stop_the_query(run, declared):
+    rules = "IF x = yes THEN y = a DEFAULT y = b"
+    with pytest.raises(ExportError, match="column x is not text but a boolean: true"):
+        outcomes(run, f"INPUT x: {declared} {rules}", [True])
+    assert outcomes(run, f"INPUT x: {declared} {rules}", ["Yes", "true"]) == ["a", "b"]
+    recoded = 'INPUT x: {no, yes} READ values {"true": yes, "false": no}'
+    assert outcomes(run, f"{recoded} {rules}", [True, False]) == ["a", "b"]

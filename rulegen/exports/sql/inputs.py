@@ -12,6 +12,8 @@ from rulegen.model.columns import Column
 from rulegen.model.values import is_plain_number, trimmed
 
 _FEW_CATEGORIES = 12  # with more, one test first lets the well-spelt cells through
+# Some loaders, as DuckDB's and BigQuery's, store a CSV's column of these words as booleans.
+_LOADED_AS_BOOLEANS = frozenset(("yes", "no", "y", "n", "t", "f"))
 
 
 # The capitals beyond ASCII of the Latin, Greek, Cyrillic and Armenian scripts.
@@ -177,6 +179,9 @@ class Cell:
         message = literal(f"column {self._column.name} is not {wanted}: ", dialect)
         return dialect.fail.format(concatenated([message, self._text], dialect.name))
 
+    def _failure_as_text(self, wanted: str) -> str:
+        return self._dialect.as_text.format(self._dialect.as_number.format(self._failure(wanted)))
+
     def _boolean(self) -> str:
         dialect, text = self._dialect, self._text
         words = dict(spellings_of(self._column).any_case)
@@ -191,8 +196,7 @@ class Cell:
         for digit, rest in (("1", "1."), ("0", ".")):  # as a float or a DECIMAL writes it
             is_padded = f"{text} LIKE '{digit}.%0' AND REPLACE({text}, '0', '') = '{rest}'"
             arms.append((is_padded, literal(words[digit], dialect)))
-        failure = dialect.as_text.format(dialect.as_number.format(self._failure("a boolean")))
-        return case([*arms, (f"{text} IS NOT NULL", failure)])
+        return case([*arms, (f"{text} IS NOT NULL", self._failure_as_text("a boolean"))])
 
     def _category(self) -> str:
         """An unseen value stays as it is."""
@@ -203,6 +207,9 @@ class Cell:
         if numbers or not known:
             is_nan = f"LOWER({text}) IN ('nan', '-nan') AND NOT {self._is_stored_as_text}"
             sql = case([(is_nan, "NULL")], sql)
+        if _LOADED_AS_BOOLEANS.intersection(map(str.lower, known)):  # or no row would be `yes`
+            is_boolean = f"LOWER({text}) IN ('true', 'false') AND NOT {self._is_stored_as_text}"
+            sql = case([(is_boolean, self._failure_as_text("text but a boolean"))], sql)
         key = lowered(text, " ".join(any_case), self._dialect)
         sql = self._lookup(key, any_case, self._lookup(text, exact, sql))
         if self._is_tested_raw or any(one != one.strip() for one in known):
