@@ -357,6 +357,7 @@ def inputs_beside_noise(name, cells, **how):
         ("id", [n * 77 for n in SHUFFLED], "row id"),
         ("PassengerId", SHUFFLED, "row id"),
         ("Unnamed: 0", SHUFFLED, "row id"),
+        ("rownames", SHUFFLED, "row id"),
         ("loan no", [n + 5000 for n in SHUFFLED], "row id"),
         ("patient", list(range(1, ROWS + 1)), "row id"),
         ("phone", [2_025_550_101 + 99_999_989 * n for n in SHUFFLED], "row id"),
@@ -494,3 +495,10 @@ def test_an_id_or_free_text_is_the_target_only_on_request(name, cell, reason, ki
     with pytest.raises(DataError, match=f"{name}' {reason}.*--type {name}={kind}"):
         learn(table)
     assert read_for_learning(table, name, (), types={name: kind}).target.kind == kind
+
+
+@pytest.mark.parametrize(("name", "inputs"), [("patient", ["z"]), ("age", ["age", "z"])])
+def test_a_column_counts_the_rows_though_some_have_no_target(name, inputs):
+    labels = [None, "a", "b", "a", "b"] * 12
+    found = learned(pl.DataFrame({name: range(1, 61), "z": [1, 1, 2] * 20, "y": labels}))
+    assert [column.name for column in found.inputs] == inputs

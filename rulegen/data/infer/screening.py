@@ -30,6 +30,7 @@ _SERIAL_WORDS = frozenset(
         "record",
         "row",
         "rowid",
+        "rownames",
         "ticket",
         "invoice",
     )
@@ -91,10 +92,17 @@ def why_not_numbers(name: str, values: NDArray[Any], is_only_input: bool) -> str
         is_like_one = (is_serial and has_few_gaps) or _are_account_numbers(distinct)
         if is_named or (rows >= _FEW_ROWS and is_like_one):
             return _why_id(counts, has_id_name(name))
-    if rows < _FEW_ROWS or is_only_input or values[0] not in (0, 1) or values[1] != values[0] + 1:
+    return None if is_only_input else why_counts_rows(name, values, range(rows))
+
+
+def why_counts_rows(name: str, values: NDArray[Any], places: range | NDArray[Any]) -> str | None:
+    """Whether each value is its row's place in the table, counted from 0 or 1."""
+    if len(values) < _FEW_ROWS or (first := values[0] - places[0]) not in (0, 1):
         return None
-    is_quantity = any(word.rstrip("s0123456789") in _QUANTITIES for word in words)
-    return None if is_quantity or not (np.diff(values) == 1).all() else _ROW_ID
+    if values[-1] != places[-1] + first:
+        return None
+    is_quantity = any(word.rstrip("s0123456789") in _QUANTITIES for word in name_words(name))
+    return None if is_quantity or (values - places != first).any() else _ROW_ID
 
 
 def _are_account_numbers(distinct: NDArray[Any]) -> bool:

@@ -15,7 +15,12 @@ from rulegen.data.formats.frames import holds_single_values
 from rulegen.data.infer.gathering import gather, peek
 from rulegen.data.infer.kinds import Typed, typed_column
 from rulegen.data.infer.leaks import leak_notices
-from rulegen.data.infer.screening import may_name_cases, repeats_share_target, why_names_cases
+from rulegen.data.infer.screening import (
+    may_name_cases,
+    repeats_share_target,
+    why_counts_rows,
+    why_names_cases,
+)
 from rulegen.data.infer.targets import Quantities, typed_target
 from rulegen.data.options import NO_OPTIONS, ReadOptions, Source, flag
 from rulegen.data.tables import open_batches
@@ -89,6 +94,10 @@ def training_table(
         # It is popped so that only one column is ever held twice.
         own = _rows(cells.pop(name), kept)
         found = typed_column(name, own, head, options, notices, keep)
+        is_number = found.column.kind == "number" and not found.column.reading.unit
+        if kept is not None and is_number and not (keep or found.left_out) and head.width > 2:
+            # The rows that were left out made gaps in 1, 2, 3.
+            found = found._replace(left_out=why_counts_rows(name, found.values, kept))
         if found.left_out and name_key(name) in needed_keys:
             in_full = typed_column(name, own, head, options, [], keep=True)
             return in_full._replace(left_out=found.left_out)
