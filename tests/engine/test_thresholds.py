@@ -156,3 +156,10 @@ def test_the_command_takes_the_same_options(command, table, tmp_path):
     options = {"positive": "good", "cost": {"bad": {"good": 5}}, "by": "sex", "favourable": "bad"}
     assert (status, out.strip()) == (0, str(rulegen.parse(CARD).evaluate(table, **options)))
     assert "< 3 " in out and "in use" in out and "lowest cost" in out
+
+
+def test_the_probability_may_be_named_among_the_columns():
+    rules = rulegen.parse("IF x > 0 THEN y = bad [matched 8, correct 7] DEFAULT y = good")
+    columns = ["rule", "probability_bad"]
+    found = rules.predict(pl.DataFrame({"x": [1]}), columns=columns, probability="bad")
+    assert found.columns == columns

@@ -93,10 +93,12 @@ class Predictor:
             columns += [rule_columns[name] for name in lower_rules(base).outputs_with_rules]
         columns = [*columns, *([_free_name("reason", base.outputs)] if reason else [])]
         known = [*own, *base.derivable, *ruled]
+        likelihood = None if probability is None else Likelihood(base, probability)
+        if likelihood and (added := f"probability_{likelihood.positive}") not in known:
+            columns = [name for name in columns if name != added]  # it comes last in any case
         if strange := [name for name in columns if name not in known]:
             hint = did_you_mean(str(strange[0]), known) or f"; it has {', '.join(map(repr, own))}"
             raise RulegenError(f"predict has no column {strange[0]!r} for these rules{hint}")
-        likelihood = None if probability is None else Likelihood(base, probability)
         if not columns and not likelihood:
             raise RulegenError("name at least one column for predict to give")
 
