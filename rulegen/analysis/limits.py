@@ -38,7 +38,7 @@ from rulegen.plan.steps import (
     names_of,
 )
 from rulegen.support.diagnostics import RulegenError
-from rulegen.support.display import and_text, counted, percent
+from rulegen.support.display import and_text, counted
 
 if TYPE_CHECKING:
     from rulegen.data.encoded import EncodedTable
@@ -312,7 +312,7 @@ class _File:
             share = float(np.average(is_given[among], weights=weights[among]))
             if round(share - point.bound, 9) * (1 if point.is_recall else -1) < 0:
                 [option] = point.as_options()
-                problem = f"it asks for {point}, and these rows give {percent(share)}"
+                problem = f"it asks for {point}, and these rows give {point.text_of(share)}"
                 own = self._own_rules(label, point.is_recall)
                 if own:
                     problem += f" with your {rules_text([rule.label for rule in own])}"

@@ -87,6 +87,13 @@ def percent(share: float | None, absent: str = "-") -> str:
     return "<0.1%" if 0 < share < 0.001 else ">99.9%" if 0.999 < share < 1 else f"{share:.1%}"
 
 
+def percent_short_of(share: float, bound: float) -> str:
+    """A share that misses a bound, with the digits that it takes to show that."""
+    texts = [percent(share), *(f"{share:.{places}%}" for places in range(2, 7))]
+    shown = ((text, round(float(text.strip("<>%")) - 100 * bound, 9)) for text in texts)
+    return next((text for text, gap in shown if gap * (share - bound) > 0), texts[-1])
+
+
 def decimals(number: float | None, places: int = 3, absent: str = "-") -> str:
     return absent if number is None else f"{number:z.{places}f}"
 

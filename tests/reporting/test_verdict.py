@@ -145,3 +145,23 @@ def test_no_picture_takes_a_referred_row_for_an_error():
     text = text_of(rules, rows)
     assert "n = 25" in text and "n = 25, 0.0% right" not in text
     assert "DEFAULT: 85.0%" in text  # the accuracy down the whole list
+
+
+def test_rows_that_a_rule_decides_above_a_card_are_not_called_unmeasured():
+    card = """TARGET y: {ill, well} OUTPUT probability: number
+        PINNED IF x = 2 THEN y = ill
+        IF x = 1 THEN score += 2
+        LET probability = 1 / (1 + exp(-(score - 1)))
+        IF score >= 1 THEN y = ill DEFAULT y = well"""
+    rows = pl.concat([table(30, 20, 10, 140), pl.DataFrame({"x": [2] * 3, "y": ["ill"] * 3})])
+    text = text_of(card, rows)
+    assert "leaves out 3 rows that the score does not decide" in text
+    assert "no probability" not in text
+
+
+def test_a_narrow_miss_does_not_print_as_the_bound():
+    rules = rulegen.parse("LEARNED max_rate {ill: 0.15}\nIF x = 1 THEN y = ill DEFAULT y = well")
+    rows = table(200, 100, 101, 1599)
+    assert "miss here, with 15.05%" in text_of(rules, rows)
+    assert "MISSED, with 15.05%" in str(rules.evaluate(rows))
+    assert "give 15.05%" in str(rulegen.check(rules, rows))

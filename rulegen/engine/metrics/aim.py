@@ -10,6 +10,7 @@ from rulegen.model.rulebase import RuleBase
 from rulegen.model.stamps import referrals
 from rulegen.plan.scorecard import scorecard
 from rulegen.support.diagnostics import RulegenError
+from rulegen.support.display import percent, percent_short_of
 
 _Confusion = Mapping[tuple[str, str | None], float]  # by actual and predicted class
 _OPTIONS = {True: "min_recall", False: "max_rate"}  # by whether the bound is on the recall
@@ -49,6 +50,9 @@ class OperatingPoint:
     def is_met(self, figure: float) -> bool:
         gap = round(figure - self.bound, 12)
         return gap >= 0 if self.is_recall else gap <= 0
+
+    def text_of(self, figure: float) -> str:
+        return percent(figure) if self.is_met(figure) else percent_short_of(figure, self.bound)
 
 
 def operating_points(settings: Mapping[str, Any]) -> list[OperatingPoint]:

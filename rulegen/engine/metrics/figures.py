@@ -367,7 +367,9 @@ class Evaluation(Result):
         for aim, share, is_met in self.aims():
             verdict = "no rows to judge by"
             if is_met is not None:
-                verdict = f"{'met' if is_met else 'MISSED'}, with {percent(share.value)}"
+                assert self.aim.point and share.value is not None
+                figure = self.aim.point.text_of(share.value)
+                verdict = f"{'met' if is_met else 'MISSED'}, with {figure}"
             elif share.whole:
                 verdict = f"cannot be checked without the weights; {percent(share.value)} by rows"
             yield share.figure("Aim")._replace(text=f"{aim}: {verdict}")
