@@ -34,6 +34,11 @@ def as_number(value: float | date | time) -> float:
     return float((value - _EPOCH).days) if isinstance(value, date) else value
 
 
+def as_value(number: float, kind: str) -> float | date | time:
+    """The reverse of `as_number`."""
+    return as_date(number) if kind == "date" else as_time(number) if kind == "time" else number
+
+
 def as_date(days: float) -> date:
     return _EPOCH + timedelta(days=days)
 

@@ -330,7 +330,7 @@ def _read_temporal(text: str) -> Scalar:
     try:
         if re.fullmatch(day, text):
             return fixed("date", date.fromisoformat(text))
-        if re.fullmatch(clock, text):
+        if re.fullmatch(clock + r"(\.[0-9]{1,6})?", text):
             return fixed("time", time.fromisoformat(text))
         if re.fullmatch(f"{day}T{clock}", text):
             return fixed("timestamp", datetime.fromisoformat(text))

@@ -145,7 +145,9 @@ class _Node:
             self.fail_expecting("a date such as 2024-01-31")
 
     def clock(self) -> time:
-        parts = re.fullmatch("([01][0-9]|2[0-3])(:[0-5][0-9]){1,2}", str(self.value))
+        parts = re.fullmatch(
+            r"([01][0-9]|2[0-3]):[0-5][0-9](:[0-5][0-9](\.[0-9]{1,6})?)?", str(self.value)
+        )
         return (
             time.fromisoformat(parts[0]) if parts else self.fail_expecting("a time such as 09:30")
         )

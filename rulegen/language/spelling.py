@@ -39,6 +39,8 @@ def format_value(value: Value) -> str:
     if isinstance(value, date):
         return value.isoformat()
     if isinstance(value, time):
+        if value.microsecond:
+            return value.isoformat().rstrip("0")
         return value.isoformat("seconds" if value.second else "minutes")
     text = repr(float(value) + 0.0)  # adding zero drops the sign of -0.0
     return text.removesuffix(".0") if abs(value) < EXACT_INTEGERS else text

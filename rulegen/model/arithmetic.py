@@ -23,7 +23,8 @@ SNAPS_BELOW = 1e9  # among those that a float holds with digits to spare
 def as_float(value: Any) -> float:
     """A date as its day number, and a time as its seconds since midnight."""
     if isinstance(value, time):
-        return value.hour * 3600 + value.minute * 60 + value.second + value.microsecond / 1e6
+        seconds = value.hour * 3600 + value.minute * 60 + value.second
+        return (seconds * 1_000_000 + value.microsecond) / 1e6  # rounded once, as in a table
     return float(value.toordinal() if isinstance(value, date) else value)
 
 

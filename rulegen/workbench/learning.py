@@ -1,7 +1,6 @@
 """Learning from the table: the form, the learning itself, and what to expect of its rules."""
 
 from collections import deque
-from collections.abc import Callable
 from dataclasses import replace
 from threading import Lock
 from typing import Any, NamedTuple
@@ -11,18 +10,16 @@ from numpy.typing import NDArray
 
 from rulegen.api.dataset import Dataset
 from rulegen.api.learning import learn_quietly
-from rulegen.data.encoded import MISSING, as_date, as_time
+from rulegen.data.encoded import MISSING, as_value
 from rulegen.engine.metrics.aim import aim_of
 from rulegen.engine.metrics.figures import Evaluation
 from rulegen.language.spelling import format_value
 from rulegen.model.columns import Column
-from rulegen.model.conditions import Value
 from rulegen.model.options import OPTIONS
 from rulegen.model.rulebase import RuleBase
 from rulegen.workbench.choices import Control, Form, field_name, label_of, name_controls
 from rulegen.workbench.panels import render
 
-_VALUES: dict[str, Callable[[float], Value]] = {"number": float, "date": as_date, "time": as_time}
 _RESULTS_KEPT = 8
 
 
@@ -120,8 +117,7 @@ def form_panel(form: Form) -> str:
 def _profile(column: Column, values: NDArray[Any]) -> Profile:
     if column.is_numeric:
         known = values[~np.isnan(values)]
-        as_value = _VALUES[column.kind]
-        ends = [format_value(as_value(float(end))) for end in (known.min(), known.max())]
+        ends = [format_value(as_value(float(end), column.kind)) for end in (known.min(), known.max())]
         return Profile(column, len(values) - len(known), {}, ends)
     rows = np.bincount(values[values >= 0], minlength=len(column.categories)).tolist()
     counts = sorted(zip(column.categories, rows, strict=True), key=lambda pair: -pair[1])

@@ -104,3 +104,8 @@ def test_a_value_that_spells_an_input_is_shown_in_quotes():
 def test_a_formula_with_no_value_is_missing_and_not_undecided():
     rules = rulegen.parse("OUTPUT fee: number  LET fee = price * 0.02")
     assert str(rules.explain({"price": None})).startswith("fee is missing\n")
+
+
+def test_a_time_shows_the_fraction_of_a_second_that_decides():
+    rules = rulegen.parse("IF at > 08:00 THEN y = late")
+    assert "IF at > 08:00  [at = 08:00:00.4]" in str(rules.explain({"at": "08:00:00.400"}))

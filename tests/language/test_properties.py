@@ -66,12 +66,8 @@ def test_any_name_and_any_text_can_be_written(names, value, other):
     assert parse_rules(text.encode().decode()) == base
 
 
-def whole_seconds(moment):
-    return moment.replace(microsecond=0, fold=0)
-
-
 @given(
-    st.floats(allow_nan=False, allow_infinity=False) | st.dates() | st.times().map(whole_seconds)
+    st.floats(allow_nan=False, allow_infinity=False) | st.dates() | st.times()
 )
 def test_any_number_and_any_date_can_be_written(value):
     base = RuleBase((Rule(Member("x", (value, value)), "y", "a"),))

@@ -1,6 +1,6 @@
 """What `learn` makes of tables, ordinary and odd."""
 
-from datetime import date, timedelta
+from datetime import date, time, timedelta
 
 import numpy as np
 import polars as pl
@@ -141,6 +141,17 @@ def test_dates_are_cut_at_a_date():
     table = pl.DataFrame({"day": days, "y": ["late" if d.month > 2 else "early" for d in days]})
     [rule] = rulegen.learn(table).base.rules
     assert rule.condition.value == date(2024, 2, 29)
+
+
+@pytest.mark.filterwarnings("ignore::rulegen.ReadingNotice")
+@pytest.mark.parametrize("method", ["pooled", "textbook", "points"])
+def test_a_cut_within_a_second_is_written_as_it_runs(method):
+    times = [time(8, 0, 5, 9000 * n) for n in range(100)]
+    table = pl.DataFrame({"at": times, "y": ["a"] * 50 + ["b"] * 50})
+    rules = rulegen.parse(str(rulegen.learn(table, method=method)))
+    assert rules.evaluate(table).accuracy == 1
+    for to in ("sql", "python", "json"):
+        assert rulegen.verify(rules, to, table).agrees
 
 
 def test_thousands_of_categories():

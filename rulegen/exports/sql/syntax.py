@@ -15,6 +15,7 @@ from sqlglot import exp
 
 from rulegen.exports.common import ExportError
 from rulegen.exports.sql.dialects import DIALECTS, Dialect
+from rulegen.model.arithmetic import as_float
 from rulegen.model.conditions import Value
 
 _WORKING_COLUMN = re.compile(r"\brg_\w*")
@@ -111,7 +112,7 @@ def literal(value: Value | None, dialect: Dialect) -> str:
         day = f"'{value.isoformat()}'"
         return day if dialect.name == "sqlite" else dialect.as_date.format(day)
     if isinstance(value, time):
-        return f"{value.hour * 3600 + value.minute * 60 + value.second} /* {value} */"
+        return f"{literal(as_float(value), dialect)} /* {value} */"
     text = repr(float(value)).removesuffix(".0")
     if dialect.name == "sqlite":
         return _sqlite_number(text, value)

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rulegen.data.encoded import MISSING, EncodedTable, as_date, as_number, as_time
+from rulegen.data.encoded import MISSING, EncodedTable, as_number, as_value
 from rulegen.engine.table.bitsets import unpack_mask
 from rulegen.engine.table.coverage import Coverage
 from rulegen.learner.assembly import can_be_open
@@ -158,8 +158,7 @@ class Ranges(Input):
         return all_of(tests or [Missing(name, negated=True)])
 
     def _typed(self, number: float) -> Value:
-        kind = self.column.kind
-        return as_date(number) if kind == "date" else as_time(number) if kind == "time" else number
+        return as_value(number, self.column.kind)
 
     def _examples(self) -> Array:
         is_whole = self.column.whole

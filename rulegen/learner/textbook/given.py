@@ -5,7 +5,7 @@ import re
 from collections import deque
 from collections.abc import Mapping
 from dataclasses import replace
-from datetime import date
+from datetime import date, time
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,12 +16,13 @@ from rulegen.learner.textbook.model import UNKNOWN, TreeModel
 from rulegen.learner.textbook.routing import ending_counts
 from rulegen.learner.tree.nodes import LEAF, Growth
 from rulegen.model.columns import Column, Kind
-from rulegen.model.values import read_number, spelling
+from rulegen.model.values import read_number, spelling, time_of
 from rulegen.support.arrays import Array
 from rulegen.support.diagnostics import RulegenError
 
 MAX_NODES = 200_000  # a mapping can hold itself, and YAML's aliases can double it at each level
 _A_NODE = "a node is one column with its branches, as {Wind: {Weak: Yes, Strong: No}}"
+_KINDS: dict[type, Kind] = {float: "number", date: "date", time: "time"}
 _BOUND = re.compile(r"\s*(<=|>)\s*(\S+)\s*")
 _NO_VALUE = -1
 
@@ -105,17 +106,18 @@ def _children(
         _Draft(parent, side, by_key[bounds[op][0]], {**draft.asked, name: left})
         for side, (op, left) in enumerate([("<=", (low, cut)), (">", (cut, high))])
     ]
-    return "date" if isinstance(value, date) else "number", cut, sides
+    return _KINDS[type(value)], cut, sides
 
 
-def _cut(name: str, text: str) -> float | date:
+def _cut(name: str, text: str) -> float | date | time:
     try:
-        is_date = re.fullmatch(r"\d{4}-\d\d-\d\d", text)
-        value = date.fromisoformat(text) if is_date else read_number(text)
+        if re.fullmatch(r"\d{4}-\d\d-\d\d", text):
+            return date.fromisoformat(text)
+        value = time_of(text) if re.match(r"\d\d?:", text) else read_number(text)
     except ValueError:
         value = None
     if value is None:
-        raise RulegenError(f"{name!r} is cut at {text!r}, which is not a number or an ISO date")
+        raise RulegenError(f"{name!r} is cut at {text!r}, which is not a number, an ISO date or a time")
     return value
 
 

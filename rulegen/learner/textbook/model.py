@@ -1,4 +1,4 @@
-"""A decision tree with one branch for each category, and two for a number or date."""
+"""A decision tree with one branch for each category, and two for a number, date or time."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rulegen.data.encoded import as_date
+from rulegen.data.encoded import as_value
 from rulegen.learner.tree.nodes import LEAF
 from rulegen.model.columns import Column
 from rulegen.model.conditions import Compare
@@ -42,7 +42,7 @@ class TreeModel:
     branch: Array  # the code of the category that leads here; under a cut, 0 for <= and 1 for >
     share: Array  # of the parent's rows with a missing value, the part that comes here
     column: Array  # the input that the node tests, or LEAF
-    cut: Array  # where that is a number or date
+    cut: Array  # where that is a number, date or time
     counts: Array  # [nodes, classes]
     given: Array | None = None  # each node's class, if the tree was written by hand
     coin_seed: int | None = None  # if a coin picks the branch of a row with a missing value
@@ -179,8 +179,7 @@ class TreeModel:
         column = self.inputs[self.column[node]]
         if not column.is_numeric:
             return Compare(column.name, "=", column.categories[branch])
-        cut = float(self.cut[node])
-        value = as_date(cut) if column.kind == "date" else cut
+        value = as_value(float(self.cut[node]), column.kind)
         return Compare(column.name, ">" if branch else "<=", value)
 
     def with_leaves_at(self, nodes: Array) -> "TreeModel":

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from datetime import date
+from datetime import date, time
 from typing import Any
 
 from rulegen.analysis.simplify.redundancy import simplified_disjunction
@@ -32,7 +32,7 @@ def _extend_path(path: Path, test: Compare) -> Path:
     parts = earlier.bounds() if isinstance(earlier, Between) else (earlier,)
     bounds = {part.op: part.value for part in (*parts, test)}
     low, high = bounds.get(">"), bounds.get("<=")
-    if isinstance(low, float | date) and isinstance(high, float | date):
+    if isinstance(low, float | date | time) and isinstance(high, float | date | time):
         return {**path, test.name: Between(test.name, low, "<", "<=", high)}
     return {**path, test.name: test}
 

@@ -1,7 +1,7 @@
 """The grower, the trace and classifying, against the plain statement in naive.py."""
 
 import pickle
-from datetime import date
+from datetime import date, time
 
 import numpy as np
 import polars as pl
@@ -80,6 +80,16 @@ def test_cuts_are_the_shortest_numbers_and_dates_and_are_merged_in_rules():
     days = pl.DataFrame({"day": [date(2024, 1, d) for d in (1, 2, 10, 11)], "y": list("aabb")})
     assert Tree.grow(days).logic()["a"] == "day <= 2024-01-05"
     assert Tree.grow(days).classify({"day": "2024-01-06"}).outcome == "b"
+
+
+def test_a_time_is_cut_at_times_and_keeps_both_bounds():
+    shifts = pl.DataFrame({"at": [time(h) for h in (5, 7, 9, 15, 19, 21)], "y": list("nnyynn")})
+    tree = Tree.grow(shifts)
+    assert tree.logic()["y"] == "08:00 < at <= 17:00"
+    rules = rulegen.parse(str(tree.rules()))
+    assert rules.predict(shifts)["prediction"].to_list() == list("nnyynn")
+    by_hand = {"at": {"<= 08:00": "n", "> 08:00": {"at": {"<= 17:00": "y", "> 17:00": "n"}}}}
+    assert Tree.from_branches(by_hand, target="y").equivalent(tree)
 
 
 def test_a_bare_root_is_a_default():
