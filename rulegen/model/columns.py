@@ -101,6 +101,13 @@ class Column:
         recoding = Recoding(reading.recodes, reading.decimal, reading.exact_case)
         return recoding.wrap(self.type_reader(), self.kind == "number")
 
+    def refuses(self, cell: str) -> bool:
+        try:
+            self.reader()(cell)
+        except ValueError:
+            return True
+        return False
+
     def type_reader(self) -> Callable[[Any], float | date | time | str | None]:
         """As `reader`, without `READ values`."""
         missing = self.reading.missing

@@ -11,6 +11,7 @@ import sys
 from abc import ABC, abstractmethod
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from datetime import date, datetime, time, timedelta
 from functools import cached_property, reduce
@@ -259,7 +260,8 @@ class Categories(Domain):
                 named = [set(peer.categories) for peer in peers]
                 varied = sorted(set.union(*named) - set.intersection(*named))
             spellings += [case(value) for value in varied for case in (str.upper, str.lower)]
-            spellings += [marker for peer in peers for marker in peer.reading.missing]
+            markers = (marker for peer in peers for marker in peer.reading.missing)
+            spellings += [m for m in markers if not any(peer.refuses(m) for peer in peers)]
         is_boolean = all(peer.is_boolean for peer in peers)  # which refuses any other value
         if is_boolean:
             spelt = {value.lower() for value in spellings}
@@ -278,7 +280,8 @@ class Categories(Domain):
             read = replace(column, keeps_spelling=False).reader()
             self._never_read = {v for v in column.categories if is_read and read(v) != v}
             for value in foreign | self._never_read:
-                self._aliases.setdefault(read(value), []).append(self._cells[value])
+                with suppress(ValueError):  # a boolean refuses what only a peer takes
+                    self._aliases.setdefault(read(value), []).append(self._cells[value])
         self.respelt = frozenset(
             (cell, value)
             for value, cells in self._aliases.items()

@@ -313,12 +313,31 @@ def test_the_example_of_any_other_text_stays_apart_from_those_that_stand_for_tes
 
 @pytest.mark.parametrize(
     ("kind", "setting"),
-    [("number", 'unit "%"'), ("number", 'decimal ","'), ("date", 'dates "day-first"')],
+    [
+        ("number", 'unit "%"'),
+        ("number", 'decimal ","'),
+        ("number", 'missing ("tbc")'),
+        ("date", 'dates "day-first"'),
+        ("date", 'missing ("never")'),
+    ],
 )
 def test_adding_or_removing_a_notation_is_a_difference(kind, setting):
     texts = [f"INPUT x: {kind} {read} LET y = x + 1" for read in ("", f"READ {setting}")]
     for old, new in (texts, texts[::-1]):
         assert "'x' is read differently" in compared(old, new).verdict
+
+
+@pytest.mark.parametrize(
+    "kind", ['boolean READ missing ("pending")', "{True, False, pending}", "text"]
+)
+@pytest.mark.parametrize("declared", ["INPUT x: boolean", ""])
+def test_a_spelling_that_a_boolean_refuses_is_a_difference(kind, declared):
+    rules = "IF x = True THEN y = a IF x IS MISSING THEN y = b DEFAULT y = c"
+    more = "IF x = pending THEN y = c" * (kind == "text")
+    texts = f"{declared} {rules}", f"INPUT x: {kind} {rules} {more}"
+    for old, new in (texts, texts[::-1]):
+        assert compared(old, new).equivalent is False
+        assert compared(old, new.replace("y = a", "y = d")).witness
 
 
 @pytest.mark.parametrize(

@@ -125,7 +125,7 @@ def _judge(search: Search, budget: int) -> tuple[bool | None, str, Witness | Non
         if witness := _confirm(search.space.record(point), was, now):
             return False, verdict, witness
         doubts[names[1]] = Unconfirmed()
-    if complaint := _other_difference(was, now):
+    if complaint := _other_difference(was, now, is_proven=not doubts):
         return False, f"Not equivalent: {complaint}.", None
     if doubts:
         doubt = next(iter(doubts.values()))
@@ -142,24 +142,34 @@ def _judge(search: Search, budget: int) -> tuple[bool | None, str, Witness | Non
     )
 
 
-def _other_difference(old: Plan, new: Plan) -> str | None:
-    """What sets apart rules that agree on all typed values."""
+def _other_difference(old: Plan, new: Plan, is_proven: bool) -> str | None:
+    """What sets apart rules that agree on all typed values, or are not known to differ on one."""
     if old.goal != new.goal and old.goal is not None and new.goal is not None:
-        return f"the outcomes agree, but {old.goal!r} is now {new.goal!r}"
+        return f"{'the outcomes agree, but ' * is_proven}{old.goal!r} is now {new.goal!r}"
     for name in sorted({*old.results} ^ {*new.results}):
         return f"only the {'old' if name in old.results else 'new'} file gives {name!r}"
     for name in (n for n in old.results if old.columns[n].boolean != new.columns[n].boolean):
         return f"{name!r} is a boolean in one file and text in the other"
     for name in sorted(old.inputs.keys() & new.inputs.keys()):
-        if _notation(old.inputs[name]) != _notation(new.inputs[name]):
-            return f"the rules agree, but {name!r} is read differently"
+        was, now = old.inputs[name], new.inputs[name]
+        markers = [*was.reading.missing, *now.reading.missing]
+        if _notation(was, markers) != _notation(now, markers):
+            return f"{'the rules agree, but ' * is_proven}{name!r} is read differently"
     return None
 
 
-def _notation(column: Column) -> tuple[object, ...]:
+def _notation(column: Column, markers: Sequence[str]) -> tuple[object, ...]:
     """What decides whether a cell is refused, and else which value it stands for."""
     read = column.reading
-    return column.whole, column.boolean, read.decimal, read.dates, read.unit, set(read.recodes)
+    settings = (
+        column.whole,
+        column.is_boolean,
+        read.decimal,
+        read.dates,
+        read.unit,
+        set(read.recodes),
+    )
+    return *settings, *map(column.refuses, markers)
 
 
 def _confirm(record: Record, old: Plan, new: Plan) -> Witness | None:
