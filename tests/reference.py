@@ -29,7 +29,7 @@ from rulegen.model.conditions import (
     names_in,
 )
 from rulegen.model.formulas import Call, Name, names_used
-from rulegen.model.values import folded
+from rulegen.model.values import folded, trimmed
 
 OPERATORS = {
     "=": operator.eq,
@@ -214,6 +214,7 @@ def truth(condition, facts, columns, doubted=()):
     value = facts[condition.name]
     if isinstance(condition, TextTest):
         column, text = columns[condition.name], condition.text
+        value = trimmed(value) if column.kind == "text" else value
         if not (column.is_verbatim or column.reading.exact_case):
             value, text = value.casefold(), text.casefold()
         found = {"STARTS WITH": value.startswith(text), "ENDS WITH": value.endswith(text)}

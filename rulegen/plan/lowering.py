@@ -28,6 +28,7 @@ from rulegen.model.kinds import is_whole, kind_of
 from rulegen.model.rulebase import RuleBase, RuleList
 from rulegen.model.stamps import confidences
 from rulegen.model.statements import Default, Outcome, Rule
+from rulegen.model.values import trimmed
 from rulegen.plan.steps import (
     ALWAYS,
     NEVER,
@@ -241,10 +242,20 @@ def _search(test: TextTest, column: Column, truth: bool) -> Predicate:
         Matches(test.name, test.op, text, column.ignores_case, negated=not truth)
         for text in dict.fromkeys(forms)
     ]
+
+    def passes(value: str) -> bool:
+        return (any if truth else all)(one.passes(value) for one in searches)
+
     if column.kind == "text":
-        return (disjoin if truth else conjoin)(searches)
-    join = any if truth else all
-    passing = tuple(c for c in column.categories if join(one.passes(c) for one in searches))
+        found = (disjoin if truth else conjoin)(searches)
+        # If a rule names "A1 ", the cell A1 is read so, but that space is not in the cell.
+        padded = [c for c in column.categories if c != trimmed(c) != ""]
+        if lost := tuple(c for c in padded if passes(c) and not passes(trimmed(c))):
+            found = conjoin([found, Among(test.name, lost, negated=True)])
+        if gained := tuple(c for c in padded if passes(trimmed(c)) and not passes(c)):
+            found = disjoin([found, Among(test.name, gained)])
+        return found
+    passing = tuple(filter(passes, column.categories))
     return Among(test.name, passing) if passing else Among(test.name, column.categories, True)
 
 

@@ -117,7 +117,9 @@ def form_panel(form: Form) -> str:
 def _profile(column: Column, values: NDArray[Any]) -> Profile:
     if column.is_numeric:
         known = values[~np.isnan(values)]
-        ends = [format_value(as_value(float(end), column.kind)) for end in (known.min(), known.max())]
+        ends = [
+            format_value(as_value(float(end), column.kind)) for end in (known.min(), known.max())
+        ]
         return Profile(column, len(values) - len(known), {}, ends)
     rows = np.bincount(values[values >= 0], minlength=len(column.categories)).tolist()
     counts = sorted(zip(column.categories, rows, strict=True), key=lambda pair: -pair[1])

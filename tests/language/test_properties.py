@@ -66,9 +66,7 @@ def test_any_name_and_any_text_can_be_written(names, value, other):
     assert parse_rules(text.encode().decode()) == base
 
 
-@given(
-    st.floats(allow_nan=False, allow_infinity=False) | st.dates() | st.times()
-)
+@given(st.floats(allow_nan=False, allow_infinity=False) | st.dates() | st.times())
 def test_any_number_and_any_date_can_be_written(value):
     base = RuleBase((Rule(Member("x", (value, value)), "y", "a"),))
     assert parse_rules(format_rules(base)) == base

@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import rulegen
 from rulegen.language.parser import parse_rules
 from rulegen.model.arithmetic import FUNCTIONS, rounded
 from rulegen.model.formulas import Call, Name, names_used
@@ -153,3 +154,18 @@ def test_the_loan_example_decides_as_it_reads():
         "dti": 0.512625, "risk": 3, "reasons": ["High debt"], "decision": "refer", "fee": 20.51,
     }  # fmt: skip
     assert reference.decide(base, record) == ("refer", "second_look", {"hour"})
+
+
+@pytest.mark.parametrize(
+    ("test", "is_true"),
+    [
+        ('code ENDS WITH "1"', True),
+        ('NOT code STARTS WITH "A"', False),
+        ('code CONTAINS " "', False),
+        ('NOT code CONTAINS " "', True),
+    ],
+)
+def test_spaces_around_another_rules_text_do_not_change_a_search(test, is_true):
+    rules = rulegen.parse(f'IF {test} THEN y = hit IF code = " A1 " THEN y = named')
+    assert rules.decide({"code": "A1"}).outcome == ("hit" if is_true else "named")
+    assert rulegen.verify(rules, "sql").agrees

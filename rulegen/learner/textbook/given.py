@@ -117,7 +117,9 @@ def _cut(name: str, text: str) -> float | date | time:
     except ValueError:
         value = None
     if value is None:
-        raise RulegenError(f"{name!r} is cut at {text!r}, which is not a number, an ISO date or a time")
+        raise RulegenError(
+            f"{name!r} is cut at {text!r}, which is not a number, an ISO date or a time"
+        )
     return value
 
 
