@@ -135,7 +135,7 @@ class _File:
         options = self._options
         active = [rule for rule in self._sized if not (self._score and _adds_nothing(rule))]
         if options.max_rules is not None and len(active) > options.max_rules:
-            complaint = f"{len(active):,}, where at most {options.max_rules:,} are allowed"
+            complaint = f"{len(active):,}, where the most allowed is {options.max_rules:,}"
             yield from _blame("max_rules", active, complaint, "makes", "make")
         if (most := options.max_conditions) is not None:
             long = (rule for rule in self._sized if self._length(rule) > most)
@@ -170,6 +170,11 @@ class _File:
                 for name in self._spell([written]):
                     cutters = (r for r in self._every_rule if self._cuts_elsewhere(r, name, grid))
                     yield from _blame(option, cutters, f"{name!r} at another value", "cuts", "cut")
+        for written, cuts in options.cuts.items():
+            for name in self._spell([written]):
+                cutters = (r for r in self._every_rule if self._cuts_just_above(r, name, cuts))
+                complaint = f"{name!r} just above a cut: write >= or <, not > or <="
+                yield from _blame("cuts", cutters, complaint, "cuts", "cut")
         for written, codes in options.special.items():
             for name in self._spell([written]):
                 takers = (r for r in self._every_rule if self._takes_as_amount(r, name, codes))
@@ -197,6 +202,15 @@ class _File:
             return not all(_is_on_grid(value, grid) for value in values)
 
         return any(map(is_elsewhere, atoms(rule.when)))
+
+    def _cuts_just_above(self, rule: Branch, name: str, cuts: tuple[float, ...]) -> bool:
+        """`x > 2` puts 2 itself on the wrong side, which makes no difference to a slope."""
+        bounds = (t for t in atoms(rule.when) if isinstance(t, Bound) and t.name == name)
+        limits = {test.limit for test in bounds if test.op in (">", "<=")}
+        above = [cut for cut in cuts if cut in limits]
+        if self.plan.columns[name].whole:  # `x > 2` is then `x >= 3`, which may be a cut too
+            above = [cut for cut in above if math.floor(cut) + 1 not in map(math.ceil, cuts)]
+        return bool(above) and name not in names_used(rule.value)
 
     def _takes_as_amount(self, rule: Branch, name: str, codes: Iterable[float]) -> bool:
         own = [test for test in atoms(rule.when) if names_of(test) == (name,)]
@@ -327,7 +341,8 @@ class _File:
         rules, lets = self._rules[self._goal], self._base.lets
         edited = [r for r in rules if r.source.measures and not trusted_measures(r.source, lets)]
         edited += [rule for rule in rules if is_marked_edited(rule.source) and rule not in edited]
-        against = (rule for rule in rules if (rule.source.outcome == label) != is_recall)
+        judged = (rule for rule in rules if not self._refers(rule))  # referrals are counted apart
+        against = (rule for rule in judged if (rule.source.outcome == label) != is_recall)
         return (*edited, *(rule for rule in against if _is_by_hand(rule) and rule not in edited))
 
     def _spell(self, names: Iterable[str]) -> list[str]:

@@ -40,6 +40,9 @@ def broken(record, rules, table=None):
         ("only (x, z)", f"{RATIO}IF ratio > 1 THEN y = bad"),
         ("max_rules 2, max_conditions 1", BANDS.format(4, 9) + CARD),
         ("step {x: 0.1}", "IF x >= 0.3 THEN y = bad"),
+        ("cuts {x: (1, 2)}", "IF NOT x < 2 THEN y = bad"),
+        ("cuts {x: (1, 2)}", "INPUT x: integer\nIF x > 1 THEN y = bad"),
+        ("cuts {x: (1, 2)}", "IF x > 1 THEN y += 3 * (x - 1)\nDEFAULT y = 0"),
         ("step {x: 5, ratio: 1}", f"{RATIO}IF ratio >= 2 THEN y = bad"),
         (UP, "IF 1 <= x < 5 THEN y = bad\nIF x >= 5 THEN y = bad"),
         (UP, "IF x < 5 THEN y = good\nIF z > 1 OR x IS MISSING THEN y = bad"),
@@ -70,6 +73,9 @@ def test_a_limit_that_holds_is_not_reported(record, rules):
         ("max_conditions 1", "IF 1 < x < 3 THEN y = bad", "more than 1 condition"),
         ("cuts {x: (1, 2)}", "IF x >= 3 THEN y = bad", "cuts 'x' at another value"),
         ("cuts {x: (1, 2)}", f"{RATIO}IF ratio >= 1 THEN y = bad", "cuts 'x'"),
+        ("cuts {x: (1, 2)}", "IF x > 1 THEN y = bad", "cuts 'x' just above a cut"),
+        ("cuts {x: (1, 2)}", "IF NOT x > 2 THEN y = bad", "cuts 'x' just above a cut"),
+        ("cuts {x: (1, 2)}", "INPUT x: integer\nIF x <= 2 THEN y = bad", "just above a cut"),
         ("step {x: 5}", "IF x > z THEN y = bad", "cuts 'x'"),
         ("missing_tests never", "IF x > 1 OR x IS MISSING THEN y = bad", "tests for a blank"),
         (UP, "IF x < 5 AND z = a THEN y = bad", "from bad as 'x' rises, near 5, given z = a"),
@@ -150,6 +156,15 @@ def test_a_missed_recall_points_first_to_the_rule_that_was_edited():
     findings = rulegen.check(recounted, rows).findings
     [found] = (finding for finding in findings if finding.code == "broken-limit")
     assert found.rule == "r1" and found.message.endswith("60.0% with your rule r1")
+
+
+def test_a_missed_recall_is_not_blamed_on_a_referral():
+    rows = pl.DataFrame({"x": [None, *range(9)], "y": ["bad", "good"] * 5})
+    rules = "PINNED RULE blank: IF x IS MISSING THEN y = refer\nRULE r1: IF x > 6 THEN y = bad"
+    with pytest.warns(match="no label is refer"):
+        counted = rulegen.refresh(rulegen.parse(f"{rules}\nDEFAULT y = good"), rows)
+    [message] = broken("min_recall {bad: 0.9}", str(counted), rows)
+    assert message.endswith("these rows give 25.0%")
 
 
 @pytest.mark.parametrize(("flag", "clear"), [("bad", "good"), ("True", "False"), ("1", "0")])
