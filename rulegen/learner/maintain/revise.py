@@ -390,7 +390,9 @@ def _find_staying(base: RuleBase, task: Task) -> tuple[set[int | None], bool]:
     keeps_default = any(
         d.reason or d.comments or d.also or not trusted_measures(d, base.lets) for d in defaults
     )
-    # A file loads only if something concludes each value that a rule tests.
+    if base.goal in base.declarations:
+        return staying, keeps_default
+    # With no declaration, a file loads only if something concludes each value that a rule tests.
     tests = (test for rule in base.rules for test in each_name_test(rule.condition))
     for value in {value for test in tests if test.name == base.goal for value in values_in(test)}:
         code = task.target.categories.index(str(value)) if value in task.target.categories else -1

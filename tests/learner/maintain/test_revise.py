@@ -170,6 +170,13 @@ def test_rules_that_test_the_goal_have_no_say_in_its_rules(maintain, pinned):
     assert found.predict(NEW)["prediction"].equals(expected.predict(NEW)["prediction"])
 
 
+def test_a_harmful_rule_goes_though_another_tests_its_class():
+    harmful = "RULE r9: IF age > 30 THEN risk = bad [accuracy 0.99]\n"
+    acting = "OUTPUT action: {call}\nIF risk = bad THEN action = call"
+    _, summary = revised(rulegen.parse("".join([HEAD, harmful, *LEARNED, DEFAULT, acting])), SECOND)
+    assert summary.removed == ("r9",)
+
+
 def test_a_new_column_is_used_and_one_out_of_use_is_no_longer_required():
     old = rulegen.learn(from_counts({"p": {"a": 100}, "q": {"b": 50}}))
     table = from_counts({1.5: {"a": 200}, 2.5: {"b": 100}}).rename({"x": "z"})
