@@ -278,7 +278,7 @@ class _File:
         options, column = self._options, self.plan.columns[self._goal]
         bounded = (label for name in BOUNDS for label in getattr(options, name))
         label = options.positive or next(bounded, self._card and self._card.positive)
-        return None if label is None or column.is_numeric else str(column.reader()(label))
+        return None if label is None or column.is_numeric else column.class_named(label) or label
 
     def counts(self, table: "EncodedTable") -> Iterator[BrokenLimit]:
         """The limits that are about rows."""
@@ -311,7 +311,7 @@ class _File:
         weights = table.values.get(options.weight or "", np.ones(table.height))
         column = self.plan.columns[self._goal]
         for point in points if options.weight in (None, *table.values) else ():
-            label = column.reader()(point.label)
+            label = column.class_named(point.label) or point.label
             among = np.ones(table.height, np.bool_)
             if point.is_recall:
                 classes = table.columns[self._goal].categories if labels is not None else ()

@@ -3,6 +3,7 @@
 import pkgutil
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from functools import cache
 from itertools import islice
 from typing import Any, Literal
@@ -18,8 +19,9 @@ from rulegen.language.parsing.tokens import END, STRAY, Source, Token, token_at
 from rulegen.language.spelling import KEYWORDS
 from rulegen.language.validate import condition_faults, faults, first_faults
 from rulegen.model.columns import Column
-from rulegen.model.conditions import Condition
+from rulegen.model.conditions import Condition, each_name_test, values_in
 from rulegen.model.rulebase import RuleBase
+from rulegen.model.statements import Declaration
 from rulegen.support.diagnostics import Diagnostic
 
 _MISLEADING = ("unknown-type", "unknown-function", "wrong-type", "bad-test", "bad-value")
@@ -32,13 +34,27 @@ _MAX_STACK = 8 * MAX_DEPTH
 def parse_rules(text: str, origin: str = "<rules>", *, unfinished: bool = False) -> RuleBase:
     """Raises `RuleFileError` with the first syntax error, or else with the other faults.
 
-    An `unfinished` file, which learning starts from, may declare what nothing concludes yet.
+    An `unfinished` file, which learning starts from, may name what nothing concludes yet.
     """
     source = Source(text, origin)
     base, builder = build_rules(source)
-    found = faults(base, builder.locate)
+    found = faults(_admit_tested_classes(base) if unfinished else base, builder.locate)
     _refuse(builder, (f for f in found if not (unfinished and f.code == "no-rules")), source)
     return base
+
+
+def _admit_tested_classes(base: RuleBase) -> RuleBase:
+    """Pinned rules give only some of the target's classes. The table will bring the others."""
+    tests = [test for rule in base.rules for test in each_name_test(rule.condition)]
+    declared = []
+    for name, found in base.lists.items():
+        column, is_begun = base.columns[name], any(rule.pinned for rule in found.rules)
+        if is_begun and column.kind == "category" and name not in base.declarations:
+            tested = (str(v) for test in tests if test.name == name for v in values_in(test))
+            categories = tuple(dict.fromkeys([*column.categories, *tested]))
+            if categories != column.categories:
+                declared.append(Declaration(replace(column, categories=categories), "OUTPUT"))
+    return base.with_statements([*declared, *base.statements])
 
 
 def build_rules(source: Source) -> tuple[RuleBase, Builder]:

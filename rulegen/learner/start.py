@@ -92,7 +92,7 @@ class Start:
             # class. One that refers the scores near it does not.
             deciding = [s for s in new if isinstance(s, Rule) and s.concludes == self.target.name]
             new = [s for s in new if s not in deciding]
-            given = {self.target.reader()(str(rule.outcome)) for rule in self._pinned_on_score}
+            given = {class_given(rule, self.target) for rule in self._pinned_on_score}
             after += [rule for rule in deciding if rule.outcome not in given]
         first = (s for s in staying if s not in after and s not in acting)
         body = [*first, *new, *after, default, *acting]
@@ -109,12 +109,11 @@ class Start:
             categories = tuple(dict.fromkeys([*column.categories, *named]))
             declared[name] = Declaration(replace(column, categories=categories))
         if not self.target.is_numeric:
-            given = (str(rule.outcome) for rule in (*self.pinned, *self._pinned_on_score))
-            referrals = (
-                name for name in given if self.target.reader()(name) not in self.target.categories
-            )
+            pinned = (*self.pinned, *self._pinned_on_score)
+            referrals = [str(r.outcome) for r in pinned if class_given(r, self.target) is None]
             categories = tuple(dict.fromkeys([*self.target.categories, *referrals]))
-            target = replace(self.target, categories=categories)
+            is_boolean = self.target.boolean and not referrals
+            target = replace(self.target, categories=categories, boolean=is_boolean)
             declared[target.name] = Declaration(target, "TARGET")
         for name in (name for name in self.base.finals if name in self._consequences):
             declared[name] = Declaration(self.base.columns[name], "OUTPUT")
@@ -172,6 +171,11 @@ class Start:
 
 def _place(found: Declaration) -> tuple[int, str]:
     return _ROLES.index(found.role), found.column.name.casefold() if found.role == "INPUT" else ""
+
+
+def class_given(rule: Rule, target: Column) -> str | None:
+    """As the table spells it. None if the rule refers its rows."""
+    return target.class_named(str(rule.outcome))
 
 
 def find_sources(base: RuleBase, names: Iterable[str]) -> set[str]:

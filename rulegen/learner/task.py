@@ -96,8 +96,8 @@ class Task:
 
     def class_code(self, label: str) -> int:
         """The class that an option names, matched as a cell of the table would be."""
-        classes, found = self.target.categories, self.target.reader()(label)
-        if found not in classes:
+        classes, found = self.target.categories, self.target.class_named(label)
+        if found is None:
             hint = did_you_mean(label, classes) or f"; it has {', '.join(classes[:10])}"
             raise RulegenError(f"{self.target.name!r} has no class {label!r}{hint}")
         return classes.index(found)

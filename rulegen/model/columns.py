@@ -101,12 +101,17 @@ class Column:
         recoding = Recoding(reading.recodes, reading.decimal, reading.exact_case)
         return recoding.wrap(self.type_reader(), self.kind == "number")
 
-    def refuses(self, cell: str) -> bool:
+    def refuses(self, cell: object) -> bool:
         try:
             self.reader()(cell)
         except ValueError:
             return True
         return False
+
+    def class_named(self, label: object) -> str | None:
+        """The category that an option or a rule names, matched as a cell would be."""
+        found = None if self.refuses(label) else self.reader()(label)
+        return str(found) if found in self.categories else None
 
     def type_reader(self) -> Callable[[Any], float | date | time | str | None]:
         """As `reader`, without `READ values`."""

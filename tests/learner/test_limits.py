@@ -151,8 +151,25 @@ def test_before_and_after_are_both_on_held_out_rows():
 
 
 @both_methods
-def test_rules_that_follow_from_the_target_stay(method, start):
-    begun = start("IF y = bad THEN action = call\nDEFAULT action = none")
+def test_a_target_of_true_and_false_may_have_a_referral(method, start):
+    table = steps().with_columns(y=pl.col("y") == "bad")
+    rules = rulegen.learn(table, method=method, start=start("PINNED IF a < 5 THEN y = refer"))
+    assert [rules.decide({"a": a}).outcome for a in (1, 90)] == ["refer", "True"]
+    assert rules.evaluate(table).accuracy > 0.6
+
+
+def test_a_class_that_is_neither_true_nor_false_is_refused():
+    table = steps().with_columns(y=pl.col("y") == "bad")
+    with pytest.raises(rulegen.RulegenError, match="'y' has no class 'bad'; it has True, False"):
+        rulegen.learn(table, min_recall={"bad": 0.8})
+
+
+@both_methods
+@pytest.mark.parametrize(
+    "pinned", ["", "PINNED IF a < 5 THEN y = good", "PINNED IF a < 5 THEN y = refer"]
+)
+def test_rules_that_follow_from_the_target_stay(method, pinned, start):
+    begun = start(f"{pinned}\nIF y = bad THEN action = call\nDEFAULT action = none")
     rules = rulegen.parse(str(rulegen.learn(steps(), method=method, start=begun)))
     assert rules.decide({"a": 90}).values["action"] == "call"
 

@@ -26,15 +26,11 @@ def class_named(base: RuleBase, name: object) -> str:
     column = base.columns[base.goal]
     if column.is_numeric:
         raise RulegenError(f"{column.name!r} is a number, so it has no class {name!r}")
-    try:
-        found = column.reader()(name)
-    except ValueError:
-        found = None
-    if found not in column.categories:
+    if (found := column.class_named(name)) is None:
         hint = did_you_mean(str(name), column.categories)
         known = f"; it has {and_text(list(map(repr, column.categories)), at_most=8)}"
         raise RulegenError(f"{column.name!r} has no class {name!r}{hint or known}")
-    return str(found)
+    return found
 
 
 class Likelihood:

@@ -15,7 +15,7 @@ from rulegen.engine.table.bitsets import first_holding
 from rulegen.engine.table.coverage import Coverage
 from rulegen.engine.table.running import step_values
 from rulegen.learner import tuning
-from rulegen.learner.start import Start, find_sources, names_of
+from rulegen.learner.start import Start, class_given, find_sources, names_of
 from rulegen.learner.task import NO_START, Task, by_name
 from rulegen.model.conditions import Missing, each_name_test, names_in
 from rulegen.model.options import OPTIONS, LearnOptions, check_method, options_naming
@@ -244,7 +244,7 @@ def narrow_by_pinned(task: Task, start: Start) -> Task:
 def _pinned_code(rule: Rule, task: Task) -> int:
     """The code of its class, or OTHER if it refers its rows elsewhere and gives them none."""
     outcome, classes = str(rule.outcome), task.target.categories
-    if task.target.reader()(outcome) in classes or did_you_mean(outcome, classes):
+    if class_given(rule, task.target) is not None or did_you_mean(outcome, classes):
         return task.class_code(outcome)  # which refuses a misspelt one
     return OTHER
 
