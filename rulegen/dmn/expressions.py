@@ -153,7 +153,8 @@ class Expressions:
         sign = cast(Operator, op.replace("==", "="))
         return compare(subject, sign, self._term(tree), self.definitions)
 
-    def _term(self, tree: Tree[Any], name: str | None = None) -> Term:
+    def _term(self, tree: Tree[Any], name: str | None = None, is_duration: bool = False) -> Term:
+        """`is_duration` says that it is used as one, so inputs that it subtracts are dates."""
         parts: list[Any] = tree.children
         match tree.data:
             case "number":
@@ -173,16 +174,20 @@ class Expressions:
             case "name":
                 return self._look_up(name_in(parts[0]))
             case "path":
-                return self._field(self._term(parts[0]), name_in(parts[1]))
+                field = name_in(parts[1])
+                return self._field(self._term(parts[0], is_duration=field == "days"), field)
             case "call":
                 return self._call(name_in(parts[0]), parts[2:-1], name)
             case "group" if parts[0] == "(" and len(parts[1].children) == 1:
-                return self._term(parts[1].children[0], name)
+                return self._term(parts[1].children[0], name, is_duration)
             case "minus":
                 return self._arithmetic("neg", [self._term(parts[1])])
             case "arithmetic":
                 function = "^" if parts[1] == "**" else str(parts[1])
-                return self._arithmetic(function, [self._term(parts[0]), self._term(parts[2])])
+                terms = [self._term(parts[0]), self._term(parts[2])]
+                if is_duration and function == "-":
+                    terms = [self.definitions.scalar(term, "date") for term in terms]
+                return self._arithmetic(function, terms)
             case "compare":
                 return self._compare(self._term(parts[0]), parts[1], parts[2])
             case "between":
@@ -290,9 +295,8 @@ class Expressions:
         sorts = {self.definitions.scalar(term).sort for term in terms}
         if function == "+" and "text" in sorts and sorts <= {"text", "any"}:
             return self._join(*(self.definitions.operand(term, "text") for term in terms))
-        is_of_dates = (
-            "date" in sorts or function == "months" or ("duration" in sorts and function != "*")
-        )
+        has_span = not sorts.isdisjoint(("duration", "period"))
+        is_of_dates = "date" in sorts or function == "months" or (has_span and function != "*")
         operands = [self.definitions.operand(t, "date" if is_of_dates else "number") for t in terms]
         sorts = {operand.sort for operand in operands}
         if "null" in sorts:

@@ -213,3 +213,15 @@ def test_whole_numbers_leave_no_gap_between_bands(platform, first, second, kind,
     assert f"INPUT days: {kind}" in str(rulegen.load(path))
     codes = [finding.code for finding in rulegen.check(path).findings]
     assert codes == ([] if kind == "integer" else ["gap"])
+
+
+def test_inputs_with_no_type_are_dates_if_the_days_between_them_are_counted():
+    logic = table("FIRST", "(payday - started).days:number", '>= 182|"yes"', '-|"no"')
+    started = date(2024, 1, 1)
+    assert result(logic, started=started, payday=date(2024, 7, 1)) == "yes"
+    assert result(logic, started=started, payday=date(2024, 6, 30)) == "no"
+
+
+def test_an_input_with_no_type_is_not_called_a_number_beside_a_period():
+    with pytest.raises(rulegen.RulegenError, match="on a date and a period is not supported"):
+        result(literal('born + duration("P22Y")'))
