@@ -1,5 +1,6 @@
 """Reading a text file, and writing a file so that it is either whole or as it was."""
 
+import codecs
 import os
 import shutil
 import sys
@@ -56,6 +57,9 @@ def read_text(path: str | os.PathLike[str]) -> str:
 
 def decode(data: bytes) -> tuple[str, str | None]:
     """The text, without a byte-order mark, and its encoding: None if it is none that we read."""
+    # Of empty text, the library would log that it had replaced some characters.
+    if data in (b"", codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
+        return "", "utf-8"
     from bs4.dammit import UnicodeDammit
 
     # Any bytes are Latin-1, so with that last the library never goes on to guess.

@@ -141,6 +141,12 @@ def test_a_text_file_in_any_encoding(encoding, saved, piped):
     assert read_text(saved(data)) == read_text(piped(data)) == "größe € 1\nb\n"
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_an_empty_text_file_is_not_said_to_have_lost_characters(encoding, saved, caplog):
+    assert read_text(saved("".encode(encoding))) == ""
+    assert not caplog.records
+
+
 def test_yaml_scalars_keep_their_spelling(saved):
     text = "a: [yes, No, 007, 1.10, 2024-01-01, 'null', ~]\nb: &b {c: on}\nd: {<<: *b, e: }\n"
     assert load_yaml(saved(text)) == {
