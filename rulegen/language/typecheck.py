@@ -93,7 +93,7 @@ class TypeChecker:
         elif not isinstance(outcome, str):
             hint = f"to conclude a number, declare OUTPUT {format_name(column.name)}: number"
             yield Diagnostic(
-                "wrong-type", f"{column.name!r} is {_a(column.kind)}", decider.span, hint
+                "wrong-type", f"{column.name!r} is {self._type_of(column)}", decider.span, hint
             )
         elif column.is_numeric:
             yield _mismatch(column, outcome, self._locate(decider, outcome))
@@ -103,10 +103,17 @@ class TypeChecker:
                 fault = replace(fault, help=f"to copy its value, write `{outcome}`", fix=None)
             yield fault
 
+    def _type_of(self, column: Column) -> str:
+        """As the file has it. Within rules, booleans and concluded text are categories."""
+        declared = self._base.declarations.get(column.name) if self._base else None
+        return "a boolean" if column.boolean else _a((declared.column if declared else column).kind)
+
     def _copy_faults(self, source: Column, copy: Column, span: Span | None) -> Iterator[Diagnostic]:
         name = format_name(source.name)
         if source.kind not in ("category", "text"):
-            message = f"{copy.name!r} is {_a(copy.kind)}, but {name} is {_a(source.kind)}"
+            message = (
+                f"{copy.name!r} is {self._type_of(copy)}, but {name} is {self._type_of(source)}"
+            )
             hint = "a conclusion has one type, so its other values must be of that type too"
         elif source.undeclared and source.is_boolean:
             message, hint = f"{name} may be text or a boolean", f"declare INPUT {name}: boolean"
@@ -124,7 +131,9 @@ class TypeChecker:
         if column.kind == "list":
             yield from self._top_faults(formula, span, column)
         elif not column.is_numeric:
-            message = f"{column.name!r} is {_a(column.kind)}, but a LET gives a number or a date"
+            message = (
+                f"{column.name!r} is {self._type_of(column)}, but a LET gives a number or a date"
+            )
             hint = f"to copy a value, write DEFAULT {format_name(column.name)} = `name`"
             yield Diagnostic("wrong-type", message, span, hint)
         elif found := self._formula_fault(formula, span, column.kind):
@@ -187,7 +196,7 @@ class TypeChecker:
 
     def _text_test_fault(self, test: TextTest, column: Column) -> Diagnostic | None:
         if column.is_numeric or column.is_boolean:
-            what = "true or false" if column.is_boolean else _a(column.kind)
+            what = "true or false" if column.is_boolean else self._type_of(column)
             message = f"{test.op} is for text, but {test.name!r} is {what}"
             hint = f"if it is a code, declare INPUT {format_name(test.name)}: text"
             if column.kind == "text":
@@ -295,7 +304,7 @@ class TypeChecker:
             if words:
                 hint = f"it is text because it is also compared with {words[0]!r}"
         return Diagnostic(
-            "no-order", f"{name!r} is {_a(column.kind)} with no order", test.span, hint
+            "no-order", f"{name!r} is {self._type_of(column)} with no order", test.span, hint
         )
 
 

@@ -342,3 +342,10 @@ def test_an_error_names_no_sign_as_the_grammar_does(text):
     with pytest.raises(RuleFileError) as error:
         parse_rules(text, "f.rules")
     assert not any(name in str(error.value) for name in ("PLUS", "MINUS", "DIFFERS", "AT_LEAST"))
+
+
+@pytest.mark.parametrize(("kind", "called"), [("text", "text"), ("boolean", "a boolean")])
+@pytest.mark.parametrize("statement", ["DEFAULT e = `n`", "LET e = n * 2"])
+def test_an_error_gives_a_conclusion_its_declared_type(kind, called, statement):
+    fault, _ = only_fault(f"INPUT n: number\nOUTPUT e: {kind}\n{statement}")
+    assert fault.message.startswith(f"'e' is {called}, but")
