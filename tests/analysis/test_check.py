@@ -255,6 +255,10 @@ def test_a_word_and_its_opposite_are_both_meant():
     assert codes(rules.format("typicall")) == ["misspelt-category"]
 
 
+def test_one_letter_is_no_misspelling_of_empty_text():
+    assert codes('IF weeks > 1 THEN marker = ""\nDEFAULT marker = X') == []
+
+
 def test_a_spent_budget_still_answers_the_easy_questions():
     hard = pigeonholes(5)
     report = rulegen.check(rulegen.parse("IF z > 1 AND z < 0 THEN y = fits\n" + hard), budget=1)

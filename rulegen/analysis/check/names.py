@@ -207,7 +207,7 @@ def _is_slip(key: str, other: str, is_far_surer: bool) -> bool:
     """Short words, and words that differ in one letter (height, weight), are often both meant."""
     differing = [pair for pair in zip(key.split(), other.split(), strict=False) if len({*pair}) > 1]
     if not differing:
-        return True
+        return key.split() == other.split()
     word, meant = differing[0]
     if sorted(word) == sorted(meant):
         return len(word) >= 3
