@@ -199,6 +199,26 @@ def test_timestamps_are_not_clean_enough_for_plain_sql(test, is_text):
     assert rulegen.verify(rules, "sql", rows, plain=True).unclean == ("filed",)
 
 
+@pytest.mark.parametrize(("dialect", "unclean"), [("sqlite", ("filed",)), ("duckdb", ())])
+def test_midnight_is_its_day_only_where_plain_sql_has_timestamps(dialect, unclean):
+    pytest.importorskip(dialect.replace("sqlite", "sqlite3"))
+    rules = rulegen.parse("IF filed > 2024-06-23 THEN risk = bad\nDEFAULT risk = good")
+    rows = pl.DataFrame({"filed": pl.Series(["2024-06-25 00:00:00"]).str.to_datetime()})
+    assert rulegen.verify(rules, "sql", rows, plain=True, dialect=dialect).unclean == unclean
+
+
+@pytest.mark.parametrize(
+    ("cell", "is_clean"), [("1061.04", True), ("0.125", True), ("1.061", False), ("2,5", False)]
+)
+def test_a_plain_number_is_clean_though_the_rules_read_decimal_commas(cell, is_clean):
+    rules = rulegen.parse(
+        'INPUT fee: number READ decimal ","\nIF fee > 9 THEN risk = bad\nDEFAULT risk = good'
+    )
+    assert (
+        rulegen.verify(rules, "sql", pl.DataFrame({"fee": [cell]}), plain=True).agrees == is_clean
+    )
+
+
 def test_codes_that_lost_their_zeros_are_pointed_out():
     rules = rulegen.parse(
         'INPUT branch: {"007", 100}\nIF branch = "007" THEN risk = bad\nDEFAULT risk = good'

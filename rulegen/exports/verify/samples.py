@@ -21,6 +21,7 @@ from rulegen.exports.sql.dialects import PLAIN_NUMBER
 from rulegen.exports.targets import Target
 from rulegen.model.columns import Column
 from rulegen.model.rulebase import RuleBase
+from rulegen.model.values import number_readings
 
 _MOST_VARIED = 2_000  # records, for each other way to store them
 _MOST_REPEATS = 7
@@ -159,7 +160,7 @@ def as_stored(
             converted.append(name)
         elif column.is_numeric and target.to != "python":
             read = as_temporal(pl.Series(table.values[name], nan_to_null=True), column.kind)
-            is_standard = _is_standard(column, stored, is_typed)
+            is_standard = _is_standard(column, stored, target)
             converted += [name] * (not is_standard)
             if is_typed and stored.dtype == pl.String:
                 stored = _load(column, stored, read.to_list())
@@ -186,19 +187,26 @@ def _load(column: Column, cells: pl.Series, engine_values: Sequence[Any]) -> pl.
     return _as_typed(column, [*map(load, cells, engine_values)])
 
 
-def _is_standard(column: Column, cells: pl.Series, is_typed: bool) -> bool:
+def _is_standard(column: Column, cells: pl.Series, target: Target) -> bool:
     """Whether the export reads the cells or, if it takes typed values, a table's loader would."""
+    is_typed = not target.reads_text(column)
     if cells.dtype != pl.String:
         if column.kind == "number":
             return cells.dtype.is_numeric()
         if not isinstance(cells.dtype, pl.Datetime):
             return cells.dtype in (pl.Date, pl.Time)
-        are_days = column.kind == "date" and (cells.dt.time() == time.min).all()
+        # SQLite keeps a timestamp as text, in which even midnight is later than its day.
+        is_text = target.to == "sql" and target.sql_dialect.name == "sqlite"
+        are_days = column.kind == "date" and not is_text and (cells.dt.time() == time.min).all()
         return cells.dtype.time_zone is None and (are_days or not is_typed)
     texts = cells.str.strip_chars(" ").drop_nulls()
     is_read = texts.str.contains((_TYPED_TEXT if is_typed else _STANDARD_TEXT)[column.kind])
     if column.reading.decimal == ",":
-        is_read &= ~texts.str.contains(".", literal=True)
+        # SQL refuses any point in such text. A loader misreads only one that marks thousands.
+        refused = texts.filter(is_read & texts.str.contains(".", literal=True)).unique().to_list()
+        if is_typed:
+            refused = [text for text in refused if "," in number_readings(text)]
+        is_read &= ~texts.is_in(refused)
     if is_typed:  # SQLite loads a marker such as NA as text, which it ranks above every number
         return (is_read | (texts == "")).all()
     recoded = [spelt.strip().lower() for spelt, _ in column.reading.recodes]
