@@ -171,7 +171,8 @@ def _keep_most_useful(
 
 def _without(rules: list[_Rule], leaves: set[int], why: str, trace: Trace | None) -> list[_Rule]:
     if leaves:
-        _say(trace, f"Left out {why}: the rules of leaves {', '.join(map(str, sorted(leaves)))}.")
+        which = "rule of leaf" if len(leaves) == 1 else "rules of leaves"
+        _say(trace, f"Left out {why}: the {which} {', '.join(map(str, sorted(leaves)))}.")
     return [rule for rule in rules if rule.leaf not in leaves]
 
 

@@ -172,7 +172,7 @@ def passages(tree: TreeModel, training: TrainingSet) -> Iterator[str]:
             yield printable_lines(f"{head}{why}\n  A leaf of class {leaf_text(tree, step.node)}")
             continue
         symbol = "Gini" if training.growth.criterion == GINI else "I"
-        counts = ", ".join(amount_text(count).replace(",", "") for count in step.counts)
+        counts = ", ".join(text.replace(",", "") for text in _count_texts(step.counts, training))
         lines = [f"{symbol}({counts}) = {shown_as(step.impurity, 4)}"]
         for candidate in step.candidates.values():
             lines += ["", *_candidate_lines(candidate, step, training, symbol)]
@@ -185,13 +185,26 @@ def _candidate_lines(found: Candidate, step: Step, training: TrainingSet, symbol
     name, present = format_name(found.column), np.flatnonzero(step.counts).tolist()
     rows = [[name, *(format_category(training.target.categories[c]) for c in present), symbol]]
     for value, counts in found.branches.items():
-        impurity = _impurity(training)(counts)
-        rows.append(
-            [f"  {value}", *(amount_text(counts[c]) for c in present), str(shown_as(impurity, 4))]
-        )
+        texts, impurity = _count_texts(counts, training), _impurity(training)(counts)
+        rows.append([f"  {value}", *(texts[c] for c in present), str(shown_as(impurity, 4))])
     if any(found.missing):
         rows.append(["  (missing)", *(amount_text(found.missing[c]) for c in present), ""])
     return [text_table(rows), _gain_text(found, training)]
+
+
+def _count_texts(counts: list[float], training: TrainingSet) -> list[str]:
+    """Parts of rows get the places that their impurity needs: I(2, 6.62) is not I(2, 6.615)."""
+    impurity = _impurity(training)
+    exact = shown_as(impurity(counts), 4)
+
+    def texts(places: int) -> list[str]:
+        # A tiny part keeps its two digits.
+        return [max(amount_text(n, places), amount_text(n), key=len) for n in counts]
+
+    def adds_up(places: int) -> bool:
+        return shown_as(impurity([float(n.replace(",", "")) for n in texts(places)]), 4) == exact
+
+    return texts(fewest_places(adds_up, 2))
 
 
 def _gain_text(found: Candidate, training: TrainingSet) -> str:

@@ -164,6 +164,18 @@ def test_the_arithmetic_of_a_trace_adds_up_as_shown(criterion):
             assert compute(*operands).quantize(result, ROUND_HALF_UP) == result
 
 
+@pytest.mark.parametrize(
+    ("criterion", "impurity"), [("gain", rulegen.entropy), ("gini", rulegen.gini)]
+)
+def test_an_impurity_is_that_of_the_parts_of_rows_as_shown(criterion, impurity):
+    text = Tree.grow(gappy_table(0), criterion=criterion).trace()
+    nodes = re.findall(r"\((\S+), (\S+)\) = (\S+)", text)
+    branches = re.findall(r"(?m)^    [pqrs] +(\S+) +(\S+) +(\S+)$", text)
+    assert nodes and any("." in no for no, _, _ in branches)
+    for *counts, shown in nodes + branches:
+        assert impurity([*map(float, counts)]) == approx(float(shown), abs=0.0000501)
+
+
 def test_a_notebook_shows_a_trace_line_by_line(tennis):
     shown = []
     tennis.trace()._repr_pretty_(SimpleNamespace(text=shown.append), False)
