@@ -136,8 +136,11 @@ def _describe_target(task: Task) -> str:
         values = task.table.values[task.target.name]
         mean = float(np.average(values, weights=task.row_weights))
         return f"{figure(values.min())} to {figure(values.max())}, with a mean of {figure(mean)}"
-    counts = Counter(dict(zip(task.target.categories, np.bincount(task.labels), strict=False)))
-    return and_text([f"{name} ({n:,})" for name, n in counts.most_common()], NAMES_SHOWN)
+    return and_text([f"{name} ({n:,})" for name, n in _class_rows(task).most_common()], NAMES_SHOWN)
+
+
+def _class_rows(task: Task) -> Counter[str]:
+    return Counter(dict(zip(task.target.categories, np.bincount(task.labels), strict=False)))
 
 
 def _size_figures(task: Task, base: RuleBase) -> Iterator[Figure]:
@@ -175,9 +178,13 @@ def _class_figures(task: Task, estimate: Estimate[Evaluation]) -> list[Figure]:
     balanced = Figure(
         "Balanced", percent(found.balanced_accuracy), ["the mean recall of the classes"]
     )
+    # Later, test or weighted rows can favour another class than the table's counts do.
+    rows = _class_rows(task)
+    by = "" if found.weights is None else " by weight"
+    where = "" if rows[commonest] == max(rows.values()) else f"{by} in the held-out rows"
     overall = [
         _share_figure("Accuracy", found.share_right),
-        Figure("Baseline", percent(baseline), [f"always {commonest}, the commonest class"]),
+        Figure("Baseline", percent(baseline), [f"always {commonest}, the commonest class{where}"]),
     ]
     if auc := held_out_auc(task, estimate):
         overall.insert(0, Figure("AUC", decimals(auc.value), [describe_interval(auc.interval)]))

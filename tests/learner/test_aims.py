@@ -78,6 +78,14 @@ def test_an_aim_holds_by_weight_where_the_search_rounds_and_samples(n_rows):
     assert 0.08 < np.average(outcomes(rules, table) == "fraud", weights=weights) <= 0.1
 
 
+def test_a_baseline_says_so_if_another_class_is_commonest_in_the_held_out_rows():
+    table = patients(300)
+    rarer = table["y"].value_counts(sort=True)["y"][-1]
+    new = pl.concat([table, table.filter(y=rarer)])
+    text = " ".join(str(rulegen.learn_with_summary(table, test=new)[1]).split())
+    assert f"(always {rarer}, the commonest class in the held-out rows)" in text
+
+
 def test_the_summary_gives_the_baseline_and_the_figures_of_the_class():
     new = patients(1000, seed=1)
     rules, summary = rulegen.learn_with_summary(patients(300), min_recall="ill=0.9", test=new)
