@@ -173,7 +173,7 @@ class _File:
         for written, cuts in options.cuts.items():
             for name in self._spell([written]):
                 cutters = (r for r in self._every_rule if self._cuts_just_above(r, name, cuts))
-                complaint = f"{name!r} just above a cut: write >= or <, not > or <="
+                complaint = f"{name!r} just above a cut: test it only with >= or <"
                 yield from _blame("cuts", cutters, complaint, "cuts", "cut")
         for written, codes in options.special.items():
             for name in self._spell([written]):
@@ -204,10 +204,11 @@ class _File:
         return any(map(is_elsewhere, atoms(rule.when)))
 
     def _cuts_just_above(self, rule: Branch, name: str, cuts: tuple[float, ...]) -> bool:
-        """`x > 2` puts 2 itself on the wrong side, which makes no difference to a slope."""
-        bounds = (t for t in atoms(rule.when) if isinstance(t, Bound) and t.name == name)
-        limits = {test.limit for test in bounds if test.op in (">", "<=")}
-        above = [cut for cut in cuts if cut in limits]
+        """`x > 2` and `x = 2` part 2 from the values above it, which is nothing to a slope."""
+        own = [t for t in atoms(rule.when) if names_of(t) == (name,) and not self._is_code(t)]
+        limits = [t.limit for t in own if isinstance(t, Bound) and t.op in (">", "<=")]
+        named = [value for test in own if isinstance(test, Among) for value in test.values]
+        above = [cut for cut in cuts if cut in limits or cut in named]
         if self.plan.columns[name].whole:  # `x > 2` is then `x >= 3`, which may be a cut too
             above = [cut for cut in above if math.floor(cut) + 1 not in map(math.ceil, cuts)]
         return bool(above) and name not in names_used(rule.value)

@@ -86,7 +86,10 @@ def find_reversal(
         for record in records:
             if is_reversed(record, low, high):
                 ends = _narrow(low, high, partial(is_reversed, record))
-                return Reversal(*ends, change.rules, record)
+                # Other rules may change here too, but for other records.
+                sides = [Working(plan, {**record, name: end}) for end in ends]
+                held = [r for r in change.rules if any(side.holds(r.when) for side in sides)]
+                return Reversal(*ends, held or change.rules, record)
         if not are_all:
             doubt = doubt or Reversal(low, high, change.rules, None)
             if (n_tried := n_tried + len(records)) > 2 * _RECORDS_TRIED:
