@@ -124,6 +124,7 @@ class Ranges(Input):
 
     cuts: Sequence[Cut]
     codes: Sequence[float]
+    has_grid: bool = False  # `cuts` or `step` say which numbers may be written
 
     def oddness_of_cuts(self, order: Array) -> Array:
         return np.array([_oddness(self.column, self.cuts[place - 2]) for place in order[1:]])
@@ -149,7 +150,8 @@ class Ranges(Input):
             cut = self.cuts[last - 1]
             below = Compare(name, "<=" if cut.is_strict else "<", self._typed(cut.value))
         tests: list[Condition] = [interval(above, below)] if above or below else []
-        if above and below and self.column.whole and math.ceil(high) - math.ceil(low) == 1:
+        may_round = self.column.whole and (low % 1 == 0 or not self.has_grid)
+        if above and below and may_round and math.ceil(high) - math.ceil(low) == 1:
             tests = [Compare(name, "=", float(math.ceil(low)))]
         elif above and below and above.value == below.value:
             tests = [Compare(name, "=", above.value)]
@@ -318,6 +320,7 @@ def _bin_ranges(
         column=column,
         cuts=cuts,
         codes=codes,
+        has_grid=bool(grid),
     )
 
 

@@ -84,6 +84,21 @@ def test_cuts_steps_and_blanks(kind, seed):
     assert {"a", "b"} <= set(rules.base.inputs)
 
 
+@pytest.mark.parametrize("start", [None, "INPUT x: integer\nDEFAULT y = good"])
+@pytest.mark.parametrize(
+    ("limit", "alone", "band"),
+    [
+        ({"cuts": "x=0.5,1.5"}, 1, "0.5 <= x < 1.5"),
+        ({"step": "x=1.5"}, 2, "1.5 <= x < 3"),
+        ({"cuts": "x=1,2"}, 1, "x = 1"),
+    ],
+)
+def test_a_band_of_one_whole_number_keeps_to_the_cuts(start, limit, alone, band):
+    x = np.arange(600) % 6
+    table = pl.DataFrame({"x": x, "y": np.where(x == alone, "bad", "good")})
+    assert f"IF {band} THEN" in str(points(table, start=start and rulegen.parse(start), **limit))
+
+
 @every_kind
 def test_only_and_max_inputs(kind):
     assert set(learned(kind, 0, only=["a", "d"]).base.inputs) <= {"a", "d"}
