@@ -265,3 +265,19 @@ def test_a_failure_speaks_truly_of_a_copy_and_of_an_output_left_empty():
     report = str(rulegen.run_cases(rules, [{"facts": {"a": "p"}, "expect": "q"}]))
     assert "expected y = q, but got y = p" in report and "never" not in report
     assert str(rules.explain({"a": "p"})).startswith("y = p\nfee is missing\n")
+
+
+@pytest.mark.parametrize(
+    ("amount", "expected", "passes"),
+    [
+        (1, 0.3333333333, True),
+        (1, 0.333, False),
+        (75_000_000.33, 25_000_000.11, True),
+        (75_000_000.33, 25_000_000.10, False),
+        (1e18, 3.33333333333333e17, True),
+    ],
+)
+def test_numbers_agree_to_nine_digits_and_to_the_penny(amount, expected, passes):
+    rules = rulegen.parse("LET share = amount / 3")
+    cases = [{"facts": {"amount": amount}, "expect": expected}]
+    assert rulegen.run_cases(rules, cases).ok == passes

@@ -25,6 +25,8 @@ from rulegen.support.diagnostics import did_you_mean
 from rulegen.support.display import and_text, counted, printable, printable_lines
 
 _TOLERANCE = 1e-9  # so that 0.3333333333 passes for a third
+_HALF_A_PENNY = 0.005  # which nine digits would miss in an amount of many millions
+_FLOAT_ERROR = 1e-14
 
 
 @dataclass(frozen=True)
@@ -180,7 +182,9 @@ def _wrong_values(
 
 def _agree(expected: Any, found: Any) -> bool:
     if isinstance(expected, float) and found is not None:
-        return math.isclose(expected, found, rel_tol=_TOLERANCE, abs_tol=_TOLERANCE**2)
+        in_digits = math.isclose(expected, found, rel_tol=_TOLERANCE, abs_tol=_TOLERANCE**2)
+        in_pennies = math.isclose(expected, found, rel_tol=_FLOAT_ERROR, abs_tol=_HALF_A_PENNY)
+        return in_digits and in_pennies
     if isinstance(expected, tuple):  # in a cell, an item with a `;` in it looks like two
         return items(";".join(expected)) == items(";".join(map(spelling, found or ())))
     return bool(expected == found)
