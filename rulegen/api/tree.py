@@ -31,6 +31,7 @@ from rulegen.learner.textbook.routing import answers, encode_record
 from rulegen.learner.textbook.subtree_pruning import (
     Pruning,
     mark_rows,
+    marking_columns,
     noise_pruning,
     reduced_error_pruning,
 )
@@ -104,8 +105,8 @@ class Tree:
         options, how = learn_options(seed=seed, ignore=ignore), read_options(**reading)
         growth = growth_of(criterion, missing_values, max_depth)
         inherits = one_of(EmptyBranches)("empty_branches", empty_branches) == "majority"
-        aside = () if noisy is None else options.ignore
-        read = training_table(table, target, how, ignore=options.ignore, aside=aside)
+        aside, needed = ((), ()) if noisy is None else (options.ignore, marking_columns(noisy))
+        read = training_table(table, target, how, ignore=options.ignore, aside=aside, needed=needed)
         is_noisy = None if noisy is None else mark_rows(read.table, noisy)
         weights = np.ones(read.table.height)
         training = TrainingSet(read.table, read.inputs, read.target, weights, growth, options.seed)

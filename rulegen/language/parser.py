@@ -13,7 +13,8 @@ from lark import Lark, UnexpectedToken
 from rulegen.language.limits import MAX_DEPTH, MAX_ERRORS, too_deep
 from rulegen.language.parsing.building import Builder
 from rulegen.language.parsing.comments import assign_comments
-from rulegen.language.parsing.drafts import Drafter, as_condition
+from rulegen.language.parsing.drafts import Drafter, as_condition, each_test_draft, each_token
+from rulegen.language.parsing.expressions import Literals
 from rulegen.language.parsing.hints import syntax_error
 from rulegen.language.parsing.tokens import END, STRAY, Source, Token, token_at
 from rulegen.language.spelling import KEYWORDS
@@ -73,6 +74,14 @@ def parse_condition(
     condition = builder.lone_condition(as_condition(parse_drafts(source, "condition")[0]), columns)
     _refuse(builder, condition_faults(condition, columns, builder.locate), source)
     return condition
+
+
+def operands_in(text: str, origin: str = "<condition>") -> set[str]:
+    """All that may be a name in the IF part of a rule, before its columns are known."""
+    source = Source(text, origin)
+    tests = each_test_draft(as_condition(parse_drafts(source, "condition")[0]))
+    tokens = (token for test in tests for side in test.sides for token in each_token(side))
+    return set(map(Literals(source).text, tokens))
 
 
 def _refuse(builder: Builder, found: Iterable[Diagnostic], source: Source) -> None:

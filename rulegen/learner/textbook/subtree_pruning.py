@@ -10,7 +10,7 @@ import numpy as np
 from rulegen.data.encoded import EncodedTable
 from rulegen.engine.table.bitsets import unpack_mask
 from rulegen.engine.table.coverage import Coverage
-from rulegen.language.parser import parse_condition
+from rulegen.language.parser import operands_in, parse_condition
 from rulegen.learner.prune.working import amount_text, fewest_places, fraction_text, shown_as
 from rulegen.learner.textbook.model import UNKNOWN, TreeModel
 from rulegen.learner.textbook.outline import leaf_text
@@ -115,9 +115,14 @@ def _noise_passages(tree: TreeModel, pruned: Array, rows: int) -> Iterator[str]:
         yield "No subtree arose from those rows alone."
 
 
-def mark_rows(table: EncodedTable, condition: str) -> Array:
-    """Whether the condition, written as in a rule, is true of each row."""
+def marking_columns(condition: str) -> set[str]:
+    """Those that `mark_rows` may need, such as the id by which a row is pointed out."""
     if not isinstance(condition, str):
         raise RulegenError(f"noisy is a condition such as 'Source = guess', not {condition!r}")
+    return operands_in(condition, "<noisy>")
+
+
+def mark_rows(table: EncodedTable, condition: str) -> Array:
+    """Whether the condition, written as in a rule, is true of each row."""
     parsed = parse_condition(condition, table.columns, "<noisy>")
     return unpack_mask(Coverage(table).rows(parsed), table.height)

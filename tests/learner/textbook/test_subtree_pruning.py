@@ -58,6 +58,17 @@ def test_the_mark_may_be_an_ignored_column_and_one_sound_row_keeps_a_subtree():
     assert Tree.grow(table, ignore="Day", noisy="Day IN (1, 2, 8, 9)").leaves == 5
 
 
+@pytest.mark.parametrize(("prefix", "name"), [("", "id"), ("D", "Day"), ("D", "Row id")])
+def test_the_mark_may_be_an_id_that_is_left_out(prefix, name):
+    days = pl.Series(name, [f"{prefix}{day}" for day in range(1, 15)])
+    listed = ", ".join(f"{prefix}{day}" for day in (1, 2, 8, 9, 11))
+    with pytest.warns(rulegen.ReadingNotice, match="looks like a row id"):
+        tree = Tree.grow(
+            pl.read_csv(TENNIS).insert_column(0, days), noisy=f"`{name}` IN ({listed})"
+        )
+    assert (tree.inputs, tree.leaves) == (("Outlook", "Wind"), 4)
+
+
 def test_a_bad_condition_is_named():
     with pytest.raises(rulegen.RuleFileError, match="did you mean 'Friendly'"):
         Tree.grow(FEDERERA, noisy="MatchType = Frendly")
