@@ -240,7 +240,10 @@ def _measure(trials: Sequence[Trial]) -> dict[str, float | None]:
         # Each trial has a card of its own, and the scores of different cards do not compare.
         if auc := mean_auc([found.ranking for found in scored if found.ranking]):
             figures["AUC"] = auc.value
-    return {**figures, _accuracy_name(task): accuracy_of(task, given)}
+    # Under costs a row may be an example of several classes, so no rules get all the weight right.
+    cheapest = cost_matrix(task).argmin(axis=1)[task.labels] if options.cost else task.labels
+    best = accuracy_of(task, np.where(given == OTHER, OTHER, cheapest))
+    return {**figures, _accuracy_name(task): accuracy_of(task, given) / (best or 1)}
 
 
 def _accuracy_name(task: Task) -> str:

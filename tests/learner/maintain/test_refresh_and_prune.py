@@ -262,3 +262,11 @@ def test_one_bound_replaces_the_other_with_a_note():
 def test_revise_has_no_estimate_to_skip():
     with pytest.raises(rulegen.RulegenError, match="revise has no option 'estimate'"):
         rulegen.revise(rulegen.parse(RULES), TABLE, estimate=False)
+
+
+@pytest.mark.parametrize(("given", "cost"), [("aabbcc", 0), ("aabbcb", 1), ("abbbca", 6)])
+def test_cost_weighted_accuracy_is_the_share_of_the_greatest_cost_that_is_avoided(given, cost):
+    rules = rulegen.parse("IF x = a THEN y = a\nIF x = b THEN y = b\nDEFAULT y = c")
+    table = pl.DataFrame({"x": list(given), "y": list("aabbcc")})
+    _, summary = rulegen.refresh_with_summary(rules, table, cost={"c": {"a": 5}})
+    assert summary.accuracy_after == pytest.approx(1 - cost / (4 * 1 + 2 * 5))
