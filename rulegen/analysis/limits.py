@@ -295,9 +295,10 @@ class _File:
             return
         if (labels := table.values.get(self._goal)) is not None:
             table = table.take(np.flatnonzero(~is_blank(labels)))
-        matched, given = Counter[str](), []
+        matched, given, taken = Counter[str](), [], []
         for run in runs(self.plan, table):
             given.append(run.values(self._goal))
+            taken.append(run.taken.get(self._goal, np.full(run.height, -1)))
             for name, rules in self._rules.items():
                 pairs = zip(rules, run.matched[name], strict=False)
                 matched.update({rule.label: int(count(rows)) for rule, rows in pairs})
@@ -328,23 +329,33 @@ class _File:
             if round(share - point.bound, 9) * (1 if point.is_recall else -1) < 0:
                 [option] = point.as_options()
                 problem = f"it asks for {point}, and these rows give {point.text_of(share)}"
-                own = self._own_rules(label, point.is_recall)
+                deciders, total = np.concatenate(taken)[among], weights[among].sum()
+                decided = {
+                    rule.label: weights[among][deciders == place].sum() / total
+                    for place, rule in enumerate(self._rules[self._goal])
+                }
+                own = self._own_rules(label, point.is_recall, decided, abs(share - point.bound))
                 if own:
                     problem += f" with your {rules_text([rule.label for rule in own])}"
                 yield BrokenLimit(option, problem, own, is_about_rows=True)
 
-    def _own_rules(self, label: object, is_recall: bool) -> tuple[Branch, ...]:
+    def _own_rules(
+        self, label: object, is_recall: bool, decided: dict[str, float], miss: float
+    ) -> tuple[Branch, ...]:
         """Those that a person wrote and that may work against a bound on this class.
 
         The edited come first, the freshly edited before the rest, as the likeliest cause,
-        whatever class they give.
+        whatever class they give. The others are named only if the shares of the rows that they
+        `decided` could make up the `miss`.
         """
         rules, lets = self._rules[self._goal], self._base.lets
         edited = [r for r in rules if r.source.measures and not trusted_measures(r.source, lets)]
         edited += [rule for rule in rules if is_marked_edited(rule.source) and rule not in edited]
         judged = (rule for rule in rules if not self._refers(rule))  # referrals are counted apart
         against = (rule for rule in judged if (rule.source.outcome == label) != is_recall)
-        return (*edited, *(rule for rule in against if _is_by_hand(rule) and rule not in edited))
+        written = [rule for rule in against if _is_by_hand(rule) and rule not in edited]
+        could_explain = round(sum(decided[rule.label] for rule in written) - miss, 9) >= 0
+        return (*edited, *(written if could_explain else ()))
 
     def _spell(self, names: Iterable[str]) -> list[str]:
         """Those of the names that the goal depends on, as the file spells them."""

@@ -164,6 +164,14 @@ def test_a_missed_recall_points_first_to_the_rule_that_was_edited():
     assert found.rule == "r1" and found.message.endswith("60.0% with your rule r1")
 
 
+def test_a_missed_rate_is_not_blamed_on_a_rule_with_too_few_rows():
+    rows = pl.DataFrame({"x": range(10), "y": ["good"] * 5 + ["bad"] * 5})
+    rules = "PINNED RULE top: IF x > 8 THEN y = bad\nRULE r1: IF x > 4 THEN y = bad"
+    counted = str(rulegen.refresh(rulegen.parse(f"{rules}\nDEFAULT y = good"), rows))
+    assert broken("max_rate {bad: 0.3}", counted, rows)[0].endswith("these rows give 50.0%")
+    assert broken("max_rate {bad: 0.4}", counted, rows)[0].endswith("with your rule top")
+
+
 def test_a_missed_recall_is_not_blamed_on_a_referral():
     rows = pl.DataFrame({"x": [None, *range(9)], "y": ["bad", "good"] * 5})
     rules = "PINNED RULE blank: IF x IS MISSING THEN y = refer\nRULE r1: IF x > 6 THEN y = bad"
