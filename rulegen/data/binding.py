@@ -20,7 +20,7 @@ from rulegen.data.formats.frames import holds_single_values
 from rulegen.data.options import NO_OPTIONS, ReadOptions, Source
 from rulegen.data.tables import open_batches
 from rulegen.model.columns import Column, find_recoding_fault
-from rulegen.model.values import SPACES, as_typed
+from rulegen.model.values import SPACES, as_typed, is_plain_number
 
 _MANY_TEXTS = 2000
 
@@ -113,18 +113,37 @@ def _check_type(batch: Cells, column: Column, told: str | None) -> None:
         raise batch.origin.error(problem, column=column.name)
 
 
-def _spellings(batch: Cells, texts: Texts, column: Column) -> list[Any]:
-    """What the column's reader makes of each text."""
-    dtype, read = batch.column(column.name).dtype, column.reader()
-    as_given = float if dtype.is_float() else Decimal if dtype.is_decimal() else str
-    spellings = []
-    for place, text in enumerate(texts.texts.to_list()):
-        try:  # as a number, 2.5 may be the category `2.50`
-            spellings.append(read(text and as_given(text)))
+def _as_given(batch: Cells, texts: Texts) -> tuple[Texts, list[Any]]:
+    """The distinct cells, and each as the user had it: as a number, 2.5 may be the code `2.50`."""
+    dtype = batch.column(texts.name).dtype
+    kind = float if dtype.is_float() else Decimal if dtype.is_decimal() else str
+    values = [text and kind(text) for text in texts.texts.to_list()]
+    if (stored := batch.origin.numbers_among_texts.get(texts.name)) is None:
+        return texts, values
+    is_number = stored.gather(np.asarray(batch.row_numbers) - 1).is_not_null().to_numpy()
+    is_number = is_number & texts.spread(np.array([*map(is_plain_number, values)], bool), False)
+    # A number and a text may be spelt alike, so the numbers get places of their own.
+    places = texts.index.astype(np.int64) + len(values) * is_number
+    used = np.unique(places[places != MISSING])
+    index = np.where(places == MISSING, MISSING, np.searchsorted(used, places))
+    texts = replace(texts, texts=texts.texts.gather(used % max(1, len(values))), index=index)
+    return texts, [
+        text if place < len(values) else float(text) if "e" in text else Decimal(text)
+        for place, text in zip(used, texts.texts, strict=True)
+    ]
+
+
+def _spellings(batch: Cells, texts: Texts, column: Column) -> tuple[Texts, list[Any]]:
+    """The distinct cells, and what the column's reader makes of each."""
+    texts, values = _as_given(batch, texts)
+    spellings, read = [], column.reader()
+    for place, value in enumerate(values):
+        try:
+            spellings.append(read(value))
         except ValueError as error:
             row, _ = texts.first(np.arange(len(texts.texts)) == place)
             raise batch.origin.error(str(error), row, column.name) from None
-    return spellings
+    return texts, spellings
 
 
 def _encode_categories(batch: Cells, column: Column) -> tuple[NDArray[Any], dict[str, int]]:
@@ -133,12 +152,13 @@ def _encode_categories(batch: Cells, column: Column) -> tuple[NDArray[Any], dict
     codes = np.full(len(texts.texts), OTHER, code_type(len(column.categories)))
     is_free = column.kind == "text" and not column.is_boolean
     is_free = is_free and not (column.reading.recodes or column.reading.usual)
+    is_free = is_free and column.name not in batch.origin.numbers_among_texts
     if is_free and len(codes) > _MANY_TEXTS and batch.column(column.name).dtype == pl.String:
         near, read = _could_match(texts.texts, column), column.reader()
         codes[near] = [code_of.get(read(text), OTHER) for text in texts.texts.filter(near)]
         return texts.spread(codes, MISSING), {}
-    spellings = _spellings(batch, texts, column)
-    codes[:] = [code_of.get(text, OTHER) for text in spellings]
+    texts, spellings = _spellings(batch, texts, column)
+    codes = np.array([code_of.get(text, OTHER) for text in spellings], codes.dtype)
     unseen: Counter[str] = Counter()
     is_reported = column.kind == "category" or column.reading.usual
     for place in np.flatnonzero(codes == OTHER).tolist() if is_reported else ():
@@ -148,8 +168,7 @@ def _encode_categories(batch: Cells, column: Column) -> tuple[NDArray[Any], dict
 
 def _identities(batch: Cells, column: Column, known: dict[Any, int]) -> NDArray[Any]:
     """`known` gains a code for each new text, and for each way in which it is typed."""
-    texts = texts_of(batch, column.name)
-    spellings = _spellings(batch, texts, column)
+    texts, spellings = _spellings(batch, texts_of(batch, column.name), column)
     codes = [known.setdefault((text, as_typed(text)), len(known)) for text in spellings]
     return texts.spread(np.array(codes, np.int32), MISSING)
 

@@ -92,6 +92,8 @@ class TypeChecker:
             yield from self._copy_faults(self._columns[outcome.name], column, decider.span)
         elif not isinstance(outcome, str):
             hint = f"to conclude a number, declare OUTPUT {format_name(column.name)}: number"
+            if isinstance(outcome, Name) and not self._columns[outcome.name].is_numeric:
+                hint = "a list takes only fixed values; copy to an output of its own"
             yield Diagnostic(
                 "wrong-type", f"{column.name!r} is {self._type_of(column)}", decider.span, hint
             )

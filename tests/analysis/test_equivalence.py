@@ -105,3 +105,13 @@ def test_a_file_with_no_single_goal_is_not_said_to_give_no_decision():
         rulegen.parse(f"OUTPUT y: {{a, b}} {text.format(2)}"),
     )
     assert str(rulegen.diff(old, new).witness).endswith("old: fee = 1\n  new: fee = 2")
+
+
+@pytest.mark.parametrize("value", ["b", "True", "n + 1", "2026-07-01", "`code`"])
+@pytest.mark.parametrize("blank", ["DEFAULT y = MISSING", "IF x = z THEN y = MISSING"])
+def test_missing_on_purpose_is_the_same_as_no_decision(value, blank):
+    text = f"INPUT code: text IF x = a THEN y = {value} "
+    bare, explicit = rulegen.parse(text).base, rulegen.parse(text + blank).base
+    assert differing_record(bare, explicit) is None
+    assert differing_record(explicit, bare) is None
+    assert differing_record(bare, rulegen.parse(f"IF n > 1 THEN y = MISSING {text}").base)

@@ -229,6 +229,35 @@ def test_a_decimal_is_the_category_that_its_number_is():
     assert list(map(column.reader(), cells)) == ["2", "2.50"]
 
 
+@pytest.mark.parametrize("dtype", [object, "category"])
+@pytest.mark.parametrize(
+    "cells",
+    [
+        [Decimal("8712.10"), Decimal("3"), None],
+        [8712.1, 1.234, None],
+        [8712.1, "8712.1", 1.234, "x", "", 1e-12, float("nan"), 3],
+        [Decimal("8712.1"), *map(str, range(2500))],
+    ],
+)
+def test_a_code_stored_as_a_number_is_read_alike_among_other_cells(cells, dtype):
+    rules = rulegen.parse(
+        "TARGET y: {a, b} OUTPUT copy: text INPUT v: text DEFAULT copy = `v` "
+        'IF v IN ("8712.10", "1.234") THEN y = a DEFAULT y = b'
+    )
+    found = rules.predict(pd.DataFrame({"v": pd.Series(cells, dtype=dtype)}))
+    alone = [rules.decide({"v": cell}) for cell in cells]
+    assert found["prediction"][0] == "a"
+    assert found.select("prediction", "copy").rows() == [
+        (decision.outcome, decision.values["copy"]) for decision in alone
+    ]
+
+
+def test_a_code_stored_as_a_number_in_a_sheet_is_read_alike_beside_texts(tmp_path):
+    column = Column("v", "category", ("8712.10", "1.234", "x"))
+    sheet = formatted(tmp_path / "t.xlsx", [8712.1, "x", 1.234] * 10, "General")
+    assert bound(sheet, column)["v"][:3] == ["8712.10", "x", "1.234"]
+
+
 def test_texts_that_are_compared_keep_their_identity(saved, small_blocks):
     rows = [(f"k{n}", f" k{n}" if n % 2 else f"k{n + 1}") for n in range(400)] + [("", "z")]
     columns = [Column("a", "text"), Column("b", "text")]

@@ -136,7 +136,8 @@ def _rivals(old: BoxedList, new: BoxedList) -> list[tuple[int, int]]:
     possible = new.among.everything
     for position, box in enumerate(old.among.boxes):
         own = copies[frozenset(box.items())]
-        rivals = possible & ~new.concluding[old.outcomes[old.owners[position]]]
+        outcome = old.outcomes[old.owners[position]]
+        rivals = possible & ~(new.blank if old.blank >> position & 1 else new.concluding[outcome])
         rivals &= own ^ (own - 1)  # nothing gets past the box's copy
         possible &= ~own  # which cannot hold where a later old box decides
         if rivals:

@@ -7,7 +7,7 @@ from operator import or_
 from typing import TypeAlias
 
 from rulegen.analysis.solver.boxes import Box, BoxList, Point
-from rulegen.model.formulas import Formula
+from rulegen.model.formulas import NO_VALUE, Formula
 from rulegen.model.statements import Rule
 from rulegen.plan.regions import bits, lowest
 from rulegen.plan.steps import Collection, FirstMatch, Predicate, Sum
@@ -43,6 +43,9 @@ class BoxedList:
         self.concluding: dict[Outcome, int] = defaultdict(int)
         for outcome, boxes in zip(self.outcomes, self.owned, strict=True):
             self.concluding[outcome] |= boxes
+        # The boxes that give no value, whether by MISSING or for want of a default.
+        values = [*(branch.value for branch in step.branches), NO_VALUE]
+        self.blank = sum(own for own, v in zip(self.owned, values, strict=False) if v == NO_VALUE)
 
     def decider(self, point: Point) -> int:
         """The first branch that holds at a point whose variables are derived."""

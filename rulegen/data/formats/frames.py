@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Mapping
 from contextlib import suppress
 from datetime import datetime
+from decimal import Decimal
 from typing import Any
 
 import polars as pl
@@ -41,7 +42,7 @@ def frame_cells(source: Any, wanted: Collection[str] | None = None) -> Cells:
         )
     if pl.Object in frame.dtypes:
         objects = [cells for cells in frame if cells.dtype == pl.Object]
-        frame = frame.with_columns(_spell_values(cells.name, cells.to_list()) for cells in objects)
+        frame = frame.with_columns(_mixed_cells(c.name, c.to_list(), origin) for c in objects)
     return typed_cells(frame, origin)
 
 
@@ -73,20 +74,22 @@ def _from_pandas(source: Any, wanted: Collection[str] | None, origin: Origin) ->
     starts = (part for name in wanted or () for part in (name, name.partition(".")[0]))
     keys = None if wanted is None else set(map(name_key, starts))
     columns = {
-        name: _from_series(name, series)
+        name: _from_series(name, series, origin)
         for place, (name, (_, series)) in enumerate(zip(origin.header, source.items(), strict=True))
         if keys is None or name_key(name) in keys or place == 0  # one keeps the height
     }
     return pl.DataFrame(columns)
 
 
-def _from_series(name: str, series: Any) -> pl.Series:
+def _from_series(name: str, series: Any, origin: Origin) -> pl.Series:
     is_category = series.dtype.name == "category"
     if is_category:
-        labels = _from_series(name, series.cat.categories.to_series())
+        labels = _from_series(name, series.cat.categories.to_series(), origin)
         if labels.dtype != pl.String:
-            labels = _spell_values(name, labels.to_list())
+            labels = _mixed_cells(name, labels.to_list(), origin)
         codes = pl.Series(series.cat.codes.to_numpy()).replace(-1, None)
+        if name in origin.numbers_among_texts:  # so far, of the labels
+            origin.numbers_among_texts[name] = origin.numbers_among_texts[name].gather(codes)
         is_ranked = series.cat.ordered and labels.is_unique().all()
         return labels.cast(pl.Enum(labels) if is_ranked else pl.Categorical).gather(codes)
     if getattr(series.dtype, "tz", None):  # Polars knows only named time zones
@@ -103,6 +106,17 @@ def _from_series(name: str, series: Any) -> pl.Series:
     if kinds == {dict}:
         with suppress(TypeError, pl.exceptions.PolarsError):
             return pl.DataFrame([{name: value} for value in values], infer_schema_length=None)[name]
+    return _mixed_cells(name, values, origin)
+
+
+def _mixed_cells(name: str, values: list[Any], origin: Origin) -> pl.Series:
+    """As `_spell_values`. The origin keeps which cells were floats or decimals."""
+    numbers = [
+        float(value) if isinstance(value, float | Decimal) and not is_absent(value) else None
+        for value in values
+    ]
+    if numbers.count(None) < len(numbers):
+        origin.numbers_among_texts[name] = pl.Series(numbers, dtype=pl.Float64)
     return _spell_values(name, values)
 
 

@@ -41,6 +41,7 @@ _HABITS = (
     ("not", "=", "write != for 'is not'"),
     ("and|or", "[<>=]", "each test names its column; a range is 1200 < income <= 4200"),
     ("[0-9]{4}-.*", "[0-9]+:", "a date has no time of day"),
+    ("", r"((starts|ends) +with|contains) +[0-9]", 'a code goes in quotes, as in "0201"'),
     ("", r"(like|contains|matches|starts|ends|begins|startswith|endswith)\b", _TEXT_TESTS),
     ("[<>]", "=", "write <= or >= with no space inside"),
     ("=", ">", "a conclusion follows THEN; and >= has the = last"),
