@@ -252,10 +252,12 @@ def test_a_code_stored_as_a_number_is_read_alike_among_other_cells(cells, dtype)
     ]
 
 
-def test_a_code_stored_as_a_number_in_a_sheet_is_read_alike_beside_texts(tmp_path):
+def test_a_code_stored_as_a_number_in_a_file_is_read_alike_beside_texts(saved, tmp_path):
     column = Column("v", "category", ("8712.10", "1.234", "x"))
     sheet = formatted(tmp_path / "t.xlsx", [8712.1, "x", 1.234] * 10, "General")
     assert bound(sheet, column)["v"][:3] == ["8712.10", "x", "1.234"]
+    for text in ('{"v": 8712.10}\n\n{"v": "x"}\n', '[{"v": 8712.10}, {"v": "x"}]'):
+        assert bound(saved(text, "t.json"), column)["v"] == ["8712.10", "x"]
 
 
 def test_texts_that_are_compared_keep_their_identity(saved, small_blocks):

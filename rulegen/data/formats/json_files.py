@@ -32,7 +32,35 @@ def json_batches(file: InputFile, options: ReadOptions) -> Iterator[Cells]:
         frame = (pl.read_json if is_list else pl.read_ndjson)(data, infer_schema_length=None)
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException):
         raise file.origin.error(*_fault([data] if is_list else data.split(b"\n"))) from None
+    file.origin.numbers_among_texts |= _numbers_among_texts(frame, data, is_list)
     return iter([typed_cells(frame, file.origin)])
+
+
+def _numbers_among_texts(frame: pl.DataFrame, data: bytes, is_list: bool) -> dict[str, pl.Series]:
+    """The fractions that Polars made into text. Most files have none, and are not read again."""
+    mixed = [
+        cells.name
+        for cells in frame
+        if cells.dtype == pl.String
+        and cells.str.contains(r"^-?[0-9]+\.[0-9]+$").any()
+        and any(
+            re.search(re.escape(key.encode()) + rb"\s*:\s*-?[0-9]+\.", data)
+            for key in {json.dumps(cells.name), json.dumps(cells.name, ensure_ascii=False)}
+        )
+    ]
+    if not mixed:
+        return {}
+    try:
+        lines = (line for line in data.split(b"\n") if line.strip())
+        records = json.loads(data) if is_list else list(map(json.loads, lines))
+        columns = {name: [record.get(name) for record in records] for name in mixed}
+    except (ValueError, AttributeError, RecursionError):  # Polars takes more than Python does
+        return {}
+    return {
+        name: pl.Series([v if isinstance(v, float) else None for v in values], dtype=pl.Float64)
+        for name, values in columns.items()
+        if len(values) == frame.height
+    }
 
 
 def _as_records(data: bytes) -> bytes:
