@@ -117,7 +117,7 @@ def _as_given(batch: Cells, texts: Texts) -> tuple[Texts, list[Any]]:
     """The distinct cells, and each as the user had it: as a number, 2.5 may be the code `2.50`."""
     dtype = batch.column(texts.name).dtype
     kind = float if dtype.is_float() else Decimal if dtype.is_decimal() else str
-    values = [text and kind(text) for text in texts.texts.to_list()]
+    values: list[Any] = [text and kind(text) for text in texts.texts.to_list()]
     if kind is not str or (stored := batch.origin.numbers_among_texts.get(texts.name)) is None:
         return texts, values
     is_number = stored.gather(np.asarray(batch.row_numbers) - 1).is_not_null().to_numpy()
