@@ -15,14 +15,14 @@ from typing import TYPE_CHECKING, NamedTuple
 from rulegen.analysis.check.findings import record_text, rules_text
 from rulegen.analysis.monotone import Reversal, as_input, directions, find_reversal, given_value
 from rulegen.engine.record.facts import value_text
-from rulegen.model.conditions import names_in, size
+from rulegen.model.conditions import MIRRORED, Operator, names_in, size
 from rulegen.model.formulas import Formula, names_used, split_factor
 from rulegen.model.options import BOUNDS, LearnOptions, recorded_options, recorded_rows
 from rulegen.model.rulebase import RuleBase
 from rulegen.model.stamps import is_marked_edited, trusted_measures
 from rulegen.model.statements import Rule
 from rulegen.model.values import folded
-from rulegen.plan.lowering import lower_rules
+from rulegen.plan.lowering import lower_formula, lower_rules
 from rulegen.plan.scorecard import scorecard
 from rulegen.plan.steps import (
     NEVER,
@@ -167,11 +167,11 @@ class _File:
             yield from _blame("missing_tests", testers, "for a blank", "tests", "test")
         for option, grids in (("cuts", options.cuts), ("step", options.step)):
             for written, grid in grids.items():
-                for name in self._spell([written]):
+                for name in self._spell([written], self._base.lets):
                     cutters = (r for r in self._every_rule if self._cuts_elsewhere(r, name, grid))
                     yield from _blame(option, cutters, f"{name!r} at another value", "cuts", "cut")
         for written, cuts in options.cuts.items():
-            for name in self._spell([written]):
+            for name in self._spell([written], self._base.lets):
                 cutters = (r for r in self._every_rule if self._cuts_just_above(r, name, cuts))
                 complaint = f"{name!r} just above a cut: test it only with >= or <"
                 yield from _blame("cuts", cutters, complaint, "cuts", "cut")
@@ -201,15 +201,29 @@ class _File:
             values = [test.limit] if isinstance(test, Bound) else test.values
             return not all(_is_on_grid(value, grid) for value in values)
 
-        return any(map(is_elsewhere, atoms(rule.when)))
+        return any(map(is_elsewhere, self._tests_in(rule, name)))
+
+    def _tests_in(self, rule: Branch, name: str) -> Iterator[Atom]:
+        """A test that spells out the formula of `name` is given as a test of that name."""
+        let = self._base.lists[name].let if name in self._base.lists else None
+        formula = lower_formula(let.formula, self._base.columns) if let else None
+        for test in atoms(rule.when):
+            match test:
+                case Relation(side, op, float(value)) if side == formula:
+                    yield _comparison(name, op, value)
+                case Relation(float(value), op, side) if side == formula:
+                    yield _comparison(name, MIRRORED[op], value)
+                case _:
+                    yield test
 
     def _cuts_just_above(self, rule: Branch, name: str, cuts: tuple[float, ...]) -> bool:
         """`x > 2` and `x = 2` part 2 from the values above it, which is nothing to a slope."""
-        own = [t for t in atoms(rule.when) if names_of(t) == (name,) and not self._is_code(t)]
+        tests = self._tests_in(rule, name)
+        own = [t for t in tests if names_of(t) == (name,) and not self._is_code(t)]
         limits = [t.limit for t in own if isinstance(t, Bound) and t.op in (">", "<=")]
         named = [value for test in own if isinstance(test, Among) for value in test.values]
         above = [cut for cut in cuts if cut in limits or cut in named]
-        if self.plan.columns[name].whole:  # `x > 2` is then `x >= 3`, which may be a cut too
+        if self._base.columns[name].whole:  # `x > 2` is then `x >= 3`, which may be a cut too
             above = [cut for cut in above if math.floor(cut) + 1 not in map(math.ceil, cuts)]
         return bool(above) and name not in names_used(rule.value)
 
@@ -357,9 +371,9 @@ class _File:
         could_explain = round(sum(decided[rule.label] for rule in written) - miss, 9) >= 0
         return (*edited, *(written if could_explain else ()))
 
-    def _spell(self, names: Iterable[str]) -> list[str]:
-        """Those of the names that the goal depends on, as the file spells them."""
-        used = [*self.plan.inputs, *self.plan.steps]
+    def _spell(self, names: Iterable[str], also: Iterable[str] = ()) -> list[str]:
+        """Those that the goal depends on, or that are among `also`, as the file spells them."""
+        used = dict.fromkeys([*self.plan.inputs, *self.plan.steps, *also])
         found = []
         for name in names:
             found += [name] if name in used else [u for u in used if folded(u) == folded(name)]
@@ -439,6 +453,10 @@ def _tests_for_a_blank(rule: Branch) -> bool:
         isinstance(test, IsMissing) and not (test.negated and test.name in names_used(rule.value))
         for test in atoms(rule.when)
     )
+
+
+def _comparison(name: str, op: Operator, value: float) -> Bound | Among:
+    return Among(name, (value,), op == "!=") if op == "=" or op == "!=" else Bound(name, op, value)
 
 
 def _is_on_grid(value: object, grid: tuple[float, ...] | float) -> bool:

@@ -25,6 +25,7 @@ class Start:
     target: Column
     adds_points: bool  # whether the rules to be learned do
     revisable: tuple[Rule, ...] = ()  # rules that add points, which may stay with other points
+    is_revision: bool = False  # its sum is being revised, even if a limit leaves no old line
 
     @cached_property
     def score(self) -> str | None:

@@ -513,7 +513,8 @@ def _prepare_points(base: RuleBase, task: Task, score: str | None) -> Task:
         for s in base.statements
         if find_sources(base, defined_by(s)) <= task.table.columns.keys()
     )
-    start = Start(base.with_statements(statements), task.target, adds_points=True, revisable=old)
+    kept = base.with_statements(statements)
+    start = Start(kept, task.target, adds_points=True, revisable=old, is_revision=bool(score))
     return replace(task, start=start, options=options)
 
 

@@ -225,10 +225,10 @@ def _measure(trials: Sequence[Trial]) -> dict[str, float | None]:
     options, confusion, figures = task.options, confusion_of(task, given), dict[str, float | None]()
     if point := operating_point(task):
         flagged = sum(n for (_, outcome), n in confusion.items() if outcome == point.label)
-        figures[f"Recall of {point.label}"] = point.recall(confusion)
-        figures[f"Precision of {point.label}"] = share_of(
-            confusion[point.label, point.label], flagged
-        )
+        cases = sum(n for (actual, _), n in confusion.items() if actual == point.label)
+        caught = confusion[point.label, point.label]
+        figures[f"Recall of {point.label}"] = share_of(caught, cases)
+        figures[f"Precision of {point.label}"] = share_of(caught, flagged)
         if not point.is_recall:
             figures[f"Rate of {point.label}"] = point.figure(confusion)
     if options.cost:

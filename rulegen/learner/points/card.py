@@ -139,7 +139,7 @@ def _find_idle_cuts(
     The scale is fixed, so such a cut comes to nothing, but takes the room and the say of others.
     """
     most = task.options.max_points
-    if not (most and per_logit and task.start and task.start.revisable):
+    if not (most and per_logit and task.start and task.start.is_revision):
         return
     for binned, bands, log_odds in selection.effects:
         safest = min(log_odds[band[0]] for band in bands)
@@ -180,7 +180,7 @@ def _mark_count(task: Task, section: Section) -> Section:
     if not isinstance(binned, Ranges) or binned.column.kind != "number":
         return section
     name = binned.column.name
-    if start and (start.revisable or name in start.base.declarations or name in start.base.lists):
+    if start and (start.is_revision or name in start.base.declarations or name in start.base.lists):
         return section
     values = task.table.values[name]
     known = values[~np.isnan(values)]
@@ -197,7 +197,7 @@ def _fixed_scale(task: Task) -> Scale | None:
     before = recorded_options(start.base) if start else None
     if options.scale and options.max_points:
         advice = "give one"
-        if start and start.revisable and before and (before.scale or before.max_points):
+        if start and start.is_revision and before and (before.scale or before.max_points):
             advice = (
                 f"the file's LEARNED has {'scale' if before.scale else 'max_points'}, "
                 "and revise keeps what the score means, so learn a new card"
@@ -209,7 +209,7 @@ def _fixed_scale(task: Task) -> Scale | None:
         return asked
     if options.scale in (None, before.scale) and (before.max_points or not options.max_points):
         return Scale(card.even, card.per_logit)
-    if start.revisable:
+    if start.is_revision:
         raise RulegenError(
             f"revise keeps what {card.score!r} means, so that its thresholds stay right; "
             "for another scale or smaller points, learn a new card"
@@ -388,7 +388,7 @@ def _kept_threshold(task: Task) -> Compare | None:
     options, start = task.options, task.start
     has_aim = options.balance or options.cost or operating_point(task)
     positive = task.target.categories[task.positive]
-    if has_aim or not (start and start.revisable and (card := scorecard(start.base, positive))):
+    if has_aim or not (start and start.is_revision and (card := scorecard(start.base, positive))):
         return None
     return Compare(card.score, cast(Operator, card.op), card.threshold)
 

@@ -1,5 +1,7 @@
 """`refresh` and `revise` on files whose rules add points, and under steering."""
 
+import re
+
 import numpy as np
 import polars as pl
 import pytest
@@ -88,3 +90,18 @@ def test_the_held_out_auc_does_not_rank_the_scores_of_different_cards_together(m
     monkeypatch.setattr("rulegen.learner.maintain.revise.compare_rules", with_other_base_points)
     auc = figures(rulegen.revise_with_summary(old, patients(1, smoking=2))[1])["AUC"]
     assert auc.after == pytest.approx(auc.before)
+
+
+def test_a_card_that_loses_every_old_line_is_still_revised_and_not_learned_anew():
+    random = np.random.default_rng(0)
+    table = patients(0).select("age", "ill").with_columns(falls=random.integers(0, 3, 4000))
+    learned = rulegen.learn(table, "ill", method="points", only="age")
+    text, edits = re.subn(r"IF score >= [0-9]+", "IF score >= 3", str(learned))
+    old = rulegen.parse(text)
+    is_ill = random.logistic(size=4000) < 1.5 * table["falls"].to_numpy() - 2
+    later = table.with_columns(ill=np.where(is_ill, "yes", "no"))
+    new = rulegen.revise(old, later, only="falls", monotone="falls=up")
+    assert edits == 1
+    assert "IF score >= 3\n" in str(new)
+    assert "1 <= falls < 2" in str(new)
+    assert rulegen.check(new).ok

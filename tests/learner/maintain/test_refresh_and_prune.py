@@ -270,3 +270,10 @@ def test_cost_weighted_accuracy_is_the_share_of_the_greatest_cost_that_is_avoide
     table = pl.DataFrame({"x": list(given), "y": list("aabbcc")})
     _, summary = rulegen.refresh_with_summary(rules, table, cost={"c": {"a": 5}})
     assert summary.accuracy_after == pytest.approx(1 - cost / (4 * 1 + 2 * 5))
+
+
+@pytest.mark.parametrize("command", [rulegen.refresh_with_summary, rulegen.prune_with_summary])
+def test_a_table_without_the_class_gives_no_recall(command):
+    rules = rulegen.parse("LEARNED min_recall {bad: 0.9}\nIF x > 1 THEN y = bad\nDEFAULT y = good")
+    _, summary = command(rules, pl.DataFrame({"x": [0, 1, 2], "y": ["good"] * 3}))
+    assert summary.figures[0] == ("Recall of bad", None, None)
