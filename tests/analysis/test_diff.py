@@ -263,6 +263,7 @@ def test_a_quantity_is_compared_by_its_error():
     assert (impact.changed, impact.old_mae, impact.new_mae) == (1, 5, 0)
     assert "goes from 5 to 0, and RMSE from 7.071 to 0." in str(impact)
     assert "by +49,990;" in str(compared(text, text.replace("= 10 ", "= 50000 "), data).impact)
+    assert "by -1,244.67;" in str(compared(text, text.replace("= 10 ", "= -1234.67 "), data).impact)
 
 
 @pytest.mark.parametrize(

@@ -51,8 +51,7 @@ class Shift:
     def __str__(self) -> str:
         line = f"{format_name(self.name)} changes on {counted(len(self.rows), 'row')}"
         if self.least is not None and self.mean is not None and self.most is not None:
-            changes = self.least, self.mean, self.most
-            least, mean, most = ("+" * (n >= 0) + figure(n) for n in changes)
+            least, mean, most = map(_change_text, (self.least, self.mean, self.most))
             line += f", by {least}" if least == most else f", by {least} to {most} (mean {mean})"
             line += f", and to or from missing on {self.missing:,}" if self.missing else ""
         return printable(f"{line}; for example {_examples(self.rows)}.")
@@ -105,6 +104,11 @@ class Impact:
 
     def to_dict(self) -> dict[str, Any]:
         return plain(vars(self))
+
+
+def _change_text(change: float) -> str:
+    """To four digits, or to the penny where that takes more."""
+    return f"{change:+.4g}" if abs(change) < 100 else f"{change:+,.2f}".removesuffix(".00")
 
 
 def _examples(rows: Sequence[int]) -> str:
