@@ -296,6 +296,11 @@ def test_percentages_come_back_as_percentages(predict, tmp_path):
     for name in ("in.xlsx", "out.xlsx"):
         rows = rows_of(predict(tmp_path / name).out)[1:]
         assert [row[:3] for row in rows] == [["7%", "50%", "0.5"], ["11.5%", "none", "0.5"]]
+    for name in ("out.parquet", "out.jsonl"):
+        predict(tmp_path / "in.xlsx", "-o", tmp_path / name)
+        read = pl.read_parquet if name == "out.parquet" else pl.read_ndjson
+        rows = read(tmp_path / name).select("rate", "share", "income").rows()
+        assert rows == [("7%", "50%", 0.5), ("11.5%", "none", 0.5)]
 
 
 def test_numbers_beside_texts_come_back_as_numbers(predict, tmp_path):

@@ -42,13 +42,16 @@ def percent_columns(batch: Cells) -> list[int]:
 
 
 def as_shown(batch: Cells, form: str) -> pl.DataFrame:
-    """For a file of this format. A column of numbers and texts was read as all text."""
+    """For a file of this format. A column of numbers and texts was read as all text.
+
+    Only a workbook can mark 0.11 as 11%, so any other file gets the text `11%`.
+    """
     frame, percents = pl.DataFrame(batch), percent_columns(batch)
-    is_text = form in ("csv", "tsv")
     for place, cells in enumerate(batch):
+        is_spelt = form in ("csv", "tsv") or (place in percents and form != "xlsx")
         if (stored := batch.origin.numbers_among_texts.get(cells.name)) is not None:
             numbers = stored.gather(np.asarray(batch.row_numbers) - 1)
-        elif is_text and cells.dtype.is_numeric():
+        elif is_spelt and cells.dtype.is_numeric():
             numbers = cells
         else:
             continue
@@ -56,7 +59,7 @@ def as_shown(batch: Cells, form: str) -> pl.DataFrame:
             values = [text if n is None else n for text, n in zip(cells, numbers, strict=True)]
             shown = pl.Series(values, dtype=pl.Object)
         else:
-            texts = _spell_numbers(numbers, is_text and place in percents)
+            texts = _spell_numbers(numbers, place in percents)
             shown = texts.zip_with(numbers.is_not_null(), cells.cast(pl.String))
         frame = frame.with_columns(shown.alias(cells.name))
     return frame
