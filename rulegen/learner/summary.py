@@ -174,7 +174,9 @@ def _class_figures(task: Task, estimate: Estimate[Evaluation]) -> list[Figure]:
     aim, (commonest, baseline) = found.aim, found.commonest
     label = _class_of_interest(task)
     of_class = list(_detection_figures(found, label)) if label else []
-    cost = [Figure("Cost", f"{found.mean_cost:.4g} a row")] if aim.costs else []
+    cost = []
+    if aim.costs:
+        cost.append(Figure("Cost", f"{found.mean_cost:.4g} a row", [found.cost_baseline_text]))
     balanced = Figure(
         "Balanced", percent(found.balanced_accuracy), ["the mean recall of the classes"]
     )

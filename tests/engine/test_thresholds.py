@@ -163,3 +163,13 @@ def test_the_probability_may_be_named_among_the_columns():
     columns = ["rule", "probability_bad"]
     found = rules.predict(pl.DataFrame({"x": [1]}), columns=columns, probability="bad")
     assert found.columns == columns
+
+
+def test_a_cost_stands_beside_that_of_the_cheapest_class():
+    rules = rulegen.parse("IF x > 3 THEN risk = bad DEFAULT risk = good")
+    table = pl.DataFrame({"x": [1, 2, 3, 4], "risk": ["bad", "good", "good", "good"]})
+    text = str(rules.evaluate(table, cost={"bad": {"good": 5}}))
+    assert "1.5 a row (6 in all; always giving bad: 0.75)" in text
+    with pytest.warns(rulegen.LearningWarning):
+        _, summary = rulegen.learn_with_summary(table, test=table, cost={"bad": {"good": 5}})
+    assert "a row (always giving bad: 0.75; " in str(summary)

@@ -210,6 +210,19 @@ class Evaluation(Result):
     def mean_cost(self) -> float:
         return share_of(self.cost, self.label_amounts.total()) or 0.0
 
+    @property
+    def cost_baseline_text(self) -> str:
+        """The least that a row costs with no rules, to set beside `mean_cost`."""
+        totals = self.label_amounts
+        if not totals.total():
+            return ""
+        costs = {
+            name: sum(self.aim.cost(label, name) * amount for label, amount in totals.items())
+            for name in self.per_class
+        }
+        name = min(costs, key=costs.__getitem__)
+        return f"always giving {name}: {costs[name] / totals.total():.4g}"
+
     def rate(self, name: str) -> Share:
         """The rows that are given this class, among all."""
         return self._share(lambda _, outcome: outcome == name, [*self.confusion])
@@ -375,7 +388,7 @@ class Evaluation(Result):
             yield share.figure("Aim")._replace(text=f"{aim}: {verdict}")
         if self.aim.costs:
             total = f"{self.cost:,.10g} in all" if self.weights is None else "weighted"
-            yield Figure("Cost", f"{self.mean_cost:.4g} a row", [total])
+            yield Figure("Cost", f"{self.mean_cost:.4g} a row", [total, self.cost_baseline_text])
         right = self.share_right
         basis = f"{self.correct:,} of {counted(int(right.whole), 'row')}"
         remarks = [right.basis(basis), right.interval_text]
