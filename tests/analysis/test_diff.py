@@ -365,6 +365,15 @@ def test_rows_settle_an_outcome_that_the_search_left_open():
     assert verdict == "Not equivalent: the outcome changes on rows of the table, and 'z' does."
 
 
+@pytest.mark.parametrize(("declared", "named"), [("text", "text"), ("boolean", "a boolean")])
+@pytest.mark.parametrize(
+    "rules", ["OUTPUT x: {} DEFAULT x = MISSING", "INPUT x: {} OUTPUT y: {} DEFAULT y = `x`"]
+)
+def test_a_changed_type_is_named_as_it_was_declared(rules, declared, named):
+    verdict = compared(rules.replace("{}", declared), rules.replace("{}", "date")).verdict
+    assert f"is {named} in one file and a date in the other" in verdict
+
+
 def test_a_result_that_becomes_a_boolean_is_a_difference():
     old = 'OUTPUT y: text DEFAULT y = "True"'
     assert "is a boolean in one file" in compared(old, old.replace("text", "boolean")).verdict

@@ -95,11 +95,10 @@ def differing_boxes(space: Space, one: int, other: int) -> list[Box]:
 def _questions(space: Space, names: tuple[str, str]) -> Iterator[Question]:
     """If none of these has an answer, the two steps always agree."""
     sides = list(zip(space.plans, names, strict=True))
-    kinds = [boxed.plan.columns[name].kind for boxed, name in sides]
+    columns = [boxed.plan.columns[name] for boxed, name in sides]
+    kinds = [column.kind for column in columns]
     if kinds[0] != kinds[1] and {"number", "date", "list"} & {*kinds}:
-        raise KindConflict(
-            f"{names[1]!r} is a {kinds[0]} in one file and a {kinds[1]} in the other"
-        )
+        raise KindConflict.between(*columns)
     old, new = (boxed.lists.get(name) for boxed, name in sides)
     differing: list[Box] = [{}]
     if kinds[0] in ("number", "date"):

@@ -51,6 +51,18 @@ _MIRRORED = str.maketrans("<>", "><")
 class KindConflict(RulegenError):
     """Two files give one name types that share no values."""
 
+    @classmethod
+    def between(cls, old: Column, new: Column) -> "KindConflict":
+        one, other = _type_text(old), _type_text(new)
+        return cls(f"{new.name!r} is {one} in one file and {other} in the other")
+
+
+def _type_text(column: Column) -> str:
+    if column.boolean or (column.undeclared and column.is_boolean):
+        return "a boolean"
+    # An output declared as text has the kind of a category unless it copies text.
+    return "text" if column.kind in ("text", "category") else f"a {column.kind}"
+
 
 class Space(Variables):
     """The variables of one or more plans, which share their inputs by name."""
@@ -383,8 +395,7 @@ def _agreed(columns: list[Column]) -> list[Column]:
     """One input's columns. One that is only tested for presence takes the others' type."""
     typed = [column for column in columns if column.categories or column.kind != "text"]
     if len({column.kind if column.is_numeric else "text" for column in typed}) > 1:
-        kinds = " in one file and ".join(f"of type {column.kind}" for column in typed)
-        raise KindConflict(f"{typed[0].name!r} is {kinds} in the other")
+        raise KindConflict.between(*typed)
     if typed and typed[0].is_numeric:
         return [replace(c, kind=typed[0].kind) if c.kind == "text" else c for c in columns]
     return columns
