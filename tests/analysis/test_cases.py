@@ -67,7 +67,7 @@ def test_a_failure_is_explained(run):
         ("expect: bad, rule: '#3'", "expected #3 to decide, but thin did"),
         ("expect: bad, rule: thinn", "did you mean 'thin'?"),
         ("expect: badd", "'risk' is never 'badd'; did you mean 'bad'?"),
-        ("expect: null", "expected no decision on risk"),
+        ("expect: null", "expected no value for risk"),
         ("expect: {settled: yes, risk: bad}", "expected settled = yes, but got settled = no by #1"),
         ("expect: bad, needs: housing", "expected needs [housing], but got []"),
     ],
@@ -200,7 +200,7 @@ def test_a_table_holds_cases_that_expect_any_output(tmp_path):
     [
         ("0.3,", "0.31,", "expected fee = 0.31, but got fee = 0.3"),
         ("High debt; Young", "Young; High debt", 'but got reasons = ("High debt", "Young")'),
-        ("18,refer", "18,", "expected no decision on decision"),
+        ("18,refer", "18,", "expected no value for decision"),
     ],
 )
 def test_each_cell_of_a_table_can_fail(tmp_path, old, new, problem):

@@ -202,4 +202,4 @@ def _wrong_way(base: RuleBase, case: Case, decision: Decision) -> Iterator[str]:
 
 
 def _conclusion(name: str, value: Any) -> str:
-    return f"no decision on {format_name(name)}" if value is None else result_text(name, value)
+    return f"no value for {format_name(name)}" if value is None else result_text(name, value)
