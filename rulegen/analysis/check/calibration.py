@@ -10,7 +10,7 @@ from rulegen.model.rulebase import RuleBase, RuleList
 from rulegen.model.stamps import freshness, is_other_sum
 from rulegen.plan.lowering import lower_rules
 from rulegen.plan.scorecard import Scorecard, scorecard
-from rulegen.support.display import percent
+from rulegen.support.display import counted, percent
 
 if TYPE_CHECKING:
     from rulegen.data.encoded import EncodedTable
@@ -22,12 +22,14 @@ _NOTICEABLE = 0.3  # in log-odds: on a large table a smaller error is sure, but 
 _MOST_TOTALS = 20_000
 
 
-def calibration_findings(base: RuleBase, table: "EncodedTable | None") -> Iterator[Finding]:
+def calibration_findings(
+    base: RuleBase, table: "EncodedTable | None", groups: "Array | None"
+) -> Iterator[Finding]:
     card = scorecard(base)
     if card is None or card.probability is None:
         return
     if table is not None and base.goal in table.values:
-        problem = find_misfit(base, table)
+        problem = find_misfit(base, table, groups)
     else:
         problem = _find_edit(base, card) or _find_contradiction(base, card)
     if problem:
@@ -76,10 +78,11 @@ def _possible_totals(points: RuleList) -> set[float] | None:
     return totals
 
 
-def find_misfit(base: RuleBase, table: "EncodedTable") -> str | None:
+def find_misfit(base: RuleBase, table: "EncodedTable", groups: "Array | None") -> str | None:
     """Where the labels clearly differ from the probabilities: on all rows, or the riskier half."""
     import numpy as np
 
+    from rulegen.engine.metrics.results import design_effect_by_class
     from rulegen.engine.table.running import step_values
 
     card = scorecard(base)
@@ -91,20 +94,29 @@ def find_misfit(base: RuleBase, table: "EncodedTable") -> str | None:
     chances, labels = step_values(plan, table)[card.probability], table.values[base.goal]
     classes = table.columns[base.goal].categories
     weights = table.values[str(weight)] if weight else np.ones(table.height)
-    is_used = rows_to_calibrate(base, card, table) & (labels >= 0) & (weights > 0) & (chances >= 0)
+    is_counted = (labels >= 0) & (weights > 0)
+    is_used = rows_to_calibrate(base, card, table) & is_counted & (chances >= 0)
     if card.positive not in classes or not is_used.any():
         return None
     is_positive = labels == classes.index(card.positive)
     is_high = chances > chances[is_used].mean()
-    for rows, which in ((True, "these"), (is_high, "the riskier"), (~is_high, "the safer")):
+    used = "these rows"
+    if (is_counted & ~is_used).any():
+        blanks = " with no blank" if base.learned.get("missing_tests") == "never" else ""
+        used = f"the {counted(int(is_used.sum()), 'row')}{blanks} that {card.score!r} decides"
+    for rows, part in ((True, ""), (is_high, "the riskier of "), (~is_high, "the safer of ")):
         if not (rows := rows & is_used).any():
             continue
         shares, stated = weights[rows] / weights[rows].sum(), chances[rows]
         observed, expected = float(shares[is_positive[rows]].sum()), float((shares * stated).sum())
-        if _is_clear_error(observed, expected, (shares**2 * stated * (1 - stated)).sum()):
+        variance = (shares**2 * stated * (1 - stated)).sum()
+        if groups is not None:
+            codes = np.unique(groups[rows], return_inverse=True, equal_nan=False)[1]
+            variance *= design_effect_by_class(codes, is_positive[rows], shares)
+        if _is_clear_error(observed, expected, variance):
             return (
-                f"{card.probability!r} is {percent(expected)} on average on {which} rows, but "
-                f"{percent(observed)} of them are {card.positive!r}"
+                f"{card.probability!r} is {percent(expected)} on average on {part}{used}, but "
+                f"{percent(observed)} of them{' by weight' if weight else ''} are {card.positive!r}"
             )
     return None
 

@@ -106,17 +106,18 @@ def check(
     misspelt = {("gap", f.name) for f in findings if f.code == "misspelt-name"}
     logic = _logic_findings(base, overlaps or "overlap" in errors, budget)
     findings += [f for f in logic if (f.code, f.name) not in misspelt]
+    groups = dataset.groups_for(base) if dataset else None
     if table is not None:
         from rulegen.analysis.check.usage import Recount, drift_findings, value_findings
 
-        recount = Recount(base, table, findings, dataset.groups_for(base) if dataset else None)
+        recount = Recount(base, table, findings, groups)
         findings, recount = list(recount.findings_with_rows()), recount.as_measured()
         usage = replace(recount.usage(), left_out=table.height - recount.table.height)
         # What the text has shown needs no second finding from the data.
         shown = {(_IMPLIED[f.code], f.span, f.rule) for f in findings if f.code in _IMPLIED}
         further = [*drift_findings(recount), *value_findings(base, table, dataset, source)]
         findings += [f for f in further if (f.code, f.span, f.rule) not in shown]
-    findings += [*_limit_findings(base, table), *calibration_findings(base, table)]
+    findings += [*_limit_findings(base, table), *calibration_findings(base, table, groups)]
     # A rule with several conclusions may get the same finding from each of their lists.
     findings = list({(f.code, f.span, f.message): f for f in reversed(findings)}.values())[::-1]
     kept = [f for f in findings if not silencer.silences(f)]

@@ -17,7 +17,7 @@ from rulegen.data.tables import open_table
 from rulegen.data.wild import find_wild
 from rulegen.engine.metrics.aim import referrals_of
 from rulegen.engine.metrics.counts import keep_labelled
-from rulegen.engine.metrics.evaluation import bind_labelled, require_measurable
+from rulegen.engine.metrics.evaluation import bind_labelled, read_groups, require_measurable
 from rulegen.engine.metrics.quantities import notices_on_wild
 from rulegen.engine.table.unfamiliar import Unseen, format_commonest
 from rulegen.learner.assembly import is_fixed
@@ -29,8 +29,11 @@ from rulegen.model.rulebase import RuleBase
 from rulegen.model.statements import Rule
 from rulegen.plan.lowering import predicate
 from rulegen.plan.steps import Among, atoms
+from rulegen.support.arrays import Array
 from rulegen.support.diagnostics import DataError
 from rulegen.support.display import and_text, counted
+
+_GROUPS = ""  # no column has this name, so the groups stay with their rows and hide no input
 
 
 def task_for_rules(
@@ -61,6 +64,8 @@ def task_for_rules(
         columns, values = {**whole.columns, **more.columns}, {**whole.values, **more.values}
         unseen = {name: found for name, found in whole.unseen.items() if name not in more.columns}
         whole = replace(whole, columns=columns, values=values, unseen={**unseen, **more.unseen})
+    if for_new_rules is None and (groups := read_groups(base, frame, reading)) is not None:
+        whole = replace(whole, values={**whole.values, _GROUPS: groups})
     table, _ = keep_labelled(whole, base.goal, None)
     if not table.height:
         raise DataError(f"no row has a label in {target or base.goal!r}")
@@ -94,6 +99,11 @@ def task_for_rules(
     if options.weight is not None:
         task = without_weightless(task, options.weight, rows, notices)
     return task, notices
+
+
+def recorded_groups(task: Task) -> Array | None:
+    """For a task from `task_for_rules`, whose table has the file's `group`."""
+    return task.table.values.get(_GROUPS)
 
 
 def _without_classes(task: Task, unused: set[str]) -> Task:

@@ -24,6 +24,7 @@ from rulegen.learner.maintain.goal import (
     recount,
     splice_rules,
 )
+from rulegen.learner.maintain.labelled import recorded_groups
 from rulegen.learner.maintain.summary import (
     RULES_LISTED,
     Maintenance,
@@ -54,7 +55,7 @@ def refresh_rules(
         from rulegen.learner.points.scale import calibrate_card
 
         base, notice = calibrate_card(base, task)
-    elif misfit := find_misfit(base, task.table):
+    elif misfit := find_misfit(base, task.table, recorded_groups(task)):
         notice = f"{misfit}; --calibrate fits it again"
     new, summary = _count_and_order(base, base, task, order)
     return new, replace(summary, notices=(*summary.notices, notice)) if notice else summary
