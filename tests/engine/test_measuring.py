@@ -321,6 +321,19 @@ def test_a_special_code_lies_outside_the_range_and_is_no_surprise(method):
     assert consultation.answers == [("years", -999)]
 
 
+@pytest.mark.parametrize(
+    ("rows", "expected"),
+    [
+        ({0: 600, 1: 300, 2: 92, 3: 5, 4: 2, 7: 1}, "[low 0, high 4]"),
+        ({1: 5, 2: 500, 3: 495}, "[low 1, high 3]"),
+        ({0: 995, 1: 5}, "[low 0, high 1]"),
+    ],
+)
+def test_the_thin_tail_of_a_count_lies_within_its_range(rows, expected):
+    table = {"a": np.repeat(list(rows), list(rows.values())), "y": ["p"] * 1000}
+    assert expected in recounted("INPUT a: number IF a > 0 THEN y = p", table)
+
+
 def test_a_range_with_long_fractions_is_rounded_outwards():
     text = recounted(
         "INPUT a: number IF a > 0 THEN y = p", {"a": [-1 / 3, 1e6 / 7], "y": ["p"] * 2}

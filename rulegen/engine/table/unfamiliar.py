@@ -16,7 +16,8 @@ from rulegen.model.measures import wilson_interval
 from rulegen.model.rulebase import RuleBase
 from rulegen.support.display import counted
 
-# A value is a stray if it lies beyond the middle 98% by over a quarter of their spread.
+# A value is a stray if it lies beyond the middle 98% by over a quarter of their spread,
+# unless every whole number on the way to it occurs, as in the thin tail of a count.
 _TAIL, _REACH = 0.01, 0.25
 # By chance few rows fall outside, so a notice takes this many, and surely more than this share.
 _FEWEST_ROWS, _LEAST_SHARE = 3, 0.1
@@ -48,7 +49,14 @@ def usual_range(numbers: NDArray[Any]) -> tuple[float, float] | None:
     low, high = float(known[tail]), float(known[-1 - tail])
     reach = _REACH * (high - low)
     first, last = known.searchsorted(low - reach), known.searchsorted(high + reach, "right") - 1
-    return _short(known[first], ROUND_FLOOR), _short(known[last], ROUND_CEILING)
+    least, greatest = -_count_on(-known[first::-1]), _count_on(known[last:])
+    return _short(least, ROUND_FLOOR), _short(greatest, ROUND_CEILING)
+
+
+def _count_on(rising: NDArray[Any]) -> float:
+    """The last of these numbers that is reached from the first by counting in ones."""
+    stops = (np.diff(rising, append=np.inf) > 1) | (np.append(rising[1:], 0) % 1 != 0)
+    return float(rising[stops.argmax()])
 
 
 def _short(number: float, rounding: str) -> float:
