@@ -196,6 +196,13 @@ def test_a_change_of_points_is_shown_with_a_record_that_it_turns():
     assert [(flow.rows, flow.through) for flow in difference.impact.flows] == [((1,), ("score",))]
 
 
+def test_rows_that_a_score_turns_are_told_from_those_that_only_a_threshold_turns():
+    text = "IF a > 0 THEN s += 2\nIF b > 0 THEN s += 2\nIF s >= 2 THEN y = bad\nDEFAULT y = good"
+    edited = text.replace("a > 0 THEN s += 2", "a > 0 THEN s += 1").replace(">= 2", ">= 3")
+    flows = compared(text, edited, pl.DataFrame({"a": [1, 0, 1], "b": [0, 1, 0]})).impact.flows
+    assert [(flow.rows, flow.through) for flow in flows] == [((1, 3), ("s",)), ((2,), ())]
+
+
 def test_a_score_can_change_where_the_outcome_cannot():
     difference = compared(SCORECARD, SCORECARD.replace("-= 15", "-= 12"))
     assert difference.verdict == "Not equivalent: the outcome never changes, but 'score' does."

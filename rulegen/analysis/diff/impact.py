@@ -25,13 +25,13 @@ _ROWS_SHOWN = 4
 
 @dataclass(frozen=True)
 class Flow:
-    """The rows that went from one decider to another with a different outcome."""
+    """The rows that went from one decider to another with a different outcome, in the same way."""
 
     old_rule: str | None
     old_outcome: str | None
     new_rule: str | None
     new_outcome: str | None
-    through: tuple[str, ...]  # the conclusions along the chain that changed on all of these rows
+    through: tuple[str, ...]  # the conclusions along the chain that changed, on each of these rows
     rows: tuple[int, ...] = field(repr=False)  # as a spreadsheet numbers them
     fixed: int | None  # with labels: now right, and wrong before
     broken: int | None
@@ -219,10 +219,12 @@ def impact(
         found = replace(found, old_accuracy=before, new_accuracy=after)
     steps = [step.name for step in new.lists_behind([new.goal])[:-1] if step.name in differs]
     flows = []
-    for rows in _groups(np.flatnonzero(changed), was.taken, now.taken):
+    for rows in _groups(
+        np.flatnonzero(changed), was.taken, now.taken, *(differs[n] for n in steps)
+    ):
         broken, fixed = (int(right[rows].sum()) for right in rights) if rights else (None, None)
         sides = was.decision(rows[0]) + now.decision(rows[0])
-        through = tuple(name for name in steps if differs[name][rows].all())
+        through = tuple(name for name in steps if differs[name][rows[0]])
         flows.append(Flow(*sides, through, tuple(numbers[rows].tolist()), fixed, broken))
     return replace(found, flows=tuple(sorted(flows, key=lambda flow: -len(flow.rows))))
 
@@ -274,8 +276,8 @@ def _mean(values: NDArray[Any], weights: NDArray[Any], among: NDArray[np.bool_])
     return float(np.average(values[among], weights=weights[among]))
 
 
-def _groups(rows: NDArray[Any], was: NDArray[Any], now: NDArray[Any]) -> list[NDArray[Any]]:
-    """The rows, split by their pair of deciders."""
-    rows = rows[np.lexsort((now[rows], was[rows]))]
-    starts = np.flatnonzero(np.diff(was[rows]) | np.diff(now[rows])) + 1
+def _groups(rows: NDArray[Any], *keys: NDArray[Any]) -> list[NDArray[Any]]:
+    """The rows, split into those that agree on every key."""
+    rows = rows[np.lexsort([key[rows] for key in reversed(keys)])]
+    starts = np.flatnonzero(np.any([np.diff(key[rows]) for key in keys], axis=0)) + 1
     return np.split(rows, starts) if len(rows) else []
