@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from rulegen.data.encoded import MISSING, EncodedTable
+from rulegen.data.options import flag
 from rulegen.engine.table.bitsets import unpack_mask
 from rulegen.engine.table.coverage import Coverage
 from rulegen.learner.assembly import assemble_rules, measure_rules, number_rules
@@ -59,7 +60,7 @@ def note_likely_codes(task: Task) -> Iterator[str]:
             listed = ",".join([*map(spelling, named), *codes])
             yield (
                 f"in {name!r}, {' and '.join(codes)} may be {'codes' if codes[1:] else 'a code'} "
-                f"and no amount; if so, give --special {name}={listed}"
+                f"and no amount; if so, give {flag('special', name, listed)}"
             )
 
 

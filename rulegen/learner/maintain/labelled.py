@@ -87,7 +87,8 @@ def task_for_rules(
     if foreign == table.height:
         raise DataError(f"no label in {target or base.goal!r} is a class of the rules")
     if foreign and base.goal in base.declarations and for_new_rules is None:
-        notices.append(f"{counted(foreign, 'label')} outside the declared classes count as wrong")
+        verb = "counts" if foreign == 1 else "count"
+        notices.append(f"{counted(foreign, 'label')} outside the declared classes {verb} as wrong")
     # Revising may remove a learned rule for a class that has died out, and so must know the class.
     own = {rule.outcome for rule in goal_statements(base, Rule) if is_users_own(rule, base)}
     if referrals := set(referrals_of(base, table) & own):

@@ -10,6 +10,7 @@ import numpy as np
 from rulegen.analysis.monotone import directions
 from rulegen.data.cells import name_key
 from rulegen.data.encoded import OTHER, EncodedTable
+from rulegen.data.options import flag
 from rulegen.engine.metrics.aim import operating_points
 from rulegen.engine.table.bitsets import first_holding
 from rulegen.engine.table.coverage import Coverage
@@ -113,7 +114,7 @@ def _check_method(task: Task) -> None:
         if task.is_quantity and OPTIONS[name].needs_classes:
             raise RulegenError(
                 f"{name} is about classes, but the target {target!r} is a quantity; "
-                f"--type {target}=category makes each of its values a class"
+                f"{flag('type', target, 'category')} makes each of its values a class"
             )
         check_method(name, method)
 

@@ -137,6 +137,12 @@ def test_codes_are_pointed_out_and_get_their_own_bands():
     assert "--special" not in str(summary)
 
 
+def test_the_option_for_a_code_is_quoted_for_the_shell():
+    table = coded().rename({"months": "months late"})
+    summary = rulegen.learn_with_summary(table, method="points", estimate=False)[1]
+    assert "--special 'months late=-9,-7'" in " ".join(str(summary).split())
+
+
 @pytest.mark.parametrize("options", [{}, {"max_conditions": 1}, {"missing_tests": "never"}])
 def test_a_list_keeps_codes_out_of_its_ranges(options):
     steering = {"monotone": {"months": "down"}, "special": {"months": [-7, -9]}, "positive": "bad"}
