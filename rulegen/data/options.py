@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any, TypeAlias
 
 from rulegen.model.columns import Reading
-from rulegen.model.values import spelling
+from rulegen.model.values import Recoding, spelling
 from rulegen.support.diagnostics import RulegenError, did_you_mean
 
 # A path, or a Polars, pandas or Arrow table.
@@ -74,13 +74,18 @@ class ReadOptions:
             return stored
         markers = (*self.missing.get(EVERY_COLUMN, ()), *self.missing.get(column, ()))
         case = self.setting("case", column)
+        exact_case = stored.exact_case if case is None else case == "exact"
+        recodes = self.recode.get(column, {})
+        # A stored recode of a spelling that an option names would hide it, or clash with it.
+        named = Recoding(((spelt, spelt) for spelt in (*markers, *recodes)), exact_case=exact_case)
+        kept = {k: value for k, value in stored.recodes if k in recodes or named.find(k) is None}
         return replace(
             stored,
             missing=tuple(dict.fromkeys((*stored.missing, *markers))),
-            recodes=tuple((dict(stored.recodes) | self.recode.get(column, {})).items()),
+            recodes=tuple((kept | recodes).items()),
             decimal=self.setting("decimal", column) or stored.decimal,
             dates=self.setting("dates", column) or stored.dates,
-            exact_case=stored.exact_case if case is None else case == "exact",
+            exact_case=exact_case,
         )
 
 

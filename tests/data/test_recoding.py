@@ -133,6 +133,22 @@ def test_an_accountants_dash_is_zero_or_refused(dash, saved):
     assert declared.predict(path)["prediction"][-1] == "settled"
 
 
+@pytest.mark.parametrize(
+    ("options", "expected"),
+    [
+        ({"missing": {"v": "nil"}}, [None, 1, 5]),
+        ({"missing": "NIL"}, [None, 1, 5]),
+        ({"missing": {"v": -1.0}}, [0, None, 5]),
+        ({"missing": {"v": 5}}, [0, 1, None]),
+        ({"recode": {"v": {"NIL": 7}}}, [7, 1, 5]),
+    ],
+)
+def test_an_option_overrides_a_stored_recode(options, expected):
+    rules = rulegen.parse('INPUT v: number READ values {"nil": 0, "-1": 1}\nDEFAULT y = v + 0')
+    table = pl.DataFrame({"v": ["nil", "-1", "5"]})
+    assert rules.predict(table, **options)["prediction"].to_list() == expected
+
+
 def test_a_dash_beside_zeros_or_plain_numbers_is_missing(saved):
     assert decoded(learned(saved(with_class([*range(1, 15), "-"]))).table)["v"][-1] is None
     found = learned(saved(with_class([*(f"${n}" for n in range(15)), "-"])))
