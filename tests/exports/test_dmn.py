@@ -176,3 +176,10 @@ def test_a_boolean_is_never_compared_with_the_text_of_a_marker(marker, tmp_path)
     read = rulegen.load(tmp_path / "m.dmn")
     for value in (True, False, None):
         assert read.decide({"b": value}).outcome == rules.decide({"b": value}).outcome
+
+
+def test_a_failed_verification_says_that_pydmnrules_rounds_otherwise():
+    pytest.importorskip("pyDMNrules")
+    rules = rulegen.parse("TARGET fee: number DEFAULT fee = round(amount, 2)")
+    found = rulegen.verify(rules, "dmn", [{"amount": 1.005}])
+    assert not found.agrees and "floating point" in found.notices[-1]

@@ -58,7 +58,7 @@ class Verification:
     rows: int
     disagreements: int
     examples: tuple[Disagreement, ...]
-    notices: tuple[str, ...]  # about reading the user's table
+    notices: tuple[str, ...]  # about reading the user's table, or a flaw of the other engine
     # Inputs whose cells plain SQL would misread without stopping, as it does `NA` among numbers.
     unclean: tuple[str, ...] = ()
 
@@ -116,6 +116,11 @@ def verify(
         trial.compare(frame, bind_inputs(base, frame))
     for frame in unreadable:
         trial.expect_error(frame)
+    if trial.disagreements and target.to == "dmn":
+        notices.append(
+            "pyDMNrules can fail a sound model: it computes in floating point, so it rounds 1.005 "
+            "to 1.00, where a decimal engine and the rules give 1.01"
+        )
     generated, engine = sum(map(len, frames + unreadable)), RUNNERS[target.name].engine
     found = trial.disagreements, tuple(trial.examples)
     return Verification(target.name, engine, generated, rows, *found, tuple(notices), unclean)
