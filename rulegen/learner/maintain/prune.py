@@ -39,6 +39,7 @@ from rulegen.learner.objective import examples_of, is_weighted
 from rulegen.learner.prune.written_rules import Score, part_text, parts_to_drop, prune_written_rules
 from rulegen.learner.task import Task
 from rulegen.model.conditions import Condition
+from rulegen.model.options import recorded_options
 from rulegen.model.rulebase import RuleBase
 from rulegen.model.statements import Rule
 from rulegen.support.diagnostics import RulegenError
@@ -140,8 +141,8 @@ def prune_rules(
     goal, rules, was = base.lists[base.goal], goal_statements(base, Rule), decide_rows(base, task)
     free = {place: rule for place, rule in enumerate(rules) if not is_fixed(rule)}
     coded = [(rule.condition, class_code(rule, task)) for rule in free.values()]
-    longest = task.options.max_conditions
-    found = prune_written_rules(coded, was.table, examples_of(task, {}), longest, smoothed)
+    longest, special = task.options.max_conditions, recorded_options(base).special
+    found = prune_written_rules(coded, was.table, examples_of(task, {}), longest, smoothed, special)
     guard, notices = _Guard(base, task, was), list(_note_what_is_left_out(base))
     shorter, shortened, scores, lines = {}, [], {}, goal_lines(base)
     for (place, rule), result in zip(free.items(), found, strict=True):
@@ -154,8 +155,7 @@ def prune_rules(
         elif result.gone:
             shorter[place] = replace(rule, condition=condition, measures=None)
             score = result.score()
-            parts = parts_to_drop(rule.condition)
-            dropped = [part_text(parts[gone], base.vocabulary) for gone in result.gone]
+            dropped = [part_text(result.parts[gone], base.vocabulary) for gone in result.gone]
             shortened.append(Shortening(label, dropped, result.score(0).accuracy, score.accuracy))
         scores[label] = score
     new_lines = [line._replace(rule=shorter.get(n, line.rule)) for n, line in enumerate(lines)]

@@ -1,7 +1,8 @@
 """The pruner put to whole conditions: for the textbook method and for `prune`."""
 
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections import Counter
+from collections.abc import Container, Iterator, Mapping, Sequence
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -14,10 +15,22 @@ from rulegen.learner.prune.working import fraction_text
 from rulegen.learner.task import name_order
 from rulegen.learner.tree.covers import pack_rows
 from rulegen.model import measures
-from rulegen.model.conditions import Between, Condition, Or, all_of, names_in, preconditions
+from rulegen.model.conditions import (
+    Between,
+    Compare,
+    Condition,
+    Member,
+    Or,
+    all_of,
+    names_in,
+    preconditions,
+    values_in,
+)
 from rulegen.model.rulebase import Vocabulary
 from rulegen.support.arrays import Array
 from rulegen.support.display import text_table
+
+Codes: TypeAlias = Mapping[str, Sequence[float]]  # by column
 
 _RULES_AT_ONCE = 1024  # whose tests' bitsets are kept, which bounds the memory
 
@@ -47,9 +60,10 @@ class Score(NamedTuple):
 
 
 class Pruned(NamedTuple):
-    """A rule's pruning. Its preconditions are known by their places in `parts_to_drop`."""
+    """A rule's pruning. Its preconditions are known by their places in `parts`."""
 
     whole: Condition
+    parts: list[Condition]
     gone: list[int]  # in the order of dropping
     scores: Array  # as in `PruningPath`, for each drop and the stop
     smoothed: bool
@@ -57,12 +71,14 @@ class Pruned(NamedTuple):
     def after(self, drops: int | None = None) -> Condition:
         """What is left after so many drops, or all. It keeps its order and its form."""
         kept: list[Condition] = []
-        start, gone = 0, self.gone[:drops]
+        gone = self.gone[:drops]
+        staying = [part for place, part in enumerate(self.parts) if place not in gone]
+        tests = Counter(test for part in staying for test in preconditions(part))
         for whole in preconditions(self.whole):
             parts = _parts(whole)
-            left = [part for place, part in enumerate(parts, start) if place not in gone]
+            left = [part for part in parts if tests[part]]
+            tests -= Counter(left)  # of a test that is written twice, one may have gone
             kept += [whole] if len(left) == len(parts) else left
-            start += len(parts)
         return all_of(kept)
 
     def score(self, drops: int = -1, without: int = -1) -> Score:
@@ -73,7 +89,7 @@ class Pruned(NamedTuple):
         """Step by step."""
         lines, left = (
             [],
-            {p: part_text(part, vocabulary) for p, part in enumerate(parts_to_drop(self.whole))},
+            {p: part_text(part, vocabulary) for p, part in enumerate(self.parts)},
         )
         for step, dropped in enumerate([*self.gone, None]):
             score = self.score(step)
@@ -96,9 +112,27 @@ class Pruned(NamedTuple):
         return "\n".join(lines)
 
 
-def parts_to_drop(condition: Condition) -> list[Condition]:
-    """The preconditions, of which a two-sided range is two."""
-    return [part for whole in preconditions(condition) for part in _parts(whole)]
+def parts_to_drop(condition: Condition, special: Codes | None = None) -> list[Condition]:
+    """The preconditions, of which a two-sided range is two.
+
+    A test that keeps out a column's special codes is part of each bound on that column.
+    """
+    parts = [part for whole in preconditions(condition) for part in _parts(whole)]
+    bounds = {p: p.name for p in parts if isinstance(p, Compare) and p.op not in ("=", "!=")}
+    guards = [p for p in parts if _keeps_out_codes(p, special or {}, bounds.values())]
+    return [
+        all_of([part, *(g for g in guards if part in bounds and names_in(g) == names_in(part))])
+        for part in parts
+        if part not in guards
+    ]
+
+
+def _keeps_out_codes(test: Condition, special: Codes, names: Container[str]) -> bool:
+    match test:
+        case Compare(name, "!=") | Member(name, negated=True) if name in names:
+            return set(special.get(name, ())).issuperset(values_in(test))
+        case _:
+            return False
 
 
 def _parts(precondition: Condition) -> Sequence[Condition]:
@@ -111,13 +145,14 @@ def prune_written_rules(
     validation: Examples,
     longest: int | None = None,
     smoothed: bool = False,
+    special: Codes | None = None,
 ) -> Iterator[Pruned]:
     """Each rule, with its class code, after the best single drops that do not lower its accuracy.
 
     Of equal drops, that of the first column by name is taken. `longest` forces further ones.
     """
     words = pack_rows(*(in_runs(validation, exact=True) if len(validation.rows) else validation))
-    parts = [parts_to_drop(condition) for condition, _ in rules]
+    parts = [parts_to_drop(condition, special) for condition, _ in rules]
     most = max(map(len, parts), default=1)
     path = new_path(most, len(words.used))
     packed_rows = table.take(words.rows)
@@ -131,7 +166,7 @@ def prune_written_rules(
         )
         gone = [by_name[place] for place in path.dropped[:drops].tolist()]
         scores = path.scores[: drops + 1, [*np.argsort(by_name), len(own)]]
-        yield Pruned(condition, gone, scores, smoothed)
+        yield Pruned(condition, own, gone, scores, smoothed)
 
 
 def part_text(part: Condition, vocabulary: Vocabulary) -> str:

@@ -277,3 +277,25 @@ def test_a_table_without_the_class_gives_no_recall(command):
     rules = rulegen.parse("LEARNED min_recall {bad: 0.9}\nIF x > 1 THEN y = bad\nDEFAULT y = good")
     _, summary = command(rules, pl.DataFrame({"x": [0, 1, 2], "y": ["good"] * 3}))
     assert summary.figures[0] == ("Recall of bad", None, None)
+
+
+@pytest.mark.parametrize(
+    ("condition", "longest", "left"),
+    [
+        ("x < 5 AND x != -9 AND z > 0", 2, "x < 5 AND x != -9"),
+        ("x < 5 AND x != -9 AND z > 0", 1, "x < 5 AND x != -9"),
+        ("x < 5 AND x NOT IN (-9, -8) AND x < 8", 2, "x < 5 AND x NOT IN (-9, -8)"),
+        ("x < 8 AND x != -9 AND u = k", 2, "u = k"),
+    ],
+)
+def test_prune_takes_a_bound_and_its_special_codes_for_one_precondition(condition, longest, left):
+    rows = [(x, z, "k" if 0 <= x < 5 else "l") for x in (-9, *range(10)) for z in (0, 1)]
+    table = pl.DataFrame(rows, schema=["x", "z", "u"], orient="row")
+    table = table.with_columns(y=pl.col("u").replace({"k": "a", "l": "b"}))
+    codes = "-9, -8" if "-8" in condition else "-9"
+    rules = rulegen.parse(
+        f"LEARNED special {{x: ({codes})}}\nIF {condition} THEN y = a\nDEFAULT y = b"
+    )
+    pruned, summary = rulegen.prune_with_summary(rules, table, max_conditions=longest)
+    assert f"IF {left} THEN" in " ".join(str(pruned).split())
+    assert not summary.notices
