@@ -9,14 +9,14 @@ from collections import Counter
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import islice
+from itertools import compress, islice
 
 import numpy as np
 
 from rulegen.analysis.check.findings import rules_text
 from rulegen.analysis.limits import find_broken_limits, points_name, refuse_broken_limits
 from rulegen.analysis.simplify.rules import simplify
-from rulegen.data.encoded import is_training_table
+from rulegen.data.encoded import is_blank, is_training_table
 from rulegen.engine.metrics.brackets import measure_brackets
 from rulegen.engine.table.bitsets import count
 from rulegen.engine.table.coverage import Coverage
@@ -44,6 +44,7 @@ from rulegen.learner.objective import is_weighted
 from rulegen.learner.pipeline import learn_rules, learn_sum
 from rulegen.learner.quantities.writing import keep_above_zero
 from rulegen.learner.start import Start, defined_by, find_sources, is_own_line, names_of
+from rulegen.learner.steering.constraints import blanks_tell
 from rulegen.learner.steering.narrowing import add_steps, find_evasions, steer_task
 from rulegen.learner.task import Task, no_progress
 from rulegen.model.conditions import Between, Condition, each_name_test, each_test, values_in
@@ -223,13 +224,12 @@ class Reviser:
             least = task.options.min_matched
             return least <= 1 or bool(count(coverage.rows(line.rule.condition)) >= least)
 
+        unfit = barred | _find_telling_blanks(base, task)
         usable = [
             line
             for line in lines
             if line.place in staying
-            or (
-                barred.isdisjoint(names_of(line.rule)) and is_common(line) and is_allowed(line.rule)
-            )
+            or (unfit.isdisjoint(names_of(line.rule)) and is_common(line) and is_allowed(line.rule))
         ]
         tests = {
             line.place: branch.when for line, branch in zip(lines, seen.branches, strict=False)
@@ -461,6 +461,18 @@ def _simplify(base: RuleBase, proposal: Proposal, staying: set[int | None], task
 
     lines = [name_rule(x.rule, mark) if x.place is None else x for mark, x in surviving.items()]
     return proposal._replace(lines=lines)
+
+
+def _find_telling_blanks(base: RuleBase, task: Task) -> set[str]:
+    """The columns whose old tests may only stand in for "is known", now that none may.
+
+    Rules that test them have to be learned again, which takes evidence from the known values.
+    """
+    if task.options.missing_tests != "never" or base.learned.get("missing_tests") == "never":
+        return set()
+    values = task.table.values
+    is_telling = blanks_tell(np.array([is_blank(cells) for cells in values.values()]), task.labels)
+    return set(compress(values, is_telling))
 
 
 def _has_free_points(rule: Rule, score: str | None, may_slope: bool) -> bool:

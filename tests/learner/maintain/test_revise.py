@@ -372,3 +372,21 @@ def test_min_matched_is_blamed_only_for_a_rule_that_matches_too_few_rows(conditi
     summary = rulegen.revise_with_summary(old, loans(600), estimate=False)[1]
     assert summary.removed == ("r1",)
     assert ("give a lower --min-matched" in str(summary.notices)) == is_rare
+
+
+def test_a_new_ban_on_missing_tests_removes_a_test_that_stands_in_for_one():
+    random = np.random.default_rng(0)
+    age = random.integers(20, 90, 2000)
+    is_sick = (age > 80) | (random.random(2000) < 0.2)
+    is_tested = random.random(2000) < np.where(is_sick, 0.9, 0.05)
+    lab = pl.Series(np.where(is_tested, random.integers(1, 20, 2000), np.nan)).fill_nan(None)
+    table = pl.DataFrame({"age": age, "lab": lab, "y": np.where(is_sick, "sick", "well")})
+    rules = rulegen.parse(
+        "RULE r1: IF age > 80 THEN y = sick [accuracy 0.95]\n"
+        "RULE r2: IF lab <= 20 THEN y = sick [accuracy 0.9]\n"
+        "DEFAULT y = well [accuracy 0.9]"
+    )
+    assert "lab" in rulegen.revise(rules, table, balance=False).inputs
+    revised = rulegen.revise(rules, table, balance=False, missing_tests="never")
+    assert list(revised.inputs) == ["age"]
+    assert "RULE r1" in str(revised)
