@@ -99,6 +99,11 @@ class _File:
         self.plan = lower_rules(base, [base.goal])
         self._score = points_name(base, options)
         self._card = scorecard(base) if self._score else None
+        self._codes = {
+            name: codes
+            for written, codes in options.special.items()
+            for name in self._spell([written])
+        }
         self._rules = {
             name: [branch for branch in step.branches if isinstance(branch.source, Rule)]
             for name, step in self.plan.steps.items()
@@ -155,10 +160,9 @@ class _File:
         if self._card:
             return len(names_in(condition))
         # Keeping a column's codes apart from its amounts is part of the test of that column.
-        coded = self._spell(self._options.special)
         by_name = Counter(names_of(t)[0] for t in atoms(rule.when) if self._is_code(t))
         bounded = {test.name for test in atoms(rule.when) if isinstance(test, Bound)}
-        return size(condition) - sum(by_name[n] - (n not in bounded) for n in coded if by_name[n])
+        return size(condition) - sum(tests - (n not in bounded) for n, tests in by_name.items())
 
     def tests(self) -> Iterator[BrokenLimit]:
         options = self._options
@@ -175,11 +179,10 @@ class _File:
                 cutters = (r for r in self._every_rule if self._cuts_just_above(r, name, cuts))
                 complaint = f"{name!r} just above a cut: test it only with >= or <"
                 yield from _blame("cuts", cutters, complaint, "cuts", "cut")
-        for written, codes in options.special.items():
-            for name in self._spell([written]):
-                takers = (r for r in self._every_rule if self._takes_as_amount(r, name, codes))
-                complaint = f"a special code of {name!r} for an amount"
-                yield from _blame("special", takers, complaint, "takes", "take")
+        for name, codes in self._codes.items():
+            takers = (r for r in self._every_rule if self._takes_as_amount(r, name, codes))
+            complaint = f"a special code of {name!r} for an amount"
+            yield from _blame("special", takers, complaint, "takes", "take")
 
     def _refers(self, rule: Branch) -> bool:
         """Sending the untested elsewhere draws no conclusion from a blank."""
@@ -261,15 +264,16 @@ class _File:
             wanted = 1 if way == "up" else -1
             for name in self._spell([written]):
                 for result, label, sign in results:
-                    codes = self._options.special.get(written, ())
+                    codes = self._codes.get(name, ())
                     if found := find_reversal(
                         result, name, wanted * sign, label, never_negative, codes
                     ):
                         yield _on_reversal(found, name, str(result.goal), label, wanted * sign)
                         break
-            if written in self._base.lists:
-                result, label, sign = results[0]
-                yield from self._bypasses(result, written, wanted * sign, label, never_negative)
+            for name in self._spell([written], self._base.lists):
+                if name in self._base.lists:
+                    result, label, sign = results[0]
+                    yield from self._bypasses(result, name, wanted * sign, label, never_negative)
 
     def _bypasses(
         self, plan: Plan, name: str, wanted: int, positive: str | None, never_negative: set[str]
@@ -279,7 +283,7 @@ class _File:
         for source in (source for source in formula.inputs if source in rest.inputs):
             is_number = formula.columns[name].is_numeric
             moves = directions(formula, source, None, never_negative) if is_number else {1, -1}
-            codes = self._options.special.get(source, ())
+            codes = self._codes.get(source, ())
             for move in moves:
                 if found := find_reversal(
                     rest, source, wanted * move, positive, never_negative, codes
@@ -399,7 +403,7 @@ class _File:
         return {name} | self._operands(*(branch.value for branch in step.branches))
 
     def _is_code(self, test: Atom) -> bool:
-        codes = self._options.special.get(test.name, ()) if isinstance(test, Among) else ()
+        codes = self._codes.get(test.name, ()) if isinstance(test, Among) else ()
         return isinstance(test, Among) and set(codes).issuperset(test.values)
 
 

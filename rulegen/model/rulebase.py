@@ -25,6 +25,7 @@ from rulegen.model.statements import (
     conclusions,
     one_for_each,
 )
+from rulegen.model.values import folded
 from rulegen.support.diagnostics import RulegenError, did_you_mean
 from rulegen.support.display import and_text
 
@@ -144,7 +145,10 @@ class RuleBase:
     def special_codes(self, name: str) -> list[float]:
         """The numbers of an input that the LEARNED statement records as codes, and no amounts."""
         by_name, codes = self.learned.get("special"), []
-        listed = by_name.get(name, ()) if isinstance(by_name, Mapping) else ()
+        by_name = by_name if isinstance(by_name, Mapping) else {}
+        # As in every option, a column may be named in another letter case.
+        alike = (key for key in by_name if key not in self.columns and folded(key) == folded(name))
+        listed = by_name.get(next(alike, name), ())
         for text in listed if isinstance(listed, tuple) else [listed]:
             with suppress(ValueError):  # only learning refuses a faulty record
                 codes.append(float(str(text)))

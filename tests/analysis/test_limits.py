@@ -37,6 +37,8 @@ def broken(record, rules, table=None):
         ("ignore (x, z)", f"{RATIO}IF ratio > 1 THEN y = bad"),
         ("only (ratio)", f"{RATIO}IF ratio > 1 THEN y = bad"),
         (f"{UP}, special {{x: (-7)}}", "IF x = -7 OR x >= 3 THEN y = bad"),
+        (f"{UP}, step {{x: 3}}, special {{X: (-7)}}", "IF x = -7 OR x >= 3 THEN y = bad"),
+        ("max_conditions 1, special {X: (-7)}", "IF x < 3 AND x != -7 THEN y = bad"),
         ("only (x, z)", f"{RATIO}IF ratio > 1 THEN y = bad"),
         ("max_rules 2, max_conditions 1", BANDS.format(4, 9) + CARD),
         ("step {ratio: 0.05}", f"{RATIO}IF x / z >= 0.45 THEN y = bad"),

@@ -118,10 +118,9 @@ class LogicChecker:
 
     def _redundant_conditions(self, boxed: BoxedList, position: int) -> Iterator[Finding]:
         condition, vocabulary = boxed.rules[position].condition, self._base.vocabulary
-        special = self._base.learned.get("special", ())
         try:
             for part, rest in shortenings(self._search, condition, boxed.boxes_of[position]):
-                if isinstance(part, Compare | Member) and part.name in special:
+                if isinstance(part, Compare | Member) and self._base.special_codes(part.name):
                     continue  # a code is named to show that it is not taken for an amount
                 quoted = " AND ".join(format_preconditions(part, vocabulary))
                 complaint = f"holds on the same records without {quoted}"

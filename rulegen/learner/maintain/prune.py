@@ -39,7 +39,6 @@ from rulegen.learner.objective import examples_of, is_weighted
 from rulegen.learner.prune.written_rules import Score, part_text, parts_to_drop, prune_written_rules
 from rulegen.learner.task import Task
 from rulegen.model.conditions import Condition
-from rulegen.model.options import recorded_options
 from rulegen.model.rulebase import RuleBase
 from rulegen.model.statements import Rule
 from rulegen.support.diagnostics import RulegenError
@@ -141,7 +140,8 @@ def prune_rules(
     goal, rules, was = base.lists[base.goal], goal_statements(base, Rule), decide_rows(base, task)
     free = {place: rule for place, rule in enumerate(rules) if not is_fixed(rule)}
     coded = [(rule.condition, class_code(rule, task)) for rule in free.values()]
-    longest, special = task.options.max_conditions, recorded_options(base).special
+    special = {name: codes for name in base.columns if (codes := base.special_codes(name))}
+    longest = task.options.max_conditions
     found = prune_written_rules(coded, was.table, examples_of(task, {}), longest, smoothed, special)
     guard, notices = _Guard(base, task, was), list(_note_what_is_left_out(base))
     shorter, shortened, scores, lines = {}, [], {}, goal_lines(base)
