@@ -145,8 +145,9 @@ def _class_rows(task: Task) -> Counter[str]:
 
 def _size_figures(task: Task, base: RuleBase) -> Iterator[Figure]:
     if task.options.method != "points":
-        size = size_of(base)
-        yield Figure("Rules", f"{size.rules:,} and a default, with {size.tests_text()}")
+        size, own = size_of(base), len(base.lists[base.goal].rules)
+        remarks = [f"{own:,} of the rules for {base.goal}"] if own < size.rules else []
+        yield Figure("Rules", f"{size.rules:,} and a default, with {size.tests_text()}", remarks)
         return
     # As for max_rules, a band that gives no points is not counted.
     size = size_of(base.with_statements(r for r in base.rules if r.sign != "=" and r.outcome != 0))

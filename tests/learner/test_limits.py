@@ -291,3 +291,9 @@ def test_a_separator_for_thousands_is_not_taken_for_two_cuts():
         rulegen.learn(steps(), cuts="a=1,000")
     summary = rulegen.learn_with_summary(steps(), cuts="a=1,500", estimate=False)[1]
     assert "one side of the cut at 500" in str(summary)
+
+
+def test_the_summary_tells_the_rules_that_max_rules_counts_from_the_others(start):
+    action = start("OUTPUT action: {call}\nIF y = bad THEN action = call")
+    _, summary = rulegen.learn_with_summary(steps(), start=action, max_rules=1)
+    assert "2 and a default, with 2 conditions (1 of the rules for y)" in str(summary)
