@@ -453,6 +453,34 @@ def test_a_near_id_stays_out_and_may_suggest_a_group(name, spell, shares_class):
     assert learned(frame, aside=[name]).notices == ()
 
 
+def visits(name, numbers):
+    """Eight rows for each of 200 people, whose age and class never change."""
+    rng = np.random.default_rng(0)
+    people = {name: numbers, "years": rng.integers(20, 90, 200), "y": rng.integers(0, 2, 200)}
+    return pl.DataFrame({key: np.repeat(values, 8) for key, values in people.items()})
+
+
+@pytest.mark.parametrize(
+    ("name", "numbers"),
+    [("patient", np.arange(1, 201)), ("bus", np.arange(200) + 4100), ("id", np.arange(200) * 37)],
+)
+def test_numbered_cases_are_an_id_as_named_ones_are(name, numbers):
+    found = learned(visits(name, numbers))
+    assert ([column.name for column in found.inputs], found.group) == (["years"], name)
+    assert "each of its 200 values has few rows, and one 'years'" in found.notices[0]
+    assert len(learned(visits(name, numbers), types={name: "number"}).inputs) == 2
+
+
+def test_a_measurement_that_fixes_another_is_no_id():
+    in_inches = (pl.col("cm") / 2.54).round(1).alias("years")
+    for frame in (
+        visits("salary", np.arange(200) * 37),
+        visits("day", np.arange(200)),
+        visits("cm", np.arange(200)).with_columns(in_inches),
+    ):
+        assert len(learned(frame).inputs) == 2
+
+
 def test_many_categories_with_many_rows_each_stay_in():
     frame = pl.DataFrame({"store": [f"s{n % 600}" for n in range(3600)], "y": [0, 1, 1] * 1200})
     assert len(learned(frame).inputs[0].categories) == 600

@@ -86,7 +86,7 @@ def why_not_numbers(name: str, values: NDArray[Any], is_only_input: bool) -> str
     is_serial = words[-1] in _SERIAL_WORDS
     if is_named or is_serial or np.fmax.reduce(values[:_MANY_VALUES]) >= _LONG_NUMBER:
         distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
-        if 2 * counts.sum() < rows or (distinct % 1).any():
+        if 2 * counts.sum() < rows or _has_fractions(distinct):
             return None
         has_few_gaps = np.ptp(distinct) < 2 * rows and len(distinct) >= 0.9 * counts.sum()
         is_like_one = (is_serial and has_few_gaps) or _are_account_numbers(distinct)
@@ -101,8 +101,15 @@ def why_counts_rows(name: str, values: NDArray[Any], places: range | NDArray[Any
         return None
     if values[-1] != places[-1] + first:
         return None
-    is_quantity = any(word.rstrip("s0123456789") in _QUANTITIES for word in name_words(name))
-    return None if is_quantity or (values - places != first).any() else _ROW_ID
+    return None if _has_quantity_name(name) or (values - places != first).any() else _ROW_ID
+
+
+def _has_fractions(values: NDArray[Any]) -> bool:
+    return bool((np.floor(values) < values).any())
+
+
+def _has_quantity_name(name: str) -> bool:
+    return any(word.rstrip("s0123456789") in _QUANTITIES for word in name_words(name))
 
 
 def _are_account_numbers(distinct: NDArray[Any]) -> bool:
@@ -133,15 +140,40 @@ def _why_id(counts: NDArray[Any], is_named: bool) -> str | None:
 
 
 def may_name_cases(column: Column, codes: NDArray[Any]) -> bool:
-    """Whether a column has so many values, with so few rows each, that they could be people."""
-    if len(column.categories) < _MANY_VALUES:
-        return False
-    counts = np.bincount(codes[codes >= 0])
+    """Whether a column has so many categories, with so few rows each, that they could be people."""
+    return len(column.categories) >= _MANY_VALUES and _are_mostly_few(
+        np.bincount(codes[codes >= 0])
+    )
+
+
+def _are_mostly_few(counts: NDArray[Any]) -> bool:
     return bool(counts[counts < _ROWS_OF_A_CASE].sum() > 0.8 * counts.sum())
 
 
-def why_names_cases(codes: NDArray[Any], numbers: Mapping[str, NDArray[Any]]) -> str | None:
+def _may_number_cases(column: Column, values: NDArray[Any]) -> bool:
+    """Whether whole numbers could be those of people: named so, or given out one after another.
+
+    An income is as fixed for a person as an id is, but leaves wide gaps.
+    """
+    if column.kind != "number" or column.reading.unit or _has_fractions(values[:_MANY_VALUES]):
+        return False
+    if not (is_named := has_id_name(column.name)):
+        span = np.fmax.reduce(values) - np.fmin.reduce(values)
+        if _has_quantity_name(column.name) or not 1 <= len(values) / (span + 1) < _ROWS_OF_A_CASE:
+            return False
+    distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
+    if not _MANY_VALUES <= len(distinct) <= counts.sum() / 2 or _has_fractions(distinct):
+        return False
+    has_few_gaps = np.mean(np.diff(distinct) == 1) > 2 / 3
+    return bool(is_named or has_few_gaps) and _are_mostly_few(counts)
+
+
+def why_names_cases(
+    column: Column, codes: NDArray[Any], numbers: Mapping[str, NDArray[Any]]
+) -> str | None:
     """A column names cases if some measurement is fixed for each of its values, as an age is."""
+    if not (may_name_cases(column, codes) or _may_number_cases(column, codes)):
+        return None
     rows = np.flatnonzero(codes >= 0)
     _, first, case = np.unique(codes[rows], return_index=True, return_inverse=True)
     is_repeat = first[case] != np.arange(len(rows))
@@ -149,6 +181,8 @@ def why_names_cases(codes: NDArray[Any], numbers: Mapping[str, NDArray[Any]]) ->
     for name, values in numbers.items():
         now, before = values[repeats], values[firsts]
         if np.count_nonzero(now == before) > 0.9 * len(repeats):
+            if column.is_numeric and _moves_smoothly(values[rows[first]]):
+                continue  # it follows from the number, as inches do from centimetres
             _, alike = np.unique(now, return_counts=True)
             if alike.max() < len(now) / 5:  # or they would often agree by chance
                 return (
@@ -156,6 +190,12 @@ def why_names_cases(codes: NDArray[Any], numbers: Mapping[str, NDArray[Any]]) ->
                     f"and one {name!r}"
                 )
     return None
+
+
+def _moves_smoothly(values: NDArray[Any]) -> bool:
+    """Whether neighbours are much nearer in rank than the third that chance would give."""
+    ranks = np.searchsorted(np.sort(values), values)
+    return bool(np.abs(np.diff(ranks)).mean() < len(values) / 5)
 
 
 def repeats_share_target(values: NDArray[Any], labels: NDArray[Any]) -> bool:

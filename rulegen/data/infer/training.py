@@ -16,7 +16,6 @@ from rulegen.data.infer.gathering import gather, peek
 from rulegen.data.infer.kinds import Typed, typed_column
 from rulegen.data.infer.leaks import leak_notices
 from rulegen.data.infer.screening import (
-    may_name_cases,
     repeats_share_target,
     why_counts_rows,
     why_names_cases,
@@ -159,9 +158,7 @@ def _ids_of_cases(inputs: dict[str, Typed], names: Iterable[str]) -> dict[str, T
     ids = {}
     for name in names:
         typed = inputs[name]
-        if may_name_cases(typed.column, typed.values) and (
-            reason := why_names_cases(typed.values, numbers)
-        ):
+        if reason := why_names_cases(typed.column, typed.values, numbers):
             ids[name] = typed._replace(left_out=reason)
     return ids
 
