@@ -97,6 +97,7 @@ def test_unreadable_cell_never_reaches_the_default(run, test, cell):
     ("declaration", "test", "cell"),
     [
         ('number READ decimal ","', "x > 5", "1.234"),
+        ('number READ decimal ","', "x > 5", "-1.234E1"),
         ('date READ dates "day-first"', "x > 2024-01-15", "01/02/2024"),
         ('date READ dates "day-first"', "x > 2024-01-15", "01/02/24"),
     ],
@@ -110,6 +111,12 @@ def test_text_in_a_local_notation_is_refused_not_misread(run, declaration, test,
 def test_typed_cells_ignore_the_notation_of_files(run):
     text = 'INPUT x: number READ decimal "," IF x > 5 THEN y = a DEFAULT y = b'
     assert outcomes(run, text, [1.234, 5.5]) == ["b", "a"]
+
+
+@targets(*SQL)
+def test_a_point_that_cannot_mark_thousands_is_read_under_decimal_commas(run):
+    text = 'INPUT x: number READ decimal "," IF x > 5 THEN y = a DEFAULT y = b'
+    assert outcomes(run, text, ["4.9", "69.4", "1.25", "1.2345"]) == ["b", "a", "b", "b"]
 
 
 @targets(*RUNNING)

@@ -121,14 +121,16 @@ class Cell:
         is_readable = dialect.is_number.format(self._sql, self._text)
         if dialect.is_stored_number:
             is_readable = f"({dialect.is_stored_number.format(self._sql)}\n  OR {is_readable})"
-        if self._column.reading.decimal == ",":
-            is_readable += f"\n  AND NOT ({self._is_stored_as_text} AND {self._text} LIKE '%.%')"
+        wanted = "a whole number" if self._column.whole else "a plain number"
+        if self._column.reading.decimal == ",":  # the engine reads 1.234 as 1234, but 2.5 as it is
+            may_be_grouped = f"LOWER({self._text}) LIKE '%.___e%' OR {self._text} LIKE '%.___'"
+            is_readable += f"\n  AND NOT ({self._is_stored_as_text} AND ({may_be_grouped}))"
+            wanted += ", or its point may mark thousands"
         value = dialect.as_number.format(self._sql)
         if dialect.is_float32 and not self._column.whole:
             text = (dialect.float_text or dialect.as_text).format(self._sql)
             printed = dialect.as_number.format(text)
             value = case([(dialect.is_float32.format(self._sql), printed)], value)
-        wanted = "a whole number" if self._column.whole else "a plain number"
         return self._checked(is_readable, value, wanted, dialect.as_number)
 
     def _date(self) -> str:

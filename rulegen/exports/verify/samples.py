@@ -90,7 +90,7 @@ def _as_typed(column: Column, values: Sequence[Any]) -> pl.Series:
 
 
 def _untidy(column: Column, values: Sequence[Any]) -> pl.Series:
-    if column.reading.decimal == ",":  # SQL refuses text in that notation
+    if column.reading.decimal == ",":  # SQL refuses some text in that notation
         return _as_typed(column, values)
     blanks = ["", None, " ", *column.reading.missing]
     blanks += [spelt for spelt, _ in column.reading.recodes]  # some rows must have these too
@@ -202,8 +202,8 @@ def _is_standard(column: Column, cells: pl.Series, target: Target) -> bool:
     texts = cells.str.strip_chars(" ").drop_nulls()
     is_read = texts.str.contains((_TYPED_TEXT if is_typed else _STANDARD_TEXT)[column.kind])
     if column.reading.decimal == ",":
-        # SQL refuses any point in such text. A loader misreads only one that marks thousands.
-        refused = texts.filter(is_read & texts.str.contains(".", literal=True)).unique().to_list()
+        # SQL refuses any text with three decimals. A loader misreads only a mark of thousands.
+        refused = texts.filter(is_read & texts.str.contains(r"\....([eE]|$)")).unique().to_list()
         if is_typed:
             refused = [text for text in refused if "," in number_readings(text)]
         is_read &= ~texts.is_in(refused)
