@@ -98,7 +98,7 @@ class Column:
     def reader(self) -> Callable[[Any], float | date | time | str | None]:
         """A function that types one value, gives None if it is missing, or raises ValueError."""
         reading = self.reading
-        recoding = Recoding(reading.recodes, reading.decimal, reading.exact_case)
+        recoding = Recoding(reading.recodes, reading.decimal, not self.ignores_case)
         return recoding.wrap(self.type_reader(), self.kind == "number")
 
     def refuses(self, cell: object) -> bool:
@@ -135,12 +135,18 @@ class Column:
 
 def find_recoding_fault(column: Column) -> str | None:
     """What is wrong with the column's `READ values`, if anything."""
-    recodes, reading = column.reading.recodes, column.reading
+    recodes = column.reading.recodes
     if not recodes:
         return None
     if column.kind not in ("number", "category", "text"):
         return "only numbers, categories and text can be recoded"
-    recoding, read = Recoding(recodes, exact_case=reading.exact_case), column.type_reader()
+    recoding, read = Recoding(recodes, exact_case=not column.ignores_case), column.type_reader()
+    as_spelt = Recoding(recodes, exact_case=True)
+    categories = column.categories if column.kind == "category" else ()
+    for text in () if column.is_numeric else (*dict(recodes), *categories):
+        found = recoding.find(text)
+        if found is not None and found != (as_spelt.find(text) or text):
+            return f"{text!r} would be read as {found!r}, unless you add READ case exact"
     for spelt, value in recodes:
         if not spelt.strip():
             return "an empty cell is always missing, and cannot be recoded"

@@ -39,6 +39,31 @@ def test_every_engine_reads_the_spellings_alike(saved):
         assert rulegen.verify(rules, target, path, **settings), settings
 
 
+@pytest.mark.parametrize(
+    ("declaration", "expected"),
+    [
+        ('text READ values {"Y": eco}', ["eco", "y"]),
+        ('text READ values {"Y": eco, "y": night}', ["eco", "night"]),
+        ('text READ values {"Y": eco}, case any', ["eco", "eco"]),
+        ('{eco, night} READ values {"Y": eco}', ["eco", "eco"]),
+        ('{eco, y} READ values {"Y": eco}, case exact', ["eco", "y"]),
+        ('boolean READ values {"Y": False}, case exact', [False, True]),
+    ],
+)
+def test_a_spelling_forgives_letter_case_as_its_input_does(declaration, expected):
+    rules = rulegen.parse(f"INPUT x: {declaration} DEFAULT y = `x`")
+    frame = pl.DataFrame({"x": ["Y", "y"]})
+    assert [rules.decide(record).outcome for record in frame.to_dicts()] == expected
+    assert rules.predict(frame)["prediction"].to_list() == expected
+    for dialect in ("sqlite", "duckdb"):
+        assert rulegen.verify(rules, "sql", frame, dialect=dialect), dialect
+
+
+def test_diff_notices_that_a_spelling_now_forgives_letter_case():
+    text = 'INPUT x: text READ values {"Y": eco}%s DEFAULT y = `x`'
+    assert not rulegen.diff(rulegen.parse(text % ""), rulegen.parse(text % ", case any")).equivalent
+
+
 def test_a_code_that_is_stored_as_a_number_is_recoded_too():
     rules = rulegen.parse(RULES)
     frame = pl.DataFrame({"trop": [-1.0, 3.0, 3.0], "sex": [1, 1, 2]})
@@ -67,6 +92,8 @@ def test_exports_that_cannot_recode_say_so(target):
         ("{a, b} READ values {1: c}", "not one of its categories"),
         ("number READ values {1: 5, 5: 1}", "itself recoded"),
         ('number READ values {1: 5, "1.0": 6}', "two values"),
+        ('{eco, y} READ values {"Y": eco}', "'y' would be read as 'eco'.*case exact"),
+        ('{eco, night} READ values {"Y": eco, "y": night}', "'Y' would be .*case exact"),
         ("date READ values {never: 2100-01-01}", "only numbers"),
         ("number READ values (1, 2)", "a value for each spelling"),
     ],

@@ -168,6 +168,7 @@ def _notation(column: Column, markers: Sequence[str]) -> tuple[object, ...]:
         read.dates,
         read.unit,
         set(read.recodes),
+        column.ignores_case and any(spelt != spelt.swapcase() for spelt, _ in read.recodes),
     )
     return *settings, *map(column.refuses, markers)
 

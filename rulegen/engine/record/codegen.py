@@ -310,6 +310,7 @@ def _input(column: Column) -> str:
         settings = read.keywords
         arguments.append(f"read={read.func.__name__}")
     settings = settings | {"recodes": reading.recodes, "reports": bool(reading.usual)}
+    settings["exact_recodes"] = bool(reading.recodes) and not column.ignores_case
     arguments += [f"{name}={value!r}" for name, value in settings.items() if value]
     return f"{kind}({column.name!r}, {', '.join(arguments)})"
 

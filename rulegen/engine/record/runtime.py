@@ -117,7 +117,7 @@ class CategoryInput(Input):
         self, name: str, known: list[str], closed: bool = True, read: Any = None, **reading: Any
     ) -> None:
         self._reports = reading.pop("reports", False)
-        recoding = Recoding(reading.pop("recodes", ()), None, reading.get("exact_case", False))
+        recoding = Recoding(reading.pop("recodes", ()), None, reading.pop("exact_recodes", False))
         read = partial(read, **reading) if read else Spellings(known, **reading).read
         read = recoding.wrap(read, is_number=False)
         super().__init__(name, read)
