@@ -104,7 +104,7 @@ class Cell:
                 is_number = dialect.is_number.format(text, text)
                 number = case([(is_number, dialect.as_number.format(text))])
                 test = f"{nested(number)} = {literal(float(spelt), dialect)}"
-            elif column.reading.exact_case:
+            elif not column.ignores_case:
                 test = f"{text} = {literal(spelt, dialect)}"
             else:
                 test = among(lowered(text, spelt, dialect), self._literals(lowered_forms(spelt)))
