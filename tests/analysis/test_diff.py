@@ -336,6 +336,23 @@ def test_adding_or_removing_a_notation_is_a_difference(kind, setting):
 
 
 @pytest.mark.parametrize(
+    ("kind", "was", "now", "is_alike"),
+    [
+        ("number", '"nil": 2', '"NIL": 2.0', True),
+        ("number", '"9": 0', '"9.0": 0', True),
+        ("number", '"nil": 2', '"nil": 3', False),
+        ("boolean", '"UC": True', '"uc": true', True),
+        ("{home, shop}", '"D": home', '"d": home', True),
+        ("{home, shop}", '"D": home', '"D": shop', False),
+        ("text", '"D": home', '"d": home', False),
+    ],
+)
+def test_read_values_are_compared_by_what_they_do(kind, was, now, is_alike):
+    text = "INPUT x: {} READ values {{{}}} IF x IS KNOWN THEN y = a"
+    assert compared(text.format(kind, was), text.format(kind, now)).equivalent is is_alike
+
+
+@pytest.mark.parametrize(
     "kind", ['boolean READ missing ("pending")', "{True, False, pending}", "text"]
 )
 @pytest.mark.parametrize("declared", ["INPUT x: boolean", ""])

@@ -14,7 +14,7 @@ from rulegen.analysis.solver.space import KindConflict, Record, Space
 from rulegen.engine.record.interpreter import Working
 from rulegen.model.columns import Column
 from rulegen.model.rulebase import RuleBase
-from rulegen.model.values import as_typed
+from rulegen.model.values import Recoding, as_typed
 from rulegen.plan.lowering import lower_rules
 from rulegen.plan.steps import Plan
 from rulegen.support.display import and_text, printable
@@ -167,10 +167,18 @@ def _notation(column: Column, markers: Sequence[str]) -> tuple[object, ...]:
         read.decimal,
         read.dates,
         read.unit,
-        set(read.recodes),
+        _recoded(column),
         column.ignores_case and any(spelt != spelt.swapcase() for spelt, _ in read.recodes),
     )
     return *settings, *map(column.refuses, markers)
+
+
+def _recoded(column: Column) -> dict[object, object]:
+    """What `READ values` does, whichever of the forms that read alike it is written in."""
+    recoding = Recoding(column.reading.recodes, exact_case=not column.ignores_case)
+    typed = {"number": float, "text": str}.get(column.kind) or column.type_reader()
+    pairs = (*recoding.by_text.items(), *recoding.by_number.items())
+    return {spelt: typed(value) for spelt, value in pairs}
 
 
 def _confirm(record: Record, old: Plan, new: Plan) -> Witness | None:
