@@ -55,15 +55,17 @@ def declare_spare_inputs(base: RuleBase, task: Task, described: Iterable[str]) -
     return add_declarations(base, spare)
 
 
-def open_categories(base: RuleBase, kept: Container[str] = ()) -> RuleBase:
+def open_categories(base: RuleBase, task: Task, kept: Container[str]) -> RuleBase:
     """Inputs as text, where a closed set is too long to read or a card has a line for any other.
 
     The declarations of `kept` are the user's own, and stay.
     """
     adding = (rule for rule in base.rules if rule.sign != "=")
+    # Where a blank gets no points, a new category gets none either, and must remain a need.
+    scores_any_other = scorecard(base) and task.options.missing_tests != "never"
     by_exclusion = {
         test.name
-        for rule in (adding if scorecard(base) else ())
+        for rule in (adding if scores_any_other else ())
         for test in each_test(rule.condition)
         if (isinstance(test, Member) and test.negated)
         or (isinstance(test, Compare) and test.op == "!=")

@@ -173,7 +173,7 @@ def record_options(base: RuleBase, task: Task) -> RuleBase:
 
     spelt = {name: spell(getattr(task.options, name)) for name in options_naming("classes")}
     options = replace(task.options, **spelt)
-    base = open_categories(base, task.start.closed_sets if task.start else ())
+    base = open_categories(base, task, task.start.closed_sets if task.start else ())
     base = with_record(base, options, own.table.height, table_hash(base, own.table))
     if n_further := task.table.height - own.table.height:
         further = {"validation_rows": str(n_further), "counted": table_hash(base, task.table)}

@@ -92,8 +92,8 @@ def options_for(
             named = set(map(name_key, getattr(learn_options(**{option: given[option]}), option)))
             if lifted := [repr(name) for name in stored if name_key(name) not in named]:
                 notices.append(
-                    f"the {option} that you gave replaces the file's, so it no longer holds for "
-                    f"{and_text(lifted)}; to keep that, give it again"
+                    f"what you gave for {option} replaces the file's entry, so it no longer holds "
+                    f"for {and_text(lifted)}; to keep that, give it again"
                 )
     for old, new in permutations(BOUNDS):
         if old in recorded and old in base.learned and given.get(new):

@@ -22,12 +22,14 @@ from rulegen.engine.metrics.quantities import notices_on_wild
 from rulegen.engine.table.unfamiliar import Unseen, format_commonest
 from rulegen.learner.assembly import is_fixed
 from rulegen.learner.maintain.goal import goal_statements, is_users_own
+from rulegen.learner.start import LINE_NAME
 from rulegen.learner.task import Task, by_name, check_times, widen_column, without_weightless
 from rulegen.model.columns import Column
 from rulegen.model.options import LearnOptions
 from rulegen.model.rulebase import RuleBase
 from rulegen.model.statements import Rule
 from rulegen.plan.lowering import predicate
+from rulegen.plan.scorecard import scorecard
 from rulegen.plan.steps import Among, atoms
 from rulegen.support.arrays import Array
 from rulegen.support.diagnostics import DataError
@@ -185,7 +187,14 @@ def _with_fixed_categories(base: RuleBase) -> set[str]:
     """
     goal = goal_statements(base, Rule)
     last_fixed = max((place for place, rule in enumerate(goal) if is_fixed(rule)), default=0)
-    rules = [r for r in base.rules if r.concludes != base.goal or is_users_own(r, base)]
+    card = scorecard(base)
+
+    def is_revised(rule: Rule) -> bool:
+        if card and rule.concludes == card.score:
+            return bool(LINE_NAME.fullmatch(rule.name or "")) and not rule.pinned
+        return rule.concludes == base.goal and not is_users_own(rule, base)
+
+    rules = [rule for rule in base.rules if not is_revised(rule)]
     closed = {name for name, c in base.columns.items() if c.ranked or c.is_boolean}
     return closed | {
         test.name

@@ -80,7 +80,7 @@ class Reviser:
         self.notices += notices
         start = self.task.start
         kept = start.closed_sets if start else self._base.declarations
-        return recount(open_categories(new, kept), self.task)
+        return recount(open_categories(new, self.task, kept), self.task)
 
     def summarise(self, new: RuleBase, estimate: bool) -> Revision:
         """The figures are on held-out rows, which takes revising again without those."""

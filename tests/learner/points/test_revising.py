@@ -231,3 +231,19 @@ def test_new_bands_do_not_part_a_pinned_line_from_the_others_of_its_input(colour
 def test_a_clash_with_the_recorded_scale_says_where_that_comes_from():
     with pytest.raises(rulegen.RulegenError, match="the file's LEARNED has scale"):
         rulegen.revise(points(risks(), scale=(600, 50, 20)), risks(seed=1), max_points=5)
+
+
+def test_a_new_branch_is_a_need_however_many_there_are_if_blanks_get_no_points():
+    def loans(n_branches):
+        random = np.random.default_rng(0)
+        branch = random.integers(n_branches, size=3000)
+        is_bad = random.random(3000) < np.where(branch < 3, 0.7, 0.1)
+        names = [f"branch_{chr(97 + place)}" for place in branch]
+        return pl.DataFrame({"branch": names, "y": np.where(is_bad, "bad", "good")})
+
+    learn = partial(rulegen.learn, method="points", missing_tests="never")
+    few, many = learn(loans(12)), learn(loans(15))
+    for card in few, many, rulegen.revise(few, loans(15)), rulegen.revise(many, loans(16)):
+        assert card.decide({"branch": "elsewhere"}).needs == ("branch",)
+        assert card.decide({"branch": "branch_a"}).outcome == "bad"
+        assert not card.decide({"branch": "branch_k"}).needs
