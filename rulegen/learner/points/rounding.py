@@ -42,6 +42,9 @@ def give_points(
         points = _search_points(selection, effects, targets, per_logit, options.max_points)
     else:
         points = [np.round(found * (per_logit or 0)) for found in targets]
+    for chosen, effect, own in zip(selection.effects, effects, points, strict=True):
+        if unearned := list(range(len(chosen.bands), len(effect.bands))):
+            own[unearned] = _average_points(effect, own, selection.rows.weights)
     sections = map(_join_equal_bands, effects, points)
     return [section for section in sections if section.by_bin.any()]
 
@@ -63,6 +66,14 @@ def _with_every_value(effects: list[Effect], options: LearnOptions) -> list[Effe
                 n_lines += 1
         found.append(Effect(binned, bands, log_odds))
     return found
+
+
+def _average_points(effect: Effect, points: Array, weights: Array) -> int:
+    """Of the ordinary values, as written. Rounded by itself, their log-odds can be a point off."""
+    binned = effect.binned
+    by_bin = Section(binned, list(map(Band, effect.bands, points.tolist()))).by_bin
+    shares = np.bincount(binned.cells, weights, binned.size)[binned.ordinary] + 1e-12
+    return round(float(np.average(by_bin[binned.ordinary], weights=shares)))
 
 
 def _above_safest(effect: Effect) -> Array:
@@ -118,10 +129,7 @@ def _search_points(
     ends = np.array(list(map(improve, starts)))
     best = ends[errors(ends).round(9).argmin()]
     if not per_logit:
-        # A band with no rows does not bear on the errors, and keeps its place among the others.
-        unit = (best @ covariances @ target) / max(best @ covariances @ best, 1e-12)
-        is_empty = covariances.diagonal() == 0
-        best[is_empty] = np.round(target[is_empty] / max(unit, 1e-9)).clip(0, most)
+        best[covariances.diagonal() == 0] = 0  # a band with no rows gets its points later
         best /= max(np.gcd.reduce(best.astype(int)), 1)
     return np.split(best, firsts[1:-1])
 

@@ -95,6 +95,18 @@ def test_a_blank_and_a_new_category_get_the_points_of_an_average_row():
     assert found["score"][0] == rules.decide(record).values["score"]
 
 
+@pytest.mark.parametrize("options", [{}, {"max_points": 2}, {"max_points": 3}, {"max_points": 5}])
+@pytest.mark.parametrize("seed", range(4))
+def test_an_unseen_blank_gets_the_average_of_the_points_as_written(seed, options):
+    columns = np.random.default_rng(seed).normal(size=(6, 2000)).round(1)
+    table = pl.DataFrame(dict(zip("abcdef", columns, strict=True)))
+    rules = points(table.with_columns(y=drawn(np.linspace(0.3, 1, 6) @ columns - 1)), **options)
+    mean = rules.predict(table)["score"].mean()
+    for name in rules.inputs:
+        blanked = table.with_columns(pl.lit(None, pl.Float64).alias(name))
+        assert rules.predict(blanked)["score"].mean() == pytest.approx(mean, abs=0.501)
+
+
 def test_brackets_count_each_band_and_its_positive_rows():
     table = risks()
     red = next(r for r in adding(rulegen.parse(str(points(table)))) if "'red'" in repr(r.condition))
