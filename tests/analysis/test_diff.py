@@ -47,6 +47,19 @@ def test_changes_are_named_and_the_witness_is_real(new, changes):
         assert was.outcome != now.outcome
 
 
+@pytest.mark.parametrize(
+    ("new", "move"),
+    [
+        (C + A + B, "moved rule c above rule a"),
+        (B + C + A, "moved rule a below rule c"),
+        ("IF w > 1 THEN y = no\n" + B + A, "moved rule b above rule a"),  # still in place 2
+    ],
+)
+def test_a_move_names_the_rule_that_it_passed(new, move):
+    changes = compared(A + B + C + END, new + END).changes
+    assert [str(c).splitlines()[0] for c in changes if c.kind == "moved"] == [move]
+
+
 def test_different_rules_can_be_equivalent():
     old = "IF x > 1 THEN s = big IF s = big OR w > 1 THEN y = a DEFAULT y = b"
     difference = compared(old, "IF w > 1 THEN y = a IF x > 1 THEN y = a DEFAULT y = b")

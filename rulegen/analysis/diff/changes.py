@@ -135,6 +135,9 @@ class Change:
     new: str | None = None
     old_place: int | None = None  # in the rule's own list, from 1
     new_place: int | None = None
+    # Of a move, the nearest rule that it passed. Places also shift as other rules come and go.
+    above: str | None = None
+    below: str | None = None
 
     def __str__(self) -> str:
         label = self.new_rule or self.old_rule
@@ -147,8 +150,8 @@ class Change:
         elif self.old_rule not in (None, label):
             subject += f" (was {self.old_rule})"
         if self.kind == "moved":
-            lines = [f"moved {subject} from place {self.old_place} to {self.new_place}"]
-            lines.append(f"    {self.new}")
+            where = f"above rule {self.above}" if self.above else f"below rule {self.below}"
+            lines = [f"moved {subject} {where}", f"    {self.new}"]
         else:
             lines = [f"{'re-cut' if self.kind == 'recut' else self.kind} {subject}"]
             lines += [f"  {sign} {t}" for sign, t in (("-", self.old), ("+", self.new)) if t]
@@ -161,6 +164,8 @@ class _Edit(NamedTuple):
     kind: ChangeKind
     was: tuple[RuleList, int] | None
     now: tuple[RuleList, int] | None
+    above: str | None = None
+    below: str | None = None
 
 
 def changes(old: RuleBase, new: RuleBase, plans: Sequence[BoxedPlan]) -> Iterator[Change]:
@@ -178,7 +183,8 @@ def changes(old: RuleBase, new: RuleBase, plans: Sequence[BoxedPlan]) -> Iterato
             yield Change(_kind(before, after), name, old=before, new=after)
         was, now = _list_of(old, old_names.get(name, name)), _list_of(new, name)
         for edit in _edits(was, now, pair_rules((was.name, name), (old, new), plans)):
-            edits[edit.kind, *(side and side[0].labels[side[1]] for side in edit[1:])].append(edit)
+            sides = edit.was, edit.now
+            edits[edit.kind, *(side and side[0].labels[side[1]] for side in sides)].append(edit)
     for alike in edits.values():
         yield _change(alike, old, new)
 
@@ -236,6 +242,7 @@ def _meaning(declared: Declaration | None) -> object:
 
 def _edits(old: RuleList, new: RuleList, pairs: Pairs) -> Iterator[_Edit]:
     in_order = _longest_rising([pairs[place][0] for place in sorted(pairs)])
+    steady = sorted(now for now, (was, _) in pairs.items() if was in in_order)
     kept = {was for was, _ in pairs.values()}
     yield from (_Edit("removed", (old, p), None) for p in range(len(old.rules)) if p not in kept)
     for now in range(len(new.rules)):
@@ -247,19 +254,25 @@ def _edits(old: RuleList, new: RuleList, pairs: Pairs) -> Iterator[_Edit]:
             yield _Edit(edit, (old, was), (new, now))
         is_sum = new.adds and not new.outcomes  # in which a rule's place hardly counts
         if was not in in_order and not is_sum:
-            yield _Edit("moved", (old, was), (new, now))
+            # It passed one of its two steady neighbours, or it would be in order itself.
+            at = bisect_left(steady, now)
+            if at < len(steady) and pairs[steady[at]][0] < was:
+                yield _Edit("moved", (old, was), (new, now), above=new.labels[steady[at]])
+            else:
+                yield _Edit("moved", (old, was), (new, now), below=new.labels[steady[at - 1]])
     before, after = ((found, len(found.rules)) if found.default else None for found in (old, new))
     if (old.default and old.default.outcome) != (new.default and new.default.outcome):
         yield _Edit(_kind(before, after), before, after)
 
 
 def _change(edits: list[_Edit], old: RuleBase, new: RuleBase) -> Change:
-    kind, was, now = edits[0]
+    kind, was, now, above, below = edits[0]
     lists = [side[0] for side in (now, was) if side]
     texts = _text(old, (edit.was for edit in edits)), _text(new, (edit.now for edit in edits))
     labels = [side and side[0].labels[side[1]] for side in (was, now)]
     places = [side[1] + 1 if side and side[1] < len(side[0].rules) else None for side in (was, now)]
-    return Change(kind, lists[0].name, labels[0], labels[1], *texts, places[0], places[1])
+    name = lists[0].name
+    return Change(kind, name, labels[0], labels[1], *texts, places[0], places[1], above, below)
 
 
 def _text(base: RuleBase, places: Iterable[tuple[RuleList, int] | None]) -> str | None:
