@@ -89,8 +89,11 @@ def _doubts_of_card(
     card = scorecard(base)
     cut = card and base.lists[base.goal].rules[card.place].measures
     if card and cut and not cut.matched:
-        yield f"no row scores {spelling(card.threshold)}, so none is given {card.positive!r}; " + (
-            "even the riskiest score has more rows than --max-rate allows"
+        has_pinned = bool(evaluate(base, task.table).rate(card.positive).value)
+        givers = "only pinned rules give" if has_pinned else "none is given"
+        room = " beside theirs" if has_pinned else ""
+        yield f"no row scores {spelling(card.threshold)}, so {givers} {card.positive!r}; " + (
+            f"even the riskiest score has more rows than --max-rate allows{room}"
             if task.options.max_rate
             else "set the threshold with --min-recall, --max-rate, --cost or --balance"
         )
