@@ -82,7 +82,7 @@ class Start:
 
         The formulas named in `kept` stay in any case.
         """
-        staying = [s for s in self.base.statements if self._stays(s)]
+        staying = [self._respelt(s) for s in self.base.statements if self._stays(s)]
         # What follows from the target stands at the end; what follows from the score, before it.
         acting = [s for s in staying if defined_by(s) & self._consequences]
         after = [s for s in staying if self._uses_later(s) and s not in acting]
@@ -101,6 +101,15 @@ class Start:
         used = [*whole.chain, *whole.lists_behind(set(kept))]
         needed = {name for found in used for name in (found.name, *found.uses)}
         return whole.with_statements(s for s in whole.statements if defined_by(s) & needed)
+
+    def _respelt(self, statement: Statement) -> Statement:
+        """A pinned `true` must be the table's `True`, or it would be counted as another class."""
+        is_class = isinstance(statement, Rule) and statement.concludes == self.target.name
+        if is_class and self.target.is_boolean:
+            assert isinstance(statement, Rule)
+            if given := class_given(statement, self.target):
+                return replace(statement, outcome=given)
+        return statement
 
     def _declarations(self, learned: RuleBase, columns: Mapping[str, Column]) -> list[Declaration]:
         declared = {n: d for n, d in learned.declarations.items() if n not in self.derived}

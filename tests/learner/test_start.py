@@ -1,0 +1,20 @@
+import polars as pl
+import pytest
+
+import rulegen
+
+
+@pytest.mark.parametrize("method", ["pooled", "points"])
+def test_a_pinned_boolean_is_counted_however_the_table_spells_it(tmp_path, method):
+    rows = range(400)
+    table = pl.DataFrame(
+        {
+            "arrears": [3 * (row < 8) for row in rows],
+            "housing": ["own" if row % 2 else "rent" for row in rows],
+            "risk": [row % 6 in (0, 2) or row % 20 == 1 for row in rows],
+        }
+    )
+    (path := tmp_path / "start.rules").write_text("PINNED IF arrears >= 3 THEN risk = true")
+    rules = rulegen.learn(table, start=path, method=method)
+    assert "matched 8, correct 4" in str(rules)
+    assert rulegen.parse(str(rules)) == rules
