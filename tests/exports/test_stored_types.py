@@ -159,3 +159,16 @@ def test_yes_and_no_that_were_loaded_as_booleans_stop_the_query(run, declared):
     assert outcomes(run, f"INPUT x: {declared} {rules}", ["Yes", "true"]) == ["a", "b"]
     recoded = 'INPUT x: {no, yes} READ values {"true": yes, "false": no}'
     assert outcomes(run, f"{recoded} {rules}", [True, False]) == ["a", "b"]
+
+
+@targets("duckdb", "postgres", "mysql")
+@pytest.mark.parametrize(
+    "test", ["applied + 30 > 2026-10-01", "applied - start > 30", "weekday(applied) = 3"]
+)
+def test_plain_sql_counts_days_in_timestamps_at_midnight(run, test):
+    rules = rulegen.parse(
+        f"INPUT applied: date INPUT start: date IF {test} THEN y = late DEFAULT y = early"
+    )
+    days = pl.DataFrame({"applied": ["2026-09-01", "2026-09-02"], "start": ["2026-08-02"] * 2})
+    stamps = days.select(pl.all().str.to_datetime())
+    assert [row[0] for row in run(rules.base, stamps, plain=True)] == ["early", "late"]

@@ -72,6 +72,8 @@ class Translation:
         for name, column in plan.inputs.items():
             if plain and column.kind == "number":  # or whole numbers would be divided as such
                 self._terms[name] = Term(dialect.as_number.format(cells[name]))
+            elif plain and column.kind == "date":  # or days could not be added to a timestamp
+                self._terms[name] = Term(dialect.as_date.format(cells[name]))
             elif plain and dialect.ignores_case and tells_case_apart(column):
                 self.values[name] = dialect.as_text.format(cells[name])
                 self._terms[name] = Term(self.values[name])
