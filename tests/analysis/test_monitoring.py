@@ -245,6 +245,18 @@ def test_the_unlabelled_rows_of_the_measured_table_are_no_drift(card):
     assert ("firing-rate", "old") in findings(card, table.drop("risk"))
 
 
+def test_new_categories_of_the_unlabelled_rows_are_said_to_be_counted():
+    schools = ["north"] * 20 + ["south"] * 20 + ["east"] * 50
+    table = pl.DataFrame({"school": schools, "left": ["yes"] * 20 + ["no"] * 20 + [None] * 50})
+    rules, _ = rulegen.learn_with_summary(table, target="left")
+    caveat = "`unseen` also counts the rows that have no label"
+    assert caveat in str(rulegen.check(rules, table))
+    assert "'east' (50)" in str(rulegen.check(rules, table))
+    assert caveat not in str(
+        rulegen.check(rules, table.with_columns(pl.col("school").replace("east", "north")))
+    )
+
+
 def test_an_edited_formula_is_not_blamed_on_the_rule_alone():
     text = "LET b = a * 2\nRULE r1: IF b > 6 THEN y = p\nDEFAULT y = q"
     counted = rulegen.refresh(rulegen.parse(text), {"a": [9, 5, 0], "y": ["p", "p", "q"]})

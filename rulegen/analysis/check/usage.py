@@ -95,6 +95,8 @@ class Usage:
             heading += (
                 f", without the {self.left_out:,} that have no label, as when it was measured"
             )
+            if any(found.unseen for found in self.inputs):
+                inputs += "\n`unseen` also counts the rows that have no label."
         return "\n\n".join(filter(None, [f"{heading}:", rules, inputs, stability, caveat]))
 
     def to_dict(self) -> dict[str, Any]:
