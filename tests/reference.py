@@ -7,7 +7,7 @@ import math
 import operator
 from dataclasses import replace
 from datetime import date, timedelta
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from typing import NamedTuple
 
 from rulegen.language.printing.printer import format_condition
@@ -268,13 +268,14 @@ class Situation(NamedTuple):
                     return True
                 if self.is_sure(rule):
                     return False
-            return not found.default or found.default.outcome != taken
+            return (found.default.outcome if found.default else None) != taken
 
-        unsure = [rule for rule in rules[:first] if rule.outcome != taken and self.could_fire(rule)]
-        is_in_doubt = first < len(rules) and not self.is_sure(rules[first])
-        if is_in_doubt and could_go_otherwise(rules[first + 1 :]):
-            unsure.append(rules[first])
-        needs = self.needs_of(unsure, [taken] if is_decided else [])
+        needs = self.needs_of([], [taken] if is_decided else [])
+        for place, rule in enumerate(takewhile(lambda rule: not self.is_sure(rule), rules)):
+            if self.could_fire(rule) and rule.outcome != taken:
+                needs |= self.needs_of([rule], [])
+            elif self.could_fire(rule) and could_go_otherwise(rules[place + 1 :]):
+                needs |= self.needs(self.guessed(rule))
         value = value_of(taken, self.facts)
         if isinstance(taken, Name) and not is_known(value, self.columns[taken.name]):
             value = None  # the copy of an unseen category
@@ -315,6 +316,15 @@ class Situation(NamedTuple):
             if name in self.verdicts or not isinstance(test, Missing)
         ]
         return self.needs([*names, *names_used(*taken)])
+
+    def guessed(self, rule):
+        """The names that could stop a rule from firing: conclusions, and blanks that it allows."""
+        tests = list(each_test(without_not(rule.condition)))
+        for test in tests:
+            for name in names_in(test):
+                is_allowed = not isinstance(test, Missing) and Missing(name) in tests
+                if name in self.verdicts or is_allowed:
+                    yield name
 
     def needs(self, names):
         needs = set()

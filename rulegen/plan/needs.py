@@ -1,14 +1,16 @@
 """`needs`, lowered: predicates that say where an unknown input could change a step's value.
 
-An input needs itself where it is unknown. For a first-match step, with `taken` the branch that
-holds first, and a "rival" any branch with another value (no branch at all counts as a last one):
+An input needs itself where it is unknown. A branch is in doubt where it both `could_hold` and
+`could_fail`. In a first-match step, a branch is within reach if all those before it could fail. A
+"rival" is a branch within reach that could hold, and has another value than the one that is taken.
+No branch at all counts as a last one.
 
-1. Each rival before `taken` that `could_hold` passes on the needs of its `names`.
-2. So does `taken` itself if it `could_fail`, provided that some later rival `could_hold` with no
-   branch that is sure to hold (one that cannot fail) before it.
+1. A rival in doubt passes on the needs of its `names`, since those could make it hold.
+2. Any other branch in doubt that stands before a rival passes on those of its `guessed` names,
+   since those could clear the way. Its other names could only confirm the present value.
 
-In a sum or a collection, each branch that both `could_hold` and `could_fail` passes them on. In
-any step, a value that is taken passes on the needs of the names in its formula.
+In a sum or a collection, each branch in doubt passes on the needs of its `names`. In any step, a
+value that is taken passes on the needs of the names in its formula.
 
 `could_fail` holds wherever the branch is not taken for certain, so also where it is plainly false.
 
@@ -64,6 +66,7 @@ class Doubt(NamedTuple):
     could_hold: Predicate
     could_fail: Predicate
     names: tuple[str, ...]  # the inputs and steps whose needs it passes on
+    guessed: tuple[str, ...]  # those of them that could make it fail though it held without them
 
 
 class _Range(NamedTuple):
@@ -125,14 +128,16 @@ class Doubts:
     def _doubt(self, branch: Branch, unsettled: Container[str]) -> Doubt:
         """Of the `unsettled` names, even whether they are missing could change."""
         if not isinstance(branch.source, Rule):
-            return Doubt(ALWAYS, NEVER, ())
+            return Doubt(ALWAYS, NEVER, (), ())
         fails = predicate(branch.source.condition, self.plan.columns, truth=False)
         tested = ((name, atom) for atom in atoms(branch.when) for name in names_of(atom))
-        names = (name for name, atom in tested if name in self.steps or type(atom) is not IsMissing)
+        compared = (n for n, atom in tested if n in self.steps or type(atom) is not IsMissing)
+        names, tests = tuple(dict.fromkeys(compared)), set(atoms(branch.when))
         return Doubt(
             self._possibly(branch.when, unsettled),
             self._possibly(_with_blanks_in_doubt(fails), unsettled),
-            tuple(dict.fromkeys(names)),
+            names,
+            tuple(name for name in names if name in self.steps or IsMissing(name) in tests),
         )
 
     def _possibly(self, held: Predicate, unsettled: Container[str]) -> Predicate:
@@ -217,7 +222,7 @@ class Doubts:
         self, branch: Branch, unsettled: Container[str], is_high: bool
     ) -> Iterator[_Term]:
         """A branch in doubt adds its amount or nothing, whichever is nearer to this end."""
-        could_hold, could_fail, _ = self._doubt(branch, unsettled)
+        could_hold, could_fail, *_ = self._doubt(branch, unsettled)
         in_doubt, amount = conjoin([could_hold, could_fail]), branch.value
         assert not isinstance(amount, str)
         low, high, void = self._range(amount)

@@ -89,14 +89,15 @@ class _Passing:
             values = array([*(codes[branch.value] for branch in step.branches), "-1"])
             differ = f"ZIP_WITH({holds}, {values}, (h, v) -> h AND v <> {values}[{taken}])"
             rivals = sql.stages.add("rivals", differ)
-            later = f"j > {taken} AND ({rivals}[j] OR NOT {fails}[j])"
-            overturned = f"{rivals}[GET(FILTER(SEQUENCE(0, {size}), j -> {later}), 0)]"
+            reach = f"SEQUENCE(0, CAST(ARRAY_POSITION({fails}, FALSE) AS INT) - 1)"
+            last = sql.stages.add("last rival", f"ARRAY_MAX(FILTER({reach}, j -> {rivals}[j]))")
             is_taken = f"i = {taken}"
-            in_doubt = f"IF({is_taken}, {fails}[i] AND {overturned}, i < {taken} AND {rivals}[i])"
+            in_doubt = f"i <= {last} AND {holds}[i] AND {fails}[i]"
+            of_rivals = self._where(f"{in_doubt} AND {rivals}[i]", (d.names for d in doubts))
+            tested = f"CONCAT({of_rivals}, {self._where(in_doubt, (d.guessed for d in doubts))})"
         else:
             is_taken = self._truths([sql.condition(b.when) for b in step.branches]) + "[i]"
-            in_doubt = f"{holds}[i] AND {fails}[i]"
-        tested = self._where(in_doubt, (found.names for found in doubts))
+            tested = self._where(f"{holds}[i] AND {fails}[i]", (d.names for d in doubts))
         computed = [names_used(branch.value) for branch in step.branches]
         return f"CONCAT({tested}, {self._where(is_taken, computed)})" if any(computed) else tested
 

@@ -91,6 +91,49 @@ def test_needs_are_exact_for_a_card_and_never_too_few(extras, seeds=range(12)):
     assert settled > 3 * len(seeds)
 
 
+TESTS = [
+    *(f"{name} {test}" for name in "ab" for test in ("> 1", "<= 1", "= 0")),
+    *(f"({name} {test} OR {name} IS MISSING)" for name in "ab" for test in ("> 1", "<= 1", "> 2")),
+    *("c = p", "c != p", "(c = q OR c IS MISSING)"),
+]
+
+
+def inputs_that_must_be_filled(record, outcomes):
+    """Those without which some filling that changes the outcome would no longer change it."""
+    blank = tuple(record.values())
+    changes = [row for row in fillings(record) if outcomes[row] != outcomes[blank]]
+    filled = [
+        {n: v for n, v, was in zip(record, row, blank, strict=True) if v != was}.items()
+        for row in changes
+    ]
+    return {name for one in filled if not any(other < one for other in filled) for name, _ in one}
+
+
+@pytest.mark.filterwarnings("ignore:.*outside its declared categories")
+def test_a_list_names_the_inputs_that_change_the_outcome_only_together(seeds=range(60)):
+    for seed in seeds:
+        random = Random(seed)
+        conditions = [" AND ".join(random.sample(TESTS, random.randint(1, 2))) for _ in range(4)]
+        lines = [f"IF {c} THEN y = {random.choice(['yes', 'yes', 'no'])}" for c in conditions]
+        rules = rulegen.parse(
+            "\n".join([HEAD, *lines, f"DEFAULT y = {random.choice(['yes', 'no'])}"])
+        )
+        outcomes = {tuple(r.values()): reference.values(rules.base, r)["y"] for r in RECORDS}
+        table = rules.predict(pl.DataFrame(RECORDS), columns=["needs"])["needs"].to_list()
+        for record, listed in zip(RECORDS, table, strict=True):
+            assert list(rules.decide(record).needs) == listed, (seed, record)
+            assert inputs_that_must_be_filled(record, outcomes) <= set(listed), (seed, record)
+
+
+@pytest.mark.parametrize(
+    ("second", "needs"), [("b > 1 OR b IS MISSING", ("a", "b")), ("b > 1", ("a",))]
+)
+def test_a_later_rule_with_the_same_outcome_is_needed_only_if_it_guesses(second, needs):
+    text = f"IF a > 1 OR a IS MISSING THEN y = yes IF {second} THEN y = yes DEFAULT y = no"
+    rules, record = rulegen.parse(text), {"a": None, "b": None}
+    assert rules.decide(record).needs == rules.explain(record).decision.needs == needs
+
+
 def test_a_score_that_is_past_its_threshold_is_not_withheld():
     rules = rulegen.parse(
         "TARGET event: {no, yes} OUTPUT score: number\n"

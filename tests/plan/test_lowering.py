@@ -78,17 +78,18 @@ def run_step(step, doubts, plan, facts, needs):
         total = reference.total_of(terms, len(step.branches))
         value = values[: step.limit] if isinstance(step, Collection) else total
         return value, [*names, *names_used(*values)]
-    first, value = (taken[0], values[0]) if taken else (len(doubts), None)
+    value = values[0] if taken else None
     rivals = [
         b.value != value and true(d.could_hold) for b, d in zip(step.branches, doubts, strict=True)
     ]
-    names = [name for i in range(first) if rivals[i] for name in doubts[i].names]
-    if taken and true(doubts[first].could_fail):
-        later = (
-            i for i in range(first + 1, len(doubts)) if rivals[i] or not true(doubts[i].could_fail)
-        )
-        if (stop := next(later, None)) is None or rivals[stop]:
-            names += doubts[first].names
+    sure = next((i for i, d in enumerate(doubts) if not true(d.could_fail)), len(doubts))
+    rivals.append(value is not None)
+    names = [
+        name
+        for i, doubt in enumerate(doubts[:sure])
+        if true(doubt.could_hold) and any(rivals[i : sure + 1])
+        for name in (doubt.names if rivals[i] else doubt.guessed)
+    ]
     is_unseen = isinstance(value, Name) and not is_known(
         facts[value.name], plan.columns[value.name]
     )

@@ -277,15 +277,15 @@ class _Writer:
                 for place, (branch, alike) in enumerate(
                     zip(branches, first_alike(step), strict=True)
                 ):
-                    could_hold, could_fail, names = doubts.of(step.name)[place]
-                    used = names_used(branch.value)
+                    could_hold, could_fail, names, guessed = doubts.of(step.name)[place]
+                    listed = f"{names!r}, {guessed!r}, {names_used(branch.value)!r}"
                     yield f"    if {of(could_hold)}:"
-                    yield f"        yield {place}, {alike}, {of(could_fail)}, {names!r}, {used!r}"
-                yield f"    yield {len(branches)}, {len(branches)}, False, (), ()"
+                    yield f"        yield {place}, {alike}, {of(could_fail)}, {listed}"
+                yield f"    yield {len(branches)}, {len(branches)}, False, (), (), ()"
             case Sum(_, branches) | Collection(_, branches):
                 yield "    items: Any = []"
                 for branch, doubt in zip(branches, doubts.of(step.name), strict=True):
-                    could_hold, could_fail, names = doubt
+                    could_hold, could_fail, names, _ = doubt
                     if names:
                         yield f"    if ({of(could_hold)}) and ({of(could_fail)}):"
                         yield f"        items += {names!r}"

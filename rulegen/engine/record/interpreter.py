@@ -189,7 +189,7 @@ class Working:
 
     def _possible(self, step: FirstMatch) -> Iterator[Possible]:
         for place, (branch, alike) in enumerate(zip(step.branches, first_alike(step), strict=True)):
-            could_hold, could_fail, names = self._doubts.of(step.name)[place]
+            could_hold, could_fail, names, guessed = self._doubts.of(step.name)[place]
             if self.holds(could_hold):
-                yield place, alike, self.holds(could_fail), names, names_used(branch.value)
-        yield len(step.branches), len(step.branches), False, (), ()
+                yield place, alike, self.holds(could_fail), names, guessed, names_used(branch.value)
+        yield len(step.branches), len(step.branches), False, (), (), ()

@@ -24,8 +24,8 @@ _REMEMBERED_TYPES = frozenset(["str", "str_", "bool", "int", "date", "time", *_W
 # The names that comparisons cannot be sure of, each with the inputs that would settle it.
 Unknown = dict[str, tuple[str, ...]]
 # A rule that could hold: its place, the place of the first rule with the same value, whether it
-# could also fail, the names that it tests, and those that its value is worked out from.
-Possible = tuple[int, int, bool, tuple[str, ...], tuple[str, ...]]
+# could also fail, the names that it tests, those that it guesses at, and those in its value.
+Possible = tuple[int, int, bool, tuple[str, ...], tuple[str, ...], tuple[str, ...]]
 
 
 class Decision(NamedTuple):
@@ -156,17 +156,21 @@ def has_input(record: Any, name: str) -> bool:
 
 def needs_of_list(possible: Iterable[Possible], first: int, unknown: Unknown) -> tuple[str, ...]:
     """The inputs that could change the value that the rule in place `first` gave a list."""
-    rules, earlier = iter(possible), []
-    while (rule := next(rules))[0] < first:
-        earlier.append(rule)
-    _, value, could_fail, tested, operands = rule
-    doubts = [name for _, other, _, names, _ in earlier if other != value for name in names]
-    while could_fail:
-        _, other, could_fail, _, _ = next(rules)
-        if other != value:
-            doubts += tested
+    within_reach = []
+    for place, alike, could_fail, tested, guessed, operands in possible:
+        if place == first:
+            value, doubts = alike, list(operands)
+        within_reach.append((alike, tested, guessed) if could_fail else (alike, (), ()))
+        if not could_fail:
             break
-    return needs_behind([*doubts, *operands], unknown)
+    has_later_rival = False
+    for alike, tested, guessed in reversed(within_reach):
+        if alike != value:
+            doubts += tested
+            has_later_rival = True
+        elif has_later_rival:
+            doubts += guessed
+    return needs_behind(doubts, unknown)
 
 
 def needs_behind(names: Iterable[str], unknown: Unknown) -> tuple[str, ...]:

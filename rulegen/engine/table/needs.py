@@ -92,27 +92,23 @@ def _first_match(
     """A branch that tests none of the `unsettled` names simply holds or fails."""
     still_open = coverage.everything.copy()
     with_value: dict[object, Bits] = defaultdict(coverage.nothing.copy)
-    taken = []
     for branch, rows in zip(step.branches, matched, strict=True):
-        taken.append(still_open & rows)
-        still_open ^= taken[-1]
-        with_value[branch.value] |= taken[-1]
-        yield names_used(branch.value), taken[-1]
+        taken = still_open & rows
+        still_open ^= taken
+        with_value[branch.value] |= taken
+        yield names_used(branch.value), taken
 
-    still_open = coverage.everything.copy()
-    unsure = coverage.nothing.copy()  # taken by a branch that could fail, and no sure one since
-    overturned = coverage.nothing.copy()
-    for branch, rows, held, found in zip(step.branches, taken, matched, doubts, strict=True):
+    within_reach, walked = coverage.everything, []
+    for branch, held, found in zip(step.branches, matched, doubts, strict=True):
         is_unknown = not unsettled.isdisjoint(found.names)
-        could_hold = coverage.where(found.could_hold) if is_unknown else held
+        could_hold = within_reach & (coverage.where(found.could_hold) if is_unknown else held)
+        within_reach = within_reach & (coverage.where(found.could_fail) if is_unknown else ~held)
         rivals = could_hold & ~with_value[branch.value]
-        still_open ^= rows
-        overturned |= unsure & rivals
         if is_unknown:
-            yield found.names, rivals & still_open
-        unsure |= rows
-        unsure &= coverage.where(found.could_fail) if is_unknown else ~held
-    overturned |= unsure  # no branch at all is the last rival
-    if overturned.any():
-        for rows, found in zip(taken, doubts, strict=True):
-            yield found.names, rows & overturned
+            yield found.names, rivals & within_reach
+        walked.append((found.guessed, could_hold & within_reach, rivals))
+
+    has_later_rival = within_reach & ~still_open  # no branch at all is the last rival
+    for guessed, in_doubt, rivals in reversed(walked):
+        yield guessed, in_doubt & has_later_rival
+        has_later_rival |= rivals
