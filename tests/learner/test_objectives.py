@@ -48,6 +48,21 @@ def test_weights_decide_whatever_their_scale(method, scale):
     assert summary.estimate.evaluation.weighted_accuracy == pytest.approx(360 / 498)
 
 
+@pytest.mark.filterwarnings("ignore::rulegen.LearningWarning")
+@pytest.mark.parametrize("aim", [{"balance": True}, {"cost": {"bad": {"good": 14}}}], ids=str)
+def test_a_rare_class_with_weak_signs_gets_its_say_on_a_small_table(aim):
+    def cohort(seed, rows):
+        random = np.random.default_rng(seed)
+        signs = random.normal(size=(rows, 6))
+        risks = 1 / (1 + np.exp(3.1 - signs[:, :3] @ [0.8, 0.5, 0.4]))
+        labels = np.where(random.random(rows) < risks, "bad", "good")
+        return pl.DataFrame(signs.round(2)).with_columns(y=labels)
+
+    new = cohort(99, 20_000)
+    learned = (rulegen.learn(cohort(seed, 3000), "y", **aim) for seed in range(4))
+    assert np.mean([rules.evaluate(new).per_class["bad"].recall for rules in learned]) > 0.5
+
+
 def test_balance_catches_a_rare_class():
     table, new = fraud(6000), fraud(20_000, seed=1)
     assert rulegen.learn(table).evaluate(new).balanced_accuracy < 0.53

@@ -53,6 +53,7 @@ def select_rules(
     if tuning.FEW_ROWS <= n_rows < tuning.SYNTHETIC_BELOW:
         # Synthetic rows stand for the rows that trees grew on, so not for a validation table.
         weight = 1.0 if task.for_validation is None else 1 - float(task.for_validation.mean())
+        weight *= _evenness(examples)
         rows = make_synthetic_rows(bins, forest, examples, weight * n_rows, random, each)
         selector = Selector(task, sample.with_rows(*rows), forest.noise.scale(1 + weight), each)
     solution = selector.select_afresh(candidates, _defaults_to_try(task, examples))
@@ -65,6 +66,17 @@ def select_rules(
     if not has_evidence(task, bins, forest, solution.chosen):
         solution = solution._replace(chosen=solution.chosen.take(np.empty(0, int)))
     return selector, solution
+
+
+def _evenness(examples: Examples) -> float:
+    """The mean weight of a row in the class where it is least, against where it is most.
+
+    Trees grown until their leaves are pure vote for the class with more rows, whatever those weigh.
+    So the further this is below 1, the more their synthetic rows would undo a balance or a cost.
+    """
+    counts, totals = np.bincount(examples.labels), np.bincount(examples.labels, examples.weights)
+    means = totals[counts > 0] / counts[counts > 0]
+    return float(means.min() / means.max())
 
 
 def _defaults_to_try(task: Task, examples: Examples) -> list[int]:
