@@ -139,10 +139,14 @@ def _unseen(cells: Cells, sql: Translation) -> Unseen:
 
 class _LikeRows(NamedTuple):
     taken: NDArray[Any]
+    taken_below_cut: NDArray[Any]
     numbers: dict[str, NDArray[Any]]
 
     def decided_by(self, name: str, abstain: bool) -> NDArray[Any]:
         return self.taken
+
+    def decided_below(self, name: str, place: int) -> NDArray[Any]:
+        return self.taken_below_cut
 
     def values(self, name: str) -> NDArray[Any]:
         return self.numbers[name]
@@ -161,9 +165,16 @@ def _rank_rows(
     *names, goal = likelihood.steps
     step = sql.plan.steps[goal]
     assert isinstance(step, FirstMatch)
+
+    def first_holding(start: int) -> str:
+        rest = replace(step, name=f"{goal} from {start}", branches=step.branches[start:])
+        taken = sql.taken(rest if start else step) if rest.branches else "0"
+        return f"IF({taken} = 0, {len(step.branches)}, {taken} - 1 + {start})"
+
     keys = [
         f"{label} = {literal(likelihood.positive)}",
-        f"IF({sql.taken(step)} = 0, {len(step.branches)}, {sql.taken(step)} - 1)",
+        first_holding(0),
+        first_holding(likelihood.card.place + 1 if likelihood.card else 0),
         *(sql.values[name] for name in names),
     ]
     judged = cells.project(sql).where(is_judged)
@@ -171,10 +182,13 @@ def _rank_rows(
     if len(groups) > _MOST_GROUPS:
         return None
     columns = np.array(groups, float).reshape(-1, len(keys) + 3).T
-    is_positive, taken, *numbers = columns[: len(keys)]
-    like_rows = _LikeRows(taken.astype(int), dict(zip(names, numbers, strict=True)))
-    is_kept = ~np.isin(taken, found.referring_rules)
-    return rank_rows(likelihood, like_rows, is_kept, is_positive > 0, [*columns[len(keys) :]])
+    is_positive, taken, below, *numbers = columns[: len(keys)]
+    values = dict(zip(names, numbers, strict=True))
+    like_rows = _LikeRows(taken.astype(int), below.astype(int), values)
+    is_counted, totals = np.ones(len(taken), np.bool_), [*columns[len(keys) :]]
+    return rank_rows(
+        likelihood, like_rows, is_counted, found.referring_rules, is_positive > 0, totals
+    )
 
 
 def _bands(

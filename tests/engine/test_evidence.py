@@ -274,6 +274,33 @@ def test_referred_rows_are_neither_right_nor_wrong():
     assert three.evaluate(table).accuracy == 0.5
 
 
+@pytest.mark.parametrize("positive", ["bad", "good"])
+@pytest.mark.parametrize("weight", [None, "w"])
+def test_each_threshold_refers_the_rows_that_the_edited_file_would(positive, weight):
+    text = """TARGET y: {{bad, good, refer}}  DEFAULT score = 0  IF x > 0 THEN score += x
+        PINNED IF z = 0 THEN y = refer
+        IF score >= {} THEN y = bad
+        PINNED IF score >= 4 AND z > 1 THEN y = refer
+        DEFAULT y = good"""
+    random = np.random.default_rng(0)
+    x, z = random.integers(0, 10, (2, 400))
+    labels = np.where(random.random(400) < (x + 1) / 12, "bad", "good")
+    table = pl.DataFrame({"x": x, "z": z, "w": random.uniform(0.5, 2, 400), "y": labels})
+
+    def detection(cut):
+        found = rulegen.parse(text.format(cut)).evaluate(table, positive=positive, weight=weight)
+        return found.positive
+
+    lines = detection(7).thresholds()
+    assert len(lines) == 10
+    for line in lines:
+        edited = detection(line.threshold + (positive == "good"))
+        shares = (edited.sensitivity, edited.specificity, edited.ppv)
+        assert (line.recall, line.specificity, line.precision) == pytest.approx(
+            [s.value for s in shares]
+        )
+
+
 def test_learning_counts_referred_rows_apart():
     x = np.random.default_rng(0).normal(size=600)
     table = pl.DataFrame(

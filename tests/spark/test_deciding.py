@@ -127,14 +127,17 @@ def test_a_quantity_is_evaluated(to_spark, options):
 
 
 @pytest.mark.parametrize("options", [{}, {"weight": "w", "on_missing": "abstain"}], ids=str)
-def test_a_scorecard_is_ranked(to_spark, options):
-    rules = rulegen.parse("""
-        TARGET risk: {bad, good} IF x > 1 THEN score += 2 IF x > 4 THEN score += 3
+@pytest.mark.parametrize("referral", ["", "PINNED IF score >= 2 THEN risk = refer"])
+def test_a_scorecard_is_ranked(to_spark, options, referral):
+    classes = "bad, good, refer" if referral else "bad, good"
+    rules = rulegen.parse(f"""
+        TARGET risk: {{{classes}}} IF x > 1 THEN score += 2 IF x > 4 THEN score += 3
         LET chance = 1 / (1 + exp(-(score - 3) / 2)) IF score >= 3 THEN risk = bad
-        DEFAULT risk = good""")
+        {referral} DEFAULT risk = good""")
     found = on_spark.evaluate(rules, to_spark(SCORED), **options)
     right = rules.evaluate(SCORED, **options)
     assert found.ranking.auc == right.ranking.auc > 0.9
+    assert bool(found.ranking.margin) == bool(referral)
     assert found.tables(full=True) == right.tables(full=True)
 
 

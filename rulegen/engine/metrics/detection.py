@@ -85,7 +85,9 @@ class Detection:
         ranking, every = self.ranking, self.thresholds()
         if ranking is None or ranking.measure == "decision" or not every:
             return []
-        cheapest = min(every, key=lambda found: found.cost) if self.costs else None
+        # A referral costs nothing, so the threshold that refers the most would seem the best.
+        can_compare = self.costs and not ranking.margin
+        cheapest = min(every, key=lambda found: found.cost) if can_compare else None
         # Spaced along the curve, so that a long tail of rare scores does not fill the table.
         along = np.array([found.flagged + (found.recall or 0.0) for found in every])
         stops = np.linspace(along[0], along[-1], _THRESHOLDS_SHOWN)

@@ -228,13 +228,14 @@ class Evaluator:
             found = replace(found, grouped=grouped)
         if likelihood is None:
             return found
-        is_judged = ~run.rows_with_needs() if abstain else np.ones(run.height, np.bool_)
-        is_judged &= ~np.isin(run.taken[goal], found.referring_rules)
+        is_counted = ~run.rows_with_needs() if abstain else np.ones(run.height, np.bool_)
         code = run.given.columns[goal].categories.index(likelihood.positive)
         ones = np.ones(run.height, np.bool_)
         totals = [ones, *(ones if w is None else w[run.rows] for w in (weights, squares))]
         is_positive = run.given.values[goal] == code
-        ranking = rank_rows(likelihood, run, is_judged, is_positive, totals, groups)
+        ranking = rank_rows(
+            likelihood, run, is_counted, found.referring_rules, is_positive, totals, groups
+        )
         return replace(found, ranking=ranking, inputs=self._bands(run, likelihood, weights))
 
     def _bands(

@@ -74,6 +74,25 @@ class Groups(NamedTuple):
         return Groups(*(np.bincount(codes, totals) for totals in self))
 
 
+class Margin(NamedTuple):
+    """The rows of a card with a referral below its cut, where a threshold says who is judged."""
+
+    judged: "Ranking"  # at every threshold
+    marginal: "Ranking"  # only where the cut takes them, and otherwise referred
+    cut_flags: bool  # if not, the cut gives the other class
+
+    def join(self, other: "Margin") -> "Margin":
+        return Margin(self.judged + other.judged, self.marginal + other.marginal, self.cut_flags)
+
+    def totals(self, scores: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
+        """As `Ranking.totals`, of the rows that are judged at each threshold."""
+        flagged, every = self.judged.totals(scores)
+        above, marginal = self.marginal.totals(scores)
+        if self.cut_flags:
+            return flagged + above, every + above
+        return flagged, every + (marginal - above)
+
+
 @dataclass(frozen=True, eq=False)
 class Ranking:
     """Rows by their score, which is higher for the positive class. Rankings add up with `+`."""
@@ -86,14 +105,15 @@ class Ranking:
     probabilities: NDArray[Any]  # NaN where the rules give none
     groups: Groups
     grouped: GroupedRows | None = None  # by whether a row is positive, and its score
+    margin: Margin | None = None
 
     def __add__(self, other: "Ranking") -> "Ranking":
         groups = Groups(*map(np.concatenate, zip(self.groups, other.groups, strict=True)))
         scores = np.r_[self.scores, other.scores]
         both = self.regroup(scores, np.r_[self.probabilities, other.probabilities], groups)
-        return replace(
-            both, grouped=self.grouped and other.grouped and self.grouped + other.grouped
-        )
+        grouped = self.grouped and other.grouped and self.grouped + other.grouped
+        margin = self.margin and other.margin and self.margin.join(other.margin)
+        return replace(both, grouped=grouped, margin=margin)
 
     def regroup(self, scores: Any, probabilities: Any, groups: Groups) -> "Ranking":
         """With these groups in place of its own, and the like ones merged."""
@@ -262,16 +282,21 @@ class Ranking:
             )
         return ranges
 
+    def totals(self, scores: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
+        """Positives and negatives, as [score, 2]: those at or above each score, and all of them."""
+        own, _, groups = self._by_score
+        sums = np.r_[[[0, 0]], np.c_[groups.positives, groups.negatives]].cumsum(axis=0)
+        above = sums[np.searchsorted(-own, -scores, side="right")]
+        return above, np.broadcast_to(sums[-1], above.shape)
+
     def thresholds(self, miss: float = 1.0, alarm: float = 1.0) -> list[Threshold]:
         """One for each score, strictest first, given the costs of a miss and of a false alarm."""
-        scores, chances, groups = self._by_score
-        hits, alarms = groups.positives.cumsum().tolist(), groups.negatives.cumsum().tolist()
-        positives, negatives = (hits[-1], alarms[-1]) if hits else (0, 0)
+        margin = self.margin
+        scores, chances, _ = (margin.judged + margin.marginal if margin else self)._by_score
+        flagged, judged = (margin or self).totals(scores)
 
-        def net_benefit(right: float, wrong: float, chance: float) -> float | None:
-            if not chance < 1:
-                return None
-            return (right - wrong * chance / (1 - chance)) / (positives + negatives)
+        def net_benefit(right: float, wrong: float, chance: float, rows: float) -> float | None:
+            return (right - wrong * chance / (1 - chance)) / rows if chance < 1 else None
 
         return [
             Threshold(
@@ -284,25 +309,29 @@ class Ranking:
                 int(right) if right.is_integer() else right,
                 int(wrong) if wrong.is_integer() else wrong,
                 None if math.isnan(chance) else chance,
-                net_benefit(right, wrong, chance),
-                net_benefit(positives, negatives, chance),
+                net_benefit(right, wrong, chance, positives + negatives),
+                net_benefit(positives, negatives, chance, positives + negatives),
             )
-            for score, chance, right, wrong in zip(
-                scores.tolist(), chances.tolist(), hits, alarms, strict=True
+            for score, chance, (right, wrong), (positives, negatives) in zip(
+                scores.tolist(), chances.tolist(), flagged.tolist(), judged.tolist(), strict=True
             )
-            if math.isfinite(score)
+            if math.isfinite(score) and right + wrong
         ]
 
 
 def rank_rows(
     likelihood: Likelihood,
     run: Decided,
-    is_judged: NDArray[Any],
+    is_counted: NDArray[Any],
+    referring: Sequence[int],
     is_positive: NDArray[Any],
     totals: Sequence[NDArray[Any]],
     row_groups: NDArray[Any] | None = None,
 ) -> Ranking:
-    """`totals` has the rows, weight and squared weight of each of the run's rows or groups."""
+    """`totals` has the rows, weight and squared weight of each of the run's rows or groups.
+
+    Rows that the goal's `referring` branches decide are left out.
+    """
     rows, weights, squares = totals
     by_class = (
         amounts * own for amounts in (weights, squares) for own in (is_positive, ~is_positive)
@@ -312,15 +341,27 @@ def rank_rows(
         op = card.op if card.positive == likelihood.positive else _OPPOSITES[card.op]
         cut = f"{op} {spelling(card.threshold)}"
     scores, chances = likelihood.scores(run), likelihood.probabilities(run, abstain=False)
-    ranking = Ranking(likelihood.measure, likelihood.rises, cut, scores, chances, groups)
-    is_kept = is_judged & (weights > 0)
-    kept = slice(None) if is_kept.all() else is_kept
+    ungrouped = Ranking(likelihood.measure, likelihood.rises, cut, scores, chances, groups)
+
+    def ranking_of(is_kept: NDArray[Any]) -> Ranking:
+        kept = slice(None) if is_kept.all() else is_kept
+        return ungrouped.regroup(scores[kept], chances[kept], groups.take(kept))
+
+    is_counted = is_counted & (weights > 0)
+    is_judged = is_counted & ~np.isin(run.decided_by(likelihood.goal, abstain=False), referring)
+    ranking = ranking_of(is_judged)
+    if card and any(place > card.place for place in referring):
+        is_marginal = np.isin(run.decided_below(likelihood.goal, card.place), referring)
+        is_marginal &= is_counted & np.isfinite(scores)
+        parts = ranking_of(is_judged & ~is_marginal), ranking_of(is_marginal)
+        ranking = replace(ranking, margin=Margin(*parts, card.positive == likelihood.positive))
     if row_groups is not None:
-        distinct, codes = _number(scores[kept])
-        labels, given = (is_positive[kept], [False, True]), (codes, distinct.tolist())
-        grouped = GroupedRows.of(row_groups[kept], weights[kept].astype(float), labels, given)
+        distinct, codes = _number(scores[is_judged])
+        labels, given = (is_positive[is_judged], [False, True]), (codes, distinct.tolist())
+        own_weights = weights[is_judged].astype(float)
+        grouped = GroupedRows.of(row_groups[is_judged], own_weights, labels, given)
         ranking = replace(ranking, grouped=grouped)
-    return ranking.regroup(scores[kept], chances[kept], groups.take(kept))
+    return ranking
 
 
 def mean_auc(rankings: Sequence[Ranking]) -> Share | None:

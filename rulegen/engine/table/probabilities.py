@@ -18,6 +18,7 @@ class Decided(Protocol):
     """What is needed of a `Run`. Spark gives the same for groups of like rows."""
 
     def decided_by(self, name: str, abstain: bool) -> NDArray[Any]: ...
+    def decided_below(self, name: str, place: int) -> NDArray[Any]: ...
     def values(self, name: str) -> NDArray[Any]: ...
 
 
@@ -37,7 +38,7 @@ class Likelihood:
     """By a scorecard if the file is one, else by the counts in the brackets."""
 
     def __init__(self, base: RuleBase, name: object) -> None:
-        self.positive, self._goal = class_named(base, name), base.goal
+        self.positive, self.goal = class_named(base, name), base.goal
         classes, deciders = base.columns[base.goal].categories, base.lists[base.goal].deciders
         judged = set(classes) - referrals(base)
         is_one_of_two = len(judged) == 2 and self.positive in judged
@@ -57,7 +58,7 @@ class Likelihood:
     @property
     def steps(self) -> list[str]:
         """Those that a run must have."""
-        return [*filter(None, self.card[:2] if self.card else ()), self._goal]
+        return [*filter(None, self.card[:2] if self.card else ()), self.goal]
 
     @property
     def is_known(self) -> bool:
@@ -76,7 +77,7 @@ class Likelihood:
 
     def probabilities(self, run: Decided, abstain: bool) -> NDArray[Any]:
         """NaN where there is no decision, or its rule has no counts."""
-        taken = run.decided_by(self._goal, abstain)
+        taken = run.decided_by(self.goal, abstain)
         if not (self.card and self.card.probability):
             return self._by_branch.take(taken)
         shares = run.values(self.card.probability)
@@ -87,7 +88,7 @@ class Likelihood:
 
     def scores(self, run: Decided) -> NDArray[Any]:
         """Higher for the class. A row that no threshold would move has an infinite one."""
-        taken = run.decided_by(self._goal, abstain=False)
+        taken = run.decided_by(self.goal, abstain=False)
         if not self.card:
             return np.where(np.isnan(self._by_branch), self._gives, self._by_branch).take(taken)
         points = run.values(self.card.score) * (1 if self.rises else -1)

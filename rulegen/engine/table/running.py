@@ -194,6 +194,11 @@ class Run:
         mask[rows] = unpack_mask(union(by_input.values(), len(rows)), len(rows))
         return mask
 
+    def decided_below(self, name: str, place: int) -> NDArray[Any]:
+        """The branch that would decide each row if none held down to this place."""
+        below = first_holding(self.matched[name][place + 1 :], self.height)
+        return below.astype(np.intp) + place + 1
+
     def decided_by(self, name: str, abstain: bool) -> NDArray[Any]:
         """As `taken`. With `abstain`, no branch decides a row that has needs."""
         if not (abstain and self.needs.by_input):
