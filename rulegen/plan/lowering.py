@@ -38,6 +38,7 @@ from rulegen.plan.steps import (
     Collection,
     Computed,
     FirstMatch,
+    HasNeeds,
     IsMissing,
     Matches,
     Plan,
@@ -200,8 +201,14 @@ def _lower_loosely(formula: Formula, columns: Mapping[str, Column]) -> Formula:
     return Call(formula.function, tuple(_lower_loosely(a, columns) for a in formula.arguments))
 
 
-def predicate(condition: Condition, columns: Mapping[str, Column], truth: bool = True) -> Predicate:
-    """What holds just where the condition is true, or just where it is false."""
+def predicate(
+    condition: Condition, columns: Mapping[str, Column], truth: bool = True, for_needs: bool = False
+) -> Predicate:
+    """What holds just where the condition is true, or just where it is false.
+
+    `for_needs` keeps what spelling out a comparison of two categories loses: it is unknown beside
+    a blank, even if every value would pass.
+    """
     match condition:
         case Compare(name, op, value):
             return _lower_comparison(name, op if truth else OPPOSITE[op], value, columns)
@@ -215,7 +222,7 @@ def predicate(condition: Condition, columns: Mapping[str, Column], truth: bool =
             return (conjoin if truth else disjoin)(bounds)
         case And(parts) | Or(parts):
             join = conjoin if isinstance(condition, And) == truth else disjoin
-            return join([predicate(part, columns, truth) for part in parts])
+            return join([predicate(part, columns, truth, for_needs) for part in parts])
         case Member(name, values, negated):
             return Among(name, values, negated == truth)
         case Missing(name, negated):
@@ -223,12 +230,16 @@ def predicate(condition: Condition, columns: Mapping[str, Column], truth: bool =
         case TextTest():
             return _search(condition, columns[condition.name], truth)
         case FormulaTest(sides, ops):
-            return (conjoin if truth else disjoin)(
+            lowered = (conjoin if truth else disjoin)(
                 _lower_relation(left, op if truth else OPPOSITE[op], right, columns)
                 for (left, right), op in zip(pairwise(sides), ops, strict=True)
             )
+            names = [side.name for side in sides if isinstance(side, Name)]
+            if for_needs and any(columns[name].kind == "category" for name in names):
+                return disjoin([lowered, *map(HasNeeds, names)])
+            return lowered
         case Not(part):
-            return predicate(part, columns, not truth)
+            return predicate(part, columns, not truth, for_needs)
         case _:
             assert_never(condition)
 

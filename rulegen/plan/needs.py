@@ -129,7 +129,7 @@ class Doubts:
         """Of the `unsettled` names, even whether they are missing could change."""
         if not isinstance(branch.source, Rule):
             return Doubt(ALWAYS, NEVER, (), ())
-        fails = predicate(branch.source.condition, self.plan.columns, truth=False)
+        fails = predicate(branch.source.condition, self.plan.columns, truth=False, for_needs=True)
         tested = ((name, atom) for atom in atoms(branch.when) for name in names_of(atom))
         compared = (n for n, atom in tested if n in self.steps or type(atom) is not IsMissing)
         names, tests = tuple(dict.fromkeys(compared)), set(atoms(branch.when))

@@ -177,3 +177,18 @@ def test_the_code_for_needs_waits_for_a_blank(monkeypatch):
     assert rules.decide({"day": "2024-05-01"}).needs == () and not plans
     assert [rules.decide({"day": None}).needs for _ in range(2)] == [("day",)] * 2
     assert len(plans) == 1
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "IF grade >= `least` THEN y = yes",
+        "IF NOT grade < `least` THEN y = yes",
+        "IF grade >= `least` THEN s += 1 IF s > 0 THEN y = yes",
+    ],
+)
+def test_a_blank_is_needed_though_every_category_would_pass(text):
+    rules = rulegen.parse(f"INPUT grade: {{A < B}} INPUT least: {{A < B}} {text} DEFAULT y = no")
+    record = {"grade": None, "least": "A"}
+    assert (rules.decide(record).outcome, rules.decide(record).needs) == ("no", ("grade",))
+    assert rules.predict([record])["needs"].to_list() == [["grade"]]

@@ -71,6 +71,7 @@ def run_step(step, doubts, plan, facts, needs):
         return holds(test, facts, plan.columns, needs)
 
     taken = [i for i, branch in enumerate(step.branches) if true(branch.when)]
+    assert all(true(d.could_fail) for i, d in enumerate(doubts) if i not in taken)
     values = [step.branches[i].value for i in taken]
     if not isinstance(step, FirstMatch):
         names = [n for d in doubts if true(d.could_hold) and true(d.could_fail) for n in d.names]
