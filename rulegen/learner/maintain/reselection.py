@@ -192,6 +192,10 @@ class Reselection:
         labels = [task.class_code(point.label) for point in points]
         tradeoffs = [tradeoff_of(task, point) for point in points]
         is_named = np.isin(task.labels, labels)
+        old, most = Proposal(self._old.lines, self._old.default), task.options.max_rules
+        was_right = self.classes_by(old) == task.labels
+        weights = np.ones(task.table.height) if task.row_weights is None else task.row_weights
+        weights = weights if is_recall else weights * is_named  # the rows that the cost is about
         tried: list[tuple[tuple[float, bool, float], Proposal]] = []
 
         def try_proposal(proposal: Proposal) -> bool:
@@ -208,13 +212,15 @@ class Reselection:
                 # the bound, one more row caught is also one alarm fewer, so it pays twice.
                 cost = (missed + self._price_of(proposal) / 2) / (tradeoffs[0].prevalence or 1)
             cost += tuning.MARGIN_WORTH * shortfall
+            # New rules were chosen on these rows, so they must win by a standard error.
+            changed = weights[(given == task.labels) != was_right]
+            cost += np.linalg.norm(changed) / (weights.sum() or 1)
             beyond_bound = max(0.0, *(-point.slack(confusion) for point in points))
             # A list that gives every row one class is the last resort for meeting a bound.
             tried.append(((beyond_bound, not proposal.lines, cost), proposal))
             finds_all = not missed
             return finds_all or (shortfall == 0) == is_recall
 
-        old, most = Proposal(self._old.lines, self._old.default), task.options.max_rules
         try_proposal(old if most is None or len(old.lines) <= most else self.propose())
         for rival in rivals:
             try_proposal(rival)

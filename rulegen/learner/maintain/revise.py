@@ -39,7 +39,13 @@ from rulegen.learner.maintain.goal import (
     splice_rules,
 )
 from rulegen.learner.maintain.reselection import OldList, Proposal, reselect_rules
-from rulegen.learner.maintain.summary import Revision, Trial, compare_rules, note_lost_classes
+from rulegen.learner.maintain.summary import (
+    Change,
+    Revision,
+    Trial,
+    compare_rules,
+    note_lost_classes,
+)
 from rulegen.learner.objective import is_weighted
 from rulegen.learner.pipeline import learn_rules, learn_sum
 from rulegen.learner.quantities.writing import keep_above_zero
@@ -138,9 +144,7 @@ class Reviser:
             rows = counted(sum(trial.task.table.height for trial in trials), "held-out row")
             summary = replace(summary, basis=f"{rows}, by revising again without them")
         figures = compare_rules(base, trials or [Trial(new, task)])
-        # Under a greatest rate, lower figures may be the price of keeping it.
-        is_worse = all(figure.is_worse for figure in figures)
-        if trials and is_worse and not task.options.max_rate:
+        if trials and _is_needlessly_worse(figures, task):
             worse = "on held-out rows the revised rules do worse than the old ones by every figure"
             summary = replace(summary, notices=(*summary.notices, worse))
         return replace(summary, figures=figures)
@@ -283,6 +287,17 @@ class Reviser:
 
         found = [rule for rule in rules if not can_judge(task, rule)]
         return [] if found and find_broken_limits(self._base, options=options) else found
+
+
+def _is_needlessly_worse(figures: Sequence[Change], task: Task) -> bool:
+    """Where the old rules exceed a greatest rate, lower figures may be the price of keeping it."""
+    point = operating_point(task)
+    bounds = {f"Rate of {point.label}": point.bound} if point and not point.is_recall else {}
+    return all(
+        (figure.before or 0) <= bounds[figure.name] if figure.name in bounds else figure.is_worse
+        for figure in figures
+        if figure.name != "Referred"
+    )
 
 
 def _add_missing_parts(new: RuleBase, learned: RuleBase, score: str) -> RuleBase:

@@ -180,7 +180,8 @@ class Trial(NamedTuple):
 def compare_rules(old: RuleBase, trials: Sequence[Trial]) -> tuple[Change, ...]:
     """The old rules against those of the trials, on the rows of all the trials together."""
     before, after = _measure([Trial(old, task) for _, task in trials]), _measure(trials)
-    return tuple(Change(name, before.get(name), figure) for name, figure in after.items())
+    changes = (Change(name, before.get(name), figure) for name, figure in after.items())
+    return tuple(c for c in changes if c.name != "Referred" or c.before or c.after)
 
 
 def confusion_of(task: Task, given: Array) -> Confusion:
@@ -240,6 +241,8 @@ def _measure(trials: Sequence[Trial]) -> dict[str, float | None]:
         # Each trial has a card of its own, and the scores of different cards do not compare.
         if auc := mean_auc([found.ranking for found in scored if found.ranking]):
             figures["AUC"] = auc.value
+    # Referring more of the hard rows flatters every other figure.
+    figures["Referred"] = float(np.average(given == OTHER, weights=task.row_weights))
     # Under costs a row may be an example of several classes, so no rules get all the weight right.
     cheapest = cost_matrix(task).argmin(axis=1)[task.labels] if options.cost else task.labels
     best = accuracy_of(task, np.where(given == OTHER, OTHER, cheapest))

@@ -217,3 +217,19 @@ def test_a_rate_is_met_by_narrower_rules_and_not_by_giving_up_a_rare_class(seed)
     )
     is_flagged = rulegen.revise(old, table).predict(table)["prediction"] == "fraud"
     assert 0.012 < np.average(is_flagged, weights=weights) <= 0.02
+
+
+def test_luck_is_allowed_for_before_a_list_that_keeps_its_rate_is_replaced():
+    def cohort(seed):
+        random = np.random.default_rng(seed)
+        signs = random.normal(size=(2000, 6))
+        is_fraud = random.random(2000) < 1 / (1 + np.exp(2.5 - 0.5 * signs.sum(axis=1)))
+        return pl.DataFrame(signs.round(2)).with_columns(y=np.where(is_fraud, "fraud", "ok"))
+
+    are_kept = []
+    for seed in range(16):
+        old, table = rulegen.learn(cohort(seed), max_rate={"fraud": 0.1}), cohort(100 + seed)
+        if old.evaluate(table).rate("fraud").value <= 0.1:
+            names = {rule.name for rule in rulegen.revise(old, table).base.rules}
+            are_kept += [rule.name in names for rule in old.base.rules]
+    assert np.mean(are_kept) > 0.25  # with no allowance for luck, about one in ten

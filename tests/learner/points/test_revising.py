@@ -247,3 +247,14 @@ def test_a_new_branch_is_a_need_however_many_there_are_if_blanks_get_no_points()
         assert card.decide({"branch": "elsewhere"}).needs == ("branch",)
         assert card.decide({"branch": "branch_a"}).outcome == "bad"
         assert not card.decide({"branch": "branch_k"}).needs
+
+
+def test_the_summary_says_how_many_rows_are_referred():
+    plain, table = points(risks()), risks(seed=1)
+    assert "Referred" not in str(rulegen.revise_with_summary(plain, table)[1])
+    rules = rulegen.refresh(with_grey_zone(plain, 10), risks())
+    _, summary = rulegen.revise_with_summary(rules, table)
+    [referred] = [figure for figure in summary.figures if figure.name == "Referred"]
+    assert (
+        0 < referred.before == pytest.approx((rules.predict(table)["prediction"] == "refer").mean())
+    )
