@@ -84,6 +84,7 @@ def percent(share: float | None, absent: str = "-") -> str:
     """To a tenth of a point, but never rounded to all or nothing."""
     if share is None:
         return absent
+    share = round(share, 12)  # weights that add up to the whole may miss it by float error
     return "<0.1%" if 0 < share < 0.001 else ">99.9%" if 0.999 < share < 1 else f"{share:.1%}"
 
 

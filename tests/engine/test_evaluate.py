@@ -10,6 +10,7 @@ import rulegen
 from rulegen.data.tables import open_table
 from rulegen.engine.metrics import evaluation
 from rulegen.model.measures import wilson_interval
+from rulegen.support.display import percent
 
 RULES = """
 INPUT colour: {red, blue}
@@ -125,6 +126,10 @@ def test_the_interval_is_wilsons(correct, rows):
 def test_one_error_in_many_rows_is_not_shown_as_perfect():
     found = rulegen.parse("DEFAULT y = p").evaluate({"y": ["p"] * 9999 + ["q"]})
     assert repr(found) == "<Evaluation: accuracy >99.9% on 10,000 rows>"
+
+
+def test_float_error_does_not_keep_a_share_from_being_whole():
+    assert percent(sum([0.1] * 10) - 1e-16) == "100.0%"
 
 
 def test_many_classes_are_shown_as_their_commonest_errors():
