@@ -172,3 +172,9 @@ def test_plain_sql_counts_days_in_timestamps_at_midnight(run, test):
     days = pl.DataFrame({"applied": ["2026-09-01", "2026-09-02"], "start": ["2026-08-02"] * 2})
     stamps = days.select(pl.all().str.to_datetime())
     assert [row[0] for row in run(rules.base, stamps, plain=True)] == ["early", "late"]
+
+
+@targets(*SQL)
+def test_underscores_in_a_number_stop_the_query(run):
+    with pytest.raises(ExportError):
+        outcomes(run, "INPUT x: number IF x > 5 THEN y = hi DEFAULT y = lo", ["1_000"])

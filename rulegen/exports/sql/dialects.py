@@ -109,7 +109,8 @@ _ALL = (
         "EXCLUDE",
         is_text="TYPEOF({0}) = 'VARCHAR'",
         trim=r"REGEXP_REPLACE({0}, '^[\s\xa0]+|[\s\xa0]+$', '', 'g')",
-        is_number="ISFINITE(TRY_CAST({0} AS DOUBLE))",
+        is_number="ISFINITE(TRY_CAST({0} AS DOUBLE))"  # which would also take the text 1_000
+        " AND NOT (TYPEOF({0}) = 'VARCHAR' AND CONTAINS(CAST({0} AS VARCHAR), '_'))",
         is_float32="TYPEOF({0}) = 'FLOAT'",
         fail="ERROR({0})",
         trims_slowly=True,
