@@ -10,7 +10,7 @@ import polars as pl
 
 from rulegen.api.ruleset import RuleSet
 from rulegen.data.cells import find_columns
-from rulegen.data.formats.writing import as_shown, percent_columns, write_table
+from rulegen.data.formats.writing import as_shown, keep_decimal_points, percent_columns, write_table
 from rulegen.data.options import Source, read_options
 from rulegen.data.tables import open_batches
 from rulegen.engine.table.prediction import Predictions, Predictor
@@ -48,12 +48,16 @@ def write_predictions(
     if separator == ";" and not _has_decimal_points(first[0]):
         numbers = numbers.str.replace(".", ",", literal=True)
 
+    with_commas = [name for name, c in predictor.plan.inputs.items() if c.reading.decimal == ","]
+
     def scored() -> Iterator[pl.DataFrame]:
         for batch, decisions in chain([first], batches):
             written = batch.origin.header
             own = written if len(set(written)) == batch.width else batch.columns
             added.update(zip(decisions.columns, result_names(decisions.columns, own), strict=True))
             cells = as_shown(batch, form) if batch.origin.is_workbook else pl.DataFrame(batch)
+            headers = find_columns(with_commas, batch.columns, batch.origin).values()
+            cells = keep_decimal_points(cells, batch, headers, form)
             if form not in ("parquet", "jsonl"):
                 lists = pl.col(pl.List(pl.String))
                 decisions = decisions.with_columns(lists.list.join("; ").replace("", None))

@@ -118,9 +118,9 @@ def _as_given(batch: Cells, texts: Texts) -> tuple[Texts, list[Any]]:
     dtype = batch.column(texts.name).dtype
     kind = float if dtype.is_float() else Decimal if dtype.is_decimal() else str
     values: list[Any] = [text and kind(text) for text in texts.texts.to_list()]
-    if kind is not str or (stored := batch.origin.numbers_among_texts.get(texts.name)) is None:
+    if kind is not str or (stored := batch.stored_numbers(texts.name)) is None:
         return texts, values
-    is_number = stored.gather(np.asarray(batch.row_numbers) - 1).is_not_null().to_numpy()
+    is_number = stored.is_not_null().to_numpy()
     is_number = is_number & texts.spread(np.array([*map(is_plain_number, values)], bool), False)
     # A number and a text may be spelt alike, so the numbers get places of their own.
     places = texts.index.astype(np.int64) + len(values) * is_number

@@ -68,6 +68,11 @@ class Cells(pl.DataFrame):
             cells = cells.struct.unnest().get_column(key).alias("")
         return cells
 
+    def stored_numbers(self, name: str) -> pl.Series | None:
+        """If a column of text had cells that were numbers: those, and null for the others."""
+        stored = self.origin.numbers_among_texts.get(name)
+        return None if stored is None else stored.gather(np.asarray(self.row_numbers) - 1)
+
 
 def cells_of(frame: pl.DataFrame, origin: Origin, rows: RowNumbers) -> Cells:
     cells = Cells(frame)

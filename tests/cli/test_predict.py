@@ -3,6 +3,7 @@
 import csv
 import gzip
 import io
+import json
 import os
 import re
 import subprocess
@@ -315,6 +316,16 @@ def test_numbers_beside_texts_come_back_as_numbers(predict, tmp_path):
     predict(tmp_path / "in.xlsx", "-o", tmp_path / "out.xlsx")
     rows = list(openpyxl.load_workbook(tmp_path / "out.xlsx").active.values)
     assert [row[0] for row in rows[1::2]] == cells
+
+
+@pytest.mark.parametrize("ending", ["csv", "jsonl", "parquet", "xlsx"])
+@pytest.mark.parametrize("second", [3.5, "3,5"])
+def test_the_output_is_decided_alike_under_decimal_commas(tmp_path, ending, second):
+    rules, given, scored = (tmp_path / name for name in ("w.rules", "in.jsonl", f"out.{ending}"))
+    rules.write_text('INPUT w: number READ decimal "," IF w > 100 THEN y = heavy DEFAULT y = light')
+    given.write_text("".join(f"{json.dumps({'w': w})}\n" for w in (2.125, second)))
+    assert main(["predict", str(rules), str(given), "-o", str(scored)]) == 0
+    assert rulegen.load(rules).predict(scored)["prediction"].to_list() == ["light", "light"]
 
 
 def test_bytes_are_written_to_json_as_text(predict, tmp_path):

@@ -276,5 +276,33 @@ def test_a_stored_number_is_itself_beside_texts(saved, tmp_path):
     sheet = formatted(tmp_path / "t.xlsx", [*cells, "2,5", *[7] * 28], "General")
     assert bound(sheet, column)["v"][:4] == [1.234, None, 5, 2.5]
     assert bound(pd.DataFrame({"v": cells}), column)["v"] == [1.234, None, 5]
-    with pytest.raises(DataError, match="ambiguous"):
-        bound(saved('{"v": 1.234}\n{"v": "NA"}\n', "t.jsonl"), column)
+    assert bound(saved('{"v": 1.234}\n{"v": "NA"}\n', "t.jsonl"), column)["v"] == [1.234, None]
+
+
+COMMAS = 'INPUT v: number READ decimal "," IF v > 100 THEN y = heavy DEFAULT y = light'
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        pd.DataFrame({"v": [Decimal("2.125"), Decimal("1.5")]}),
+        pd.DataFrame({"v": pd.Categorical([2.125, 1.5])}),
+        pd.DataFrame({"v": [Decimal("2.125"), "1,5"]}),
+        {"v": [2.125, "1,5"]},
+        [{"v": 2.125}, {"v": "1,5"}],
+    ],
+)
+def test_a_number_in_memory_never_has_its_point_read_as_thousands(table):
+    assert rulegen.parse(COMMAS).predict(table)["prediction"].to_list() == ["light", "light"]
+
+
+def test_a_json_number_never_has_its_point_read_as_thousands(saved):
+    flat = saved('{"v": 2.125}\n{"v": "1,5"}\n{"v": "2.125,5"}\n', "t.jsonl")
+    assert rulegen.parse(COMMAS).predict(flat)["prediction"].to_list() == [
+        "light",
+        "light",
+        "heavy",
+    ]
+    nested = saved('{"a": {"v": 2.125}}\n{"a": {"v": "1,5"}}\n{"a": null}\n', "n.jsonl")
+    rules = rulegen.parse(COMMAS.replace(" v", " `a.v`"))
+    assert rules.predict(nested)["prediction"].to_list() == ["light"] * 3

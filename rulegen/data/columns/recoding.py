@@ -7,13 +7,17 @@ import polars as pl
 
 from rulegen.data.cells import Cells, cells_of
 from rulegen.data.columns.distinct import factorize
-from rulegen.data.formats.frames import beside_texts, widen_floats
+from rulegen.data.formats.frames import beside_texts, mark_decimal_points, widen_floats
 from rulegen.model.columns import Reading
 from rulegen.model.values import Recoding, is_plain_number
 
 
 def recode_column(batch: Cells, name: str, reading: Reading, is_number: bool) -> Cells:
     """A batch with that column alone, which can then be read as any other."""
+    if is_number and name in batch.origin.numbers_among_texts:
+        cells = batch.column(name)
+        if cells.dtype == pl.String or reading.decimal == ",":
+            batch = _alone(batch, name, mark_decimal_points(cells.cast(pl.String), batch, name))
     if not reading.recodes:
         return batch
     cells = widen_floats(batch.column(name))
@@ -23,10 +27,14 @@ def recode_column(batch: Cells, name: str, reading: Reading, is_number: bool) ->
         recoded = cells.cast(pl.Float64).replace(numbers)
     else:
         recoded = _recode_texts(cells, recoding, reading if is_number else None)
+    return _alone(batch, name, recoded)
+
+
+def _alone(batch: Cells, name: str, cells: pl.Series) -> Cells:
     origin = batch.origin
     if name in origin.fields:  # a field of a record is now a column of its own
         origin = replace(origin, fields={})
-    return cells_of(pl.DataFrame({name: recoded}), origin, batch.row_numbers)
+    return cells_of(pl.DataFrame({name: cells}), origin, batch.row_numbers)
 
 
 def gives_numbers(reading: Reading) -> bool:

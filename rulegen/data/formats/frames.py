@@ -1,7 +1,7 @@
 """Tables that are already in memory: Polars, pandas and Arrow."""
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from datetime import datetime
 from decimal import Decimal
@@ -12,6 +12,8 @@ import polars as pl
 from rulegen.data.cells import Cells, Origin, check_names, name_key, typed_cells
 from rulegen.model.values import is_absent, shown, spelling
 from rulegen.support.diagnostics import DataError
+
+_COULD_BE_THOUSANDS = r"^(-?[1-9][0-9]{0,2}\.[0-9]{3})(%?)$"
 
 
 def frame_cells(source: Any, wanted: Collection[str] | None = None) -> Cells:
@@ -36,6 +38,7 @@ def frame_cells(source: Any, wanted: Collection[str] | None = None) -> Cells:
             )
         except (TypeError, ValueError, pl.exceptions.PolarsError) as error:
             raise origin.error(f"it cannot be read: {str(error).splitlines()[0]}") from None
+        _note_numbers_in_lists(source, frame, origin)
     else:
         raise DataError(
             f"a table is a path, or a Polars, pandas or Arrow table, not a {type(source).__name__}"
@@ -110,14 +113,28 @@ def _from_series(name: str, series: Any, origin: Origin) -> pl.Series:
 
 
 def _mixed_cells(name: str, values: list[Any], origin: Origin) -> pl.Series:
-    """As `_spell_values`. The origin keeps which cells were floats or decimals."""
+    note_numbers(name, values, origin)
+    return _spell_values(name, values)
+
+
+def note_numbers(name: str, values: Iterable[Any], origin: Origin) -> None:
+    """Of a column that has become text, the origin keeps which cells were floats or decimals."""
     numbers = [
         float(value) if isinstance(value, float | Decimal) and not is_absent(value) else None
         for value in values
     ]
     if numbers.count(None) < len(numbers):
         origin.numbers_among_texts[name] = pl.Series(numbers, dtype=pl.Float64)
-    return _spell_values(name, values)
+
+
+def _note_numbers_in_lists(source: Any, frame: pl.DataFrame, origin: Origin) -> None:
+    """Polars makes text of a whole column of Python values if one of them is text."""
+    are_records = isinstance(source, list) and all(isinstance(row, Mapping) for row in source)
+    for name in (cells.name for cells in frame if cells.dtype == pl.String):
+        if are_records:
+            note_numbers(name, (record.get(name) for record in source), origin)
+        elif isinstance(source, Mapping) and isinstance(source.get(name), list | tuple):
+            note_numbers(name, source[name], origin)
 
 
 def _spell_values(name: str, values: list[Any]) -> pl.Series:
@@ -126,17 +143,23 @@ def _spell_values(name: str, values: list[Any]) -> pl.Series:
     def text(value: Any) -> str | None:
         if isinstance(value, Collection) and not isinstance(value, str | bytes):
             return str(value)
-        if isinstance(value, float) and has_texts and value == value:
-            return beside_texts(value)
         return None if is_absent(value) else spelling(value)
 
-    has_texts = str in set(map(type, values))
     return pl.Series(name, list(map(text, values)), pl.String)
 
 
 def beside_texts(number: float) -> str:
     """A number in a column that also has text, spelt so that 1.234 cannot be taken for 1234."""
-    return re.sub(r"^-?[1-9][0-9]{0,2}\.[0-9]{3}$", r"\g<0>0", spelling(number))
+    return re.sub(_COULD_BE_THOUSANDS, r"\g<0>0", spelling(number))
+
+
+def mark_decimal_points(texts: pl.Series, batch: Cells, name: str) -> pl.Series:
+    """The texts of a column, with those that were stored as numbers spelt as `beside_texts`."""
+    cells = batch.column(name)
+    stored = cells if cells.dtype.is_numeric() else batch.stored_numbers(name)
+    if stored is None:
+        return texts
+    return texts.str.replace(_COULD_BE_THOUSANDS, "${1}0${2}").zip_with(stored.is_not_null(), texts)
 
 
 def as_texts(values: pl.Series) -> pl.Series:

@@ -3,10 +3,12 @@
 import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 
 import polars as pl
 
 from rulegen.data.cells import Cells, typed_cells
+from rulegen.data.formats.frames import note_numbers
 from rulegen.data.formats.streams import InputFile
 from rulegen.data.options import ReadOptions
 
@@ -32,35 +34,34 @@ def json_batches(file: InputFile, options: ReadOptions) -> Iterator[Cells]:
         frame = (pl.read_json if is_list else pl.read_ndjson)(data, infer_schema_length=None)
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException):
         raise file.origin.error(*_fault([data] if is_list else data.split(b"\n"))) from None
-    file.origin.numbers_among_texts |= _numbers_among_texts(frame, data, is_list)
-    return iter([typed_cells(frame, file.origin)])
+    batch = typed_cells(frame, file.origin)
+    _note_numbers_among_texts(batch, data, is_list)
+    return iter([batch])
 
 
-def _numbers_among_texts(frame: pl.DataFrame, data: bytes, is_list: bool) -> dict[str, pl.Series]:
+def _note_numbers_among_texts(batch: Cells, data: bytes, is_list: bool) -> None:
     """The fractions that Polars made into text. Most files have none, and are not read again."""
+    paths = {name: (name,) for name in batch.columns} | batch.origin.fields
     mixed = [
-        cells.name
-        for cells in frame
-        if cells.dtype == pl.String
+        name
+        for name, path in paths.items()
+        if (cells := batch.column(name)).dtype == pl.String
         and cells.str.contains(r"^-?[0-9]+\.[0-9]+$").any()
         and any(
             re.search(re.escape(key.encode()) + rb"\s*:\s*-?[0-9]+\.", data)
-            for key in {json.dumps(cells.name), json.dumps(cells.name, ensure_ascii=False)}
+            for key in {json.dumps(path[-1]), json.dumps(path[-1], ensure_ascii=False)}
         )
     ]
     if not mixed:
-        return {}
-    try:
+        return
+    with suppress(ValueError, AttributeError, RecursionError):  # Polars takes more than Python
         lines = (line for line in data.split(b"\n") if line.strip())
         records = json.loads(data) if is_list else list(map(json.loads, lines))
-        columns = {name: [record.get(name) for record in records] for name in mixed}
-    except (ValueError, AttributeError, RecursionError):  # Polars takes more than Python does
-        return {}
-    return {
-        name: pl.Series([v if isinstance(v, float) else None for v in values], dtype=pl.Float64)
-        for name, values in columns.items()
-        if len(values) == frame.height
-    }
+        for name in mixed if len(records) == batch.height else ():
+            values = records
+            for key in paths[name]:
+                values = [record and record.get(key) for record in values]
+            note_numbers(name, values, batch.origin)
 
 
 def _as_records(data: bytes) -> bytes:

@@ -10,12 +10,12 @@ from datetime import date, datetime, time
 from pathlib import Path
 from typing import IO, Any
 
-import numpy as np
 import polars as pl
 
 from rulegen.data.cells import Cells
 from rulegen.data.columns.quantities import as_percent
 from rulegen.data.files import file_ending
+from rulegen.data.formats.frames import mark_decimal_points
 from rulegen.support.diagnostics import DataError, RulegenError
 
 _FORMATS = ("csv", "tsv", "parquet", "jsonl", "xlsx")
@@ -49,8 +49,8 @@ def as_shown(batch: Cells, form: str) -> pl.DataFrame:
     frame, percents = pl.DataFrame(batch), percent_columns(batch)
     for place, cells in enumerate(batch):
         is_spelt = form in ("csv", "tsv") or (place in percents and form != "xlsx")
-        if (stored := batch.origin.numbers_among_texts.get(cells.name)) is not None:
-            numbers = stored.gather(np.asarray(batch.row_numbers) - 1)
+        if (stored := batch.stored_numbers(cells.name)) is not None:
+            numbers = stored
         elif is_spelt and cells.dtype.is_numeric():
             numbers = cells
         else:
@@ -62,6 +62,19 @@ def as_shown(batch: Cells, form: str) -> pl.DataFrame:
             texts = _spell_numbers(numbers, place in percents)
             shown = texts.zip_with(numbers.is_not_null(), cells.cast(pl.String))
         frame = frame.with_columns(shown.alias(cells.name))
+    return frame
+
+
+def keep_decimal_points(
+    frame: pl.DataFrame, batch: Cells, names: Collection[str], form: str
+) -> pl.DataFrame:
+    """For the columns that are read with decimal commas, where a number is written as text."""
+    for cells in frame:
+        is_fraction = cells.dtype.is_float() or cells.dtype.is_decimal()
+        is_text = cells.dtype == pl.String or (is_fraction and form in ("csv", "tsv"))
+        if cells.name in names and is_text:
+            marked = mark_decimal_points(cells.cast(pl.String), batch, cells.name)
+            frame = frame.with_columns(marked.alias(cells.name))
     return frame
 
 

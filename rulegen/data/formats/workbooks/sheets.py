@@ -176,7 +176,7 @@ class _Sheet:
                 has_unit = np.isin(places, rows)
                 if has_unit.any():
                     self._origin.units.setdefault(name, set()).add(unit)
-                is_bare = ~has_unit & (np.abs(numbers.to_series(column).to_numpy()) > 1)
+                is_bare = ~has_unit & (np.abs(numbers.to_series(column).to_numpy()) > 0)
                 if unit == "%" and has_unit.any() and is_bare.any():
                     self._origin.bare_among_percents[name] = int(places[is_bare][0]) + 1
 
