@@ -26,6 +26,11 @@ def spreadsheet(files):
     return Path("new.rules"), Path("data.xlsx")
 
 
+def untick(page, name):
+    """A former target's box is ticked only when the form comes back, which `uncheck` would miss."""
+    page.get_by_role("checkbox", name=name, checked=True).click()
+
+
 def downloaded(page, name):
     with page.expect_download() as download:
         press(page, name)
@@ -37,7 +42,7 @@ def test_the_whole_job(edit, spreadsheet, page, expect):
     edit(rules, table)
     expect(page.locator(".columns tr", has_text="income")).to_contain_text("numbers")
     page.get_by_label("Column to predict").select_option("risk")
-    page.get_by_role("checkbox", name="refund").uncheck()
+    untick(page, "refund")
     page.get_by_label("The share to find, in percent").fill("95")
     page.get_by_label("The share to find, of the class").select_option("bad")
     page.get_by_role("radio", name="A score").check()
@@ -153,7 +158,7 @@ def test_choices_outlast_another_target_and_a_reload(edit, spreadsheet, page, ex
     edit(*spreadsheet)
     target = page.get_by_label("Column to predict")
     target.select_option("risk")
-    page.get_by_role("checkbox", name="refund").uncheck()
+    untick(page, "refund")
     page.get_by_label("The share to flag, in percent").fill("25")
     target.focus()
     for key in ["ArrowUp"] * 3:
