@@ -329,6 +329,7 @@ def _inherit_reason(task: Task, condition: Condition, adds_risk: bool) -> str | 
         rule: abs(rule.outcome)
         for rule in task.start.base.lists[_score_name(task)].rules
         if rule.reason
+        and not rule.pinned  # it stays, and learned bands cover only the other values
         and isinstance(rule.outcome, float)
         and set(names_in(rule.condition)) == names
         if adds_risk == (rule.outcome > 0 and (not card or card.rises == (rule.sign == "+=")))

@@ -140,6 +140,14 @@ def test_reasons_are_ranked_in_the_words_of_the_start_file(tmp_path):
     assert outputs(rules, x=0)["reasons"] == []
 
 
+@pytest.mark.parametrize("test", ["x > 90", "grade = top"])
+def test_a_pinned_line_keeps_its_reason_to_itself(test):
+    start = rulegen.parse(f'PINNED IF {test} THEN score += 1 BECAUSE "Just these"')
+    rules = points(risks(6000), reasons=3, start=start)
+    reasons = outputs(rules, x=70, colour="red", grade="high")["reasons"]
+    assert len(reasons) == 3 and "Just these" not in reasons
+
+
 def test_codes_are_pointed_out_and_get_their_own_bands():
     options = {"method": "points", "monotone": {"months": "down"}, "estimate": False}
     assert "--special months=-9,-7" in str(rulegen.learn_with_summary(coded(), **options)[1])
