@@ -24,7 +24,7 @@ OTHER = -2  # present, but none of the column's categories
 
 _EPOCH = date(1970, 1, 1)
 _HASH_DIGITS = 12
-_MOST_HASHES = 16  # that are tried on one table
+_MOST_HASHES = 64  # that are tried on one table
 
 
 def as_number(value: float | date | time) -> float:
@@ -106,10 +106,10 @@ def _inputs_perhaps_added(base: RuleBase) -> Iterator[tuple[str, ...]]:
         if LEARNED_NAME.fullmatch(rule.name or "") and trusted_measures(rule, base.lets)
         for name in names_in(rule.condition)
     }
+    learned.update(*(found.uses for found in base.lists_behind(learned & base.lists.keys())))
     others = tuple(name for name in base.inputs if name not in learned)
-    yield ()
-    if others:
-        yield others
+    undeclared = tuple(name for name in others if name not in base.declarations)
+    yield from dict.fromkeys([(), others, undeclared])
     for number in range(1, len(others)):
         yield from combinations(others, number)
 

@@ -164,6 +164,16 @@ def with_policy(rules, policy):
     return rulegen.parse(str(rules).replace("RULE r1:", f"{policy}\nRULE r1:"))
 
 
+def test_the_training_table_is_known_though_formulas_and_policies_use_many_columns():
+    values = np.random.default_rng(0).random((600, 10)).round(2)
+    table = pl.DataFrame(values, list("abcdefghij"), orient="row")
+    table = table.with_columns(y=np.where(values[:, :4].sum(axis=1) > 2, "bad", "good"))
+    start = "LET total = a + b + c + d PINNED IF e + f + g + h > 3.9 THEN y = bad"
+    text = str(rulegen.learn(table, start=rulegen.parse(start), ignore=["i", "j"]))
+    edited = rulegen.parse(text.replace("DEFAULT", "IF i + j > 1.9 THEN y = bad\nDEFAULT"))
+    assert rulegen.check(edited, table).usage.familiarity == "same"
+
+
 def test_the_training_table_is_known_after_policies_on_further_columns():
     table = payments(0).with_columns(a=pl.int_range(3000) % 7, b=pl.int_range(3000) % 11)
     old = rulegen.learn(table, "y", only="x", min_recall="fraud=0.85")
