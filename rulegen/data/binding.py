@@ -83,6 +83,9 @@ def encode(
     if fault := find_recoding_fault(column):
         raise batch.origin.error(f"it cannot be recoded so: {fault}", column=column.name)
     if not column.is_numeric:
+        if row := batch.origin.uncalculated.get(column.name):
+            problem = "this is a formula with no saved result; open the workbook and save it again"
+            raise batch.origin.error(problem, row, column.name)
         return _encode_categories(batch, column)
     batch = recode_column(batch, column.name, column.reading, is_number=True)
     if keep_integers and not (column.reading.missing or column.reading.unit or batch.origin.units):

@@ -35,6 +35,7 @@ class Origin:
     units: dict[str, set[str]] = field(default_factory=dict)  # that a sheet's cell formats show
     bare_among_percents: dict[str, int] = field(default_factory=dict)  # a row with 15 among 11%
     numbers_among_texts: dict[str, pl.Series] = field(default_factory=dict)  # by row, or else null
+    uncalculated: dict[str, int] = field(default_factory=dict)  # a row with a formula's text
     categories: set[str] = field(default_factory=set)
     ignored: set[str] = field(default_factory=set)  # not to be learned from
     target: str | None = None

@@ -246,6 +246,8 @@ def test_a_formula_with_no_saved_result_is_not_missing(tmp_path):
             DataError, match=r"row 2, column 'price': '=200\*2' is not a number.*no saved result"
         ):
             bound(path, Column("price", "number"))
+        with pytest.raises(DataError, match=r"row 2, column 'price': .*no saved result"):
+            bound(path, Column("price", "text"))
 
 
 def test_the_sheet_that_has_the_wanted_columns_is_read(tmp_path):

@@ -154,6 +154,8 @@ class _Sheet:
         for column, shown in self._as_shown.items():
             places = [row - header.row for row in shown if row >= header.row]
             numbers.replace_column(column, numbers.to_series(column).scatter(places, None))
+            if rows := [row for row in shown if row >= header.row and shown[row].startswith("=")]:
+                self._origin.uncalculated[header.names[column]] = min(rows) + 1
         columns = list(map(_column, texts, typed, numbers))
         self._note_units(header, numbers)
         for name, cells, found in zip(header.names, columns, numbers, strict=True):
