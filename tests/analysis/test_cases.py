@@ -281,3 +281,25 @@ def test_numbers_agree_to_nine_digits_and_to_the_penny(amount, expected, passes)
     rules = rulegen.parse("LET share = amount / 3")
     cases = [{"facts": {"amount": amount}, "expect": expected}]
     assert rulegen.run_cases(rules, cases).ok == passes
+
+
+COMMAS = 'TARGET bill: number INPUT m3: number READ decimal "," DEFAULT bill = m3 * 2'
+
+
+def test_a_typed_number_with_two_readings_is_refused(run, capsys):
+    run("[{facts: {m3: 1125}, expect: 2250}, {facts: {m3: '1,125'}, expect: 2.25}]", rules=COMMAS)
+    assert rulegen.run_cases("loans.rules", "cases.yaml").failures == ()
+    Path("cases.json").write_text('[{"facts": {"m3": 1.125}, "expect": 2.25}]')
+    with pytest.raises(rulegen.RulegenError, match=r"case 1: '1.125' could be 1,125 or 1125"):
+        rulegen.run_cases("loans.rules", "cases.json")
+    assert main(["explain", "loans.rules", "m3=1.125"]) == 2
+    assert "could be 1,125 or 1125" in capsys.readouterr().err
+
+
+def test_a_table_of_cases_has_its_numbers_read_as_any_table(tmp_path):
+    rules, cases = rulegen.parse(COMMAS), tmp_path / "cases.csv"
+    cases.write_text("m3,bill\n1.125,2.25\n2.5,5\n")
+    with pytest.raises(rulegen.DataError, match="ambiguous"):
+        rulegen.run_cases(rules, cases)
+    cases.write_text("m3;expect\n1.125;2250\n2,5;5\n;\n")
+    assert not rulegen.run_cases(rules, cases).failures

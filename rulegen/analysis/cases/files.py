@@ -1,10 +1,10 @@
 """Reading test cases, from YAML or a table: facts, and what the rules should make of them."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
-from rulegen.engine.record.facts import flatten, typed_facts
+from rulegen.engine.record.facts import flatten, refuse_two_readings, typed_facts
 from rulegen.engine.record.interpreter import Facts
 from rulegen.model.rulebase import RuleBase
 from rulegen.model.values import is_absent, spelling, trimmed
@@ -67,6 +67,7 @@ def case_of(
     if rule is not None and base.sole_goal is None:
         raise RulegenError("`rule` is about the goal, and these rules have several; give --goal")
     facts = flatten(shared or {}, base.columns) | flatten(_facts(entry), base.columns)
+    refuse_two_readings(facts, base.columns)
     expect, needs = _read_expected(entry["expect"], base), None
     if "needs" in entry:
         listed = entry["needs"] or ()
@@ -95,8 +96,9 @@ def _read_expected(expect: object, base: RuleBase) -> dict[str, Any]:
     by_name = expect if isinstance(expect, Mapping) else {base.goal: expect}
     if not by_name:
         raise RulegenError("`expect` names no conclusion")
-    values = {}
-    for name, value in flatten(by_name, base.columns).items():
+    values, by_name = {}, flatten(by_name, base.columns)
+    refuse_two_readings(by_name, base.columns)
+    for name, value in by_name.items():
         if name not in base.derivable:
             hint = did_you_mean(str(name), base.derivable)
             raise RulegenError(f"{name!r} is not among what the rules work out for a case{hint}")
@@ -124,7 +126,7 @@ def table_cases(cells: "Cells", base: RuleBase) -> list[Case]:
         raise cells.origin.error(f"no column says what to expect; add one for {results}")
     if not cells.height:
         raise cells.origin.error("the table has no rows")
-    columns = {name: cells.column(header).to_list() for header, name in meanings.items()}
+    columns = {name: _values(cells, header, name, base) for header, name in meanings.items()}
     cases = []
     for place, number in enumerate(map(int, cells.row_numbers)):
         try:
@@ -133,6 +135,18 @@ def table_cases(cells: "Cells", base: RuleBase) -> list[Case]:
         except ValueError as error:
             raise cells.origin.error(str(error), number) from None
     return cases
+
+
+def _values(cells: "Cells", header: str, name: str, base: RuleBase) -> list[Any]:
+    """Numbers are read as `predict` reads them, since their notation depends on the file."""
+    from rulegen.data.binding import bind
+
+    column = base.columns.get(name) or (base.columns[base.goal] if name == "expect" else None)
+    # Each case is read by the column again, which would recode a recoded value.
+    if column is None or column.kind != "number" or column.reading.recodes:
+        return cells.column(header).to_list()
+    numbers = bind(cells, [replace(column, name=header)]).values[header].tolist()
+    return [None if is_absent(number) else number for number in numbers]
 
 
 def _meanings(cells: "Cells", base: RuleBase) -> dict[str, str]:

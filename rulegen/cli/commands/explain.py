@@ -8,6 +8,7 @@ from contextlib import suppress
 from rulegen.analysis.explaining import explain
 from rulegen.cli.options import add_on_missing_argument, add_rules_argument, load_rules
 from rulegen.cli.output import add_json_argument, show, show_json
+from rulegen.engine.record.facts import refuse_two_readings
 from rulegen.language.spelling import unquote
 from rulegen.model.columns import Column
 from rulegen.support.diagnostics import RulegenError
@@ -28,7 +29,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     base = load_rules(args).base
-    explanation = explain(base, facts_of(args.facts, base.columns), args.on_missing)
+    facts = facts_of(args.facts, base.columns)
+    refuse_two_readings(facts, base.columns)
+    explanation = explain(base, facts, args.on_missing)
     if args.json:
         show_json(explanation.to_dict())
     else:

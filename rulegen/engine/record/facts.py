@@ -5,9 +5,10 @@ from typing import Any
 
 from rulegen.engine.record.runtime import Input, as_json
 from rulegen.language.spelling import format_category, format_name, format_string, format_value
+from rulegen.model.columns import Column
 from rulegen.model.conditions import Value
 from rulegen.model.rulebase import RuleBase
-from rulegen.model.values import as_typed
+from rulegen.model.values import as_typed, number_readings, spelling
 from rulegen.support.diagnostics import DataError, did_you_mean
 
 TRUTH_WORDS = {True: "true", False: "false", None: "unknown"}
@@ -28,6 +29,17 @@ def typed_facts(base: RuleBase, given: Mapping[str, Any]) -> dict[str, Value | N
         if name in facts:
             facts[name] = typed
     return facts
+
+
+def refuse_two_readings(given: Mapping[str, Any], columns: Mapping[str, Column]) -> None:
+    """For values typed by hand, where `1.125` may follow the rule file and not the tables."""
+    for name, text in given.items():
+        if isinstance(text, str) and name in columns and columns[name].reading.decimal == ",":
+            readings = number_readings(text)
+            if "," not in text and len(set(readings.values())) > 1:
+                small, large = spelling(readings["."]).replace(".", ","), spelling(readings[","])
+                problem = f"{text!r} could be {small} or {large}, since {name!r} has decimal commas"
+                raise DataError(f"{problem}; write one of those", name)
 
 
 def flatten(given: Mapping[str, Any], names: Collection[str]) -> dict[str, Any]:
