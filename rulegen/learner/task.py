@@ -151,7 +151,7 @@ def read_task(
     if options.method != "textbook":
         task = _with_censored_apart(task, named, reading, notices)
     check_times(task)
-    if options.group is None and options.time is None and validation is None:
+    if options.group is None and options.time is None:
         task = _with_found_group(task, read.group, notices)
     rows = read.row_numbers
     if validation is not None:

@@ -219,3 +219,18 @@ def test_a_rare_class_in_a_million_rows(cause):
     rules = rulegen.learn(table)
     assert (1 - accuracy(rules, table)) * len(a) <= 0.05 * is_rare.sum()
     assert len(rules) <= 3
+
+
+@pytest.mark.parametrize("has_ids", [True, False])
+def test_an_id_becomes_the_group_beside_a_validation_table_too(has_ids):
+    def visits(seed):
+        random = np.random.default_rng(seed)
+        risk = random.random(300).round(2)
+        labels = np.where(random.random(300) < risk, "ill", "well")
+        people = {"patient_id": [f"P{seed}{n:04}" for n in range(300)], "risk": risk, "y": labels}
+        return pl.concat([pl.DataFrame(people)] * 4).with_columns(noise=random.random(1200))
+
+    validation = visits(1) if has_ids else visits(1).drop("patient_id")
+    assert (
+        rulegen.learn(visits(0), "y", validation=validation).base.learned["group"] == "patient_id"
+    )
