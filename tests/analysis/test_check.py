@@ -497,3 +497,12 @@ def test_check_and_diff_show_in_a_notebook_as_they_print():
 def test_no_text_has_outer_spaces(test, codes):
     rules = rulegen.parse(f"INPUT code: text IF code {test} THEN y = a DEFAULT y = b")
     assert [finding.code for finding in rulegen.check(rules).findings] == codes
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["IF x IS KNOWN AND x < 6 THEN y = bad", "IF x IS MISSING THEN y = good IF x < 6 THEN y = bad"],
+)
+def test_what_says_that_a_blank_is_no_need_is_not_simply_called_redundant(text):
+    [finding] = rulegen.check(rulegen.parse(f"{text} DEFAULT y = good")).findings
+    assert finding.severity == "note" and "a blank 'x' may then be a need" in finding.help

@@ -25,7 +25,7 @@ from rulegen.engine.record.facts import fact_text
 from rulegen.engine.record.interpreter import Working
 from rulegen.language.printing.printer import format_condition, format_preconditions
 from rulegen.language.spelling import format_name
-from rulegen.model.conditions import Compare, Member, each_test, preconditions
+from rulegen.model.conditions import Compare, Condition, Member, Missing, each_test, preconditions
 from rulegen.model.rulebase import RuleBase
 from rulegen.plan.lowering import predicate
 from rulegen.plan.needs import band_of
@@ -54,6 +54,9 @@ class LogicChecker:
                     finding = replace(finding, help=_REQUIRED)
                 elif finding.code != "undecided" and judgement.steers_reading:
                     finding = replace(finding, help=_STEERS)
+                elif finding.code == "redundant-rule":
+                    boxed, position = judgement.conclusions[0][:2]
+                    finding = self._heeding_needs(finding, boxed.rules[position].condition)
                 yield finding
             first = judgement.conclusions[0]
             if not judgement.is_removable and first.cause != "never-true":
@@ -128,11 +131,20 @@ class LogicChecker:
                     f"write IF {format_condition(rest, vocabulary)}",
                     next(each_test(part)).span,
                 )
-                yield self._finding_about(
+                finding = self._finding_about(
                     boxed, position, "redundant-condition", complaint, help, span=span
                 )
+                yield self._heeding_needs(finding, part)
         except Undecided as error:
             yield self._undecided(boxed, position, "has a redundant condition", error)
+
+    def _heeding_needs(self, finding: Finding, idle: Condition) -> Finding:
+        """What changes no outcome may still be there to say that a blank is no need."""
+        for part in preconditions(idle):
+            if isinstance(part, Missing) and part.name in self._base.inputs:
+                caveat = f"but a blank {part.name!r} may then be a need, which abstaining withholds"
+                return replace(finding, severity="note", help=f"{finding.help}; {caveat}")
+        return finding
 
     def gaps(self, boxed: BoxedList) -> Iterator[Finding]:
         """At most one finding: the records that get no decision."""
