@@ -30,6 +30,7 @@ LEAST_OWN = 0.03
 # worth reading if it hardly moves a result.
 CLEAN_POWER = 0.25
 MOST_UNDONE = 0.65  # the negative correlation at which two lines on one input cancel
+SAME_ROWS = 0.9999  # the correlation from which one repeats the other; neighbouring cuts have less
 LEAST_SUPPORT = 3.5  # rows, so that no line rests on two or three
 LEAST_NOISE = 1e-4  # a share unexplained that counts as none
 EVIDENCE = 2.0  # nats beyond luck, without which no rule is written
@@ -176,6 +177,8 @@ class Search:
         shared *= np.outer(coefficients, coefficients)  # the covariances of what they add
         spreads = np.sqrt(shared.diagonal().clip(0))
         is_clash = shared < -MOST_UNDONE * np.outer(spreads, spreads) - 1e-9
+        # A line that is said twice is pulled less towards 0, and so would seem to pay.
+        is_clash |= shared > SAME_ROWS * np.outer(spreads, spreads)
         # Two slopes through the usual values of one input would read as one line written twice.
         through = np.array([self._rows.central_column(terms[n]) for n in kept.tolist()], float)
         is_clash |= through[:, None] == through

@@ -602,3 +602,17 @@ def test_lines_on_rare_categories_are_fitted_on_the_rows_that_they_reach(seed):
     rules = rulegen.learn(table, types={"make": "category"})
     assert predictions(rules, table).mean() == pytest.approx(price.mean(), rel=0.01)
     assert all(int(n) >= 4 for n in re.findall(r"matched (\d+)", str(rules)))
+
+
+def test_a_line_is_not_written_again_as_its_opposite():
+    for seed in range(20):
+        random = np.random.default_rng(seed)
+        opening = random.choice(4, 600, p=[0.04, 0.2, 0.52, 0.24])
+        branch = random.choice(["east", "main", "west"], 600)
+        usual = np.array([0, 300, 380, 500])[opening] * np.where(branch == "main", 1.4, 1)
+        names = np.array(["closed", "half", "full", "late"])[opening]
+        visits = (usual * random.normal(1, 0.14, 600)).round()
+        learned = points(pl.DataFrame({"opening": names, "branch": branch, "visits": visits}))
+        rules = [rule for rule in learned.base.rules if names_in(rule.condition) == ("opening",)]
+        matched = [rule.measures.matched for rule in rules]
+        assert matched and not any(600 - rows in matched for rows in matched), seed
