@@ -29,9 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     base = load_rules(args).base
-    facts = facts_of(args.facts, base.columns)
-    refuse_two_readings(facts, base.columns)
-    explanation = explain(base, facts, args.on_missing)
+    explanation = explain(base, facts_of(args.facts, base.columns), args.on_missing)
     if args.json:
         show_json(explanation.to_dict())
     else:
@@ -53,6 +51,7 @@ def facts_of(words: Iterable[str], columns: Mapping[str, Column]) -> dict[str, s
         if name in facts:
             raise RulegenError(f"{name!r} is given twice")
         facts[name] = _without_quotes(value, columns.get(name))
+    refuse_two_readings(facts, columns)
     return facts
 
 
