@@ -346,14 +346,13 @@ def _bin_categories(task: Task, column: Column, written: list[Condition]) -> Cat
             rest = len(scale.lowest) - 1
     size = (rest or n_categories) + 1
     if rest and written:
-        name = column.name
-        every = EncodedTable(n_categories, {name: column}, {name: np.arange(n_categories)})
-        holding = [rows_where(condition, every) for condition in written]
-        _, kinds, sizes = np.unique(holding, axis=1, return_inverse=True, return_counts=True)
-        is_named = kinds != sizes.argmax()
+        kinds, unnamed = _kinds_of_category(column, written)
+        is_named = kinds != unnamed
         bin_of[is_named] = size + kinds[is_named]
         cells = np.where((values >= 0) & is_named[values], bin_of[values], cells)
-        size += len(sizes)
+        size += int(kinds.max()) + 1
+        if rest not in bin_of:  # an empty bin could join any band, and take its NOT IN along
+            rest = int(np.bincount(bin_of[~is_named]).argmax())
     return Categories(
         cells=cells.astype(np.min_scalar_type(size)),
         counts=np.bincount(np.where(values < 0, BLANK, bin_of[values]), minlength=size),
@@ -362,6 +361,20 @@ def _bin_categories(task: Task, column: Column, written: list[Condition]) -> Cat
         bin_of=bin_of,
         rest=rest or (BLANK if _is_open(task, column) else None),
     )
+
+
+def _kinds_of_category(column: Column, written: Sequence[Condition]) -> tuple[Array, int]:
+    """A number for each category, shared by those that the written lines treat alike.
+
+    Also that of the categories which they treat as a new one or, failing those, the commonest.
+    """
+    name, size = column.name, len(column.categories) + 1
+    with_new = replace(column, categories=(*column.categories, "\0"))
+    every = EncodedTable(size, {name: with_new}, {name: np.arange(size)})
+    holding = [rows_where(condition, every) for condition in written]
+    kinds = np.unique(holding, axis=1, return_inverse=True)[1]
+    known, new = kinds[:-1], int(kinds[-1])
+    return known, new if new in known else int(np.bincount(known).argmax())
 
 
 def _is_open(task: Task, column: Column) -> bool:

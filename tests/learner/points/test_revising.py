@@ -258,3 +258,18 @@ def test_the_summary_says_how_many_rows_are_referred():
     assert (
         0 < referred.before == pytest.approx((rules.predict(table)["prediction"] == "refer").mean())
     )
+
+
+def test_the_band_for_new_categories_stays_where_the_groups_do():
+    effects = np.repeat([0, 0.6, 1.3], [8, 4, 2])
+    for seed in range(8):
+        random = np.random.default_rng(seed)
+        breed = random.choice(14, 5000, p=np.repeat([0.05, 0.11, 0.08], [8, 4, 2]))
+        is_bad = random.logistic(size=5000) < effects[breed] - 2.3
+        names = [f"b{code:02}" for code in breed]
+        table = pl.DataFrame({"breed": names, "y": np.where(is_bad, "bad", "good")})
+        old = points(table, balance=True)
+        new = rulegen.revise(old, table)
+        assert [r.condition for r in new.base.rules[:-1]] == [
+            r.condition for r in old.base.rules[:-1]
+        ], seed
