@@ -14,7 +14,7 @@ from rulegen.learner.codes import split_codes
 from rulegen.learner.holdout import groups_of
 from rulegen.learner.quantities.prices import Prices
 from rulegen.learner.quantities.search import LEAST_NOISE, STEP_RIDGE, Limits, Search, ridge_scale
-from rulegen.learner.quantities.terms import Rows, Span, Term, span_of
+from rulegen.learner.quantities.terms import Rows, Span, Term, Test, span_of
 from rulegen.learner.quantities.writing import Line, round_knots, sum_name, unit_rule, write_rules
 from rulegen.learner.start import names_of
 from rulegen.learner.steering.constraints import constraints_of
@@ -236,12 +236,31 @@ def _fit_terms(task: Task, problem: _Problem, chosen: Array | slice) -> tuple[li
     )
     terms, _ = Search(sample, prices, limits).run()
     terms = [round_knots(term, problem.scales, problem.spans) for term in terms]
+    if constraints.allows_missing:
+        terms = list(dict.fromkeys(_without_token_cuts(term, written) for term in terms))
     terms = [term for term in terms if _holds_as_written(term, rows, written)]
     if options.min_matched > 1:
         terms[1:] = [
             t for t in terms[1:] if _count_matched(task, problem, t) >= options.min_matched
         ]
     return Search(written, prices, limits).refit(terms)
+
+
+def _without_token_cuts(term: Term, rows: Rows) -> Term:
+    """A cut that parts only a few known values from the others is there to set the blanks apart."""
+
+    def plain(test: Test) -> Test:
+        size = int(rows.bins.sizes[test.column])
+        counts = np.bincount(rows.bins.cells[test.column], minlength=size)
+        if not (rows.bins.ordered[test.column] and counts[0]):
+            return test
+        inside = sum(counts[n] for n in range(1, size) if test.passing >> n & 1)
+        outside, takes_blanks = counts[1:].sum() - inside, test.passing & 1
+        if (inside if takes_blanks else outside) >= LEAST_ROWS:
+            return test
+        return Test(test.column, 1 if takes_blanks else (1 << size) - 2)
+
+    return term._replace(tests=tuple(map(plain, term.tests)))
 
 
 def _holds_as_written(term: Term, out_of_fold: Rows, written: Rows) -> bool:

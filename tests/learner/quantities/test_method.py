@@ -616,3 +616,14 @@ def test_a_line_is_not_written_again_as_its_opposite():
         rules = [rule for rule in learned.base.rules if names_in(rule.condition) == ("opening",)]
         matched = [rule.measures.matched for rule in rules]
         assert matched and not any(600 - rows in matched for rows in matched), seed
+
+
+def test_no_cut_beside_the_last_few_values_stands_in_for_a_test_of_blanks():
+    for seed in range(25):
+        random = np.random.default_rng(seed)
+        rate, is_blank = np.exp(random.normal(4.8, 0.4, 2000)).round(), random.random(2000) < 0.06
+        spend = 100 + (0.6 * rate + 40 * is_blank + random.normal(0, 25, 2000)).round(1)
+        table = pl.DataFrame({"rate": np.where(is_blank, np.nan, rate), "spend": spend})
+        steps = [rule for rule in points(table).base.rules if isinstance(rule.outcome, float)]
+        for rows in (rule.measures.matched for rule in steps):
+            assert not 0 < (~is_blank).sum() - rows < 4 and not 0 < rows - is_blank.sum() < 4, seed
