@@ -199,6 +199,13 @@ def test_timestamps_are_not_clean_enough_for_plain_sql(test, is_text):
     assert rulegen.verify(rules, "sql", rows, plain=True).unclean == ("filed",)
 
 
+@pytest.mark.parametrize("cell", ["18:00", "9:30:00", "18:00:00.000000", "18:00:00"])
+def test_plain_sqlite_needs_its_times_spelt_in_full(cell):
+    rules = rulegen.parse("IF filed > 18:00 THEN risk = bad\nDEFAULT risk = good")
+    found = rulegen.verify(rules, "sql", pl.DataFrame({"filed": [cell]}), plain=True)
+    assert found.unclean == (() if cell == "18:00:00" else ("filed",))
+
+
 @pytest.mark.parametrize(("dialect", "unclean"), [("sqlite", ("filed",)), ("duckdb", ())])
 def test_midnight_is_its_day_only_where_plain_sql_has_timestamps(dialect, unclean):
     pytest.importorskip(dialect.replace("sqlite", "sqlite3"))

@@ -190,17 +190,19 @@ def _load(column: Column, cells: pl.Series, engine_values: Sequence[Any]) -> pl.
 def _is_standard(column: Column, cells: pl.Series, target: Target) -> bool:
     """Whether the export reads the cells or, if it takes typed values, a table's loader would."""
     is_typed = not target.reads_text(column)
+    is_sqlite = target.to == "sql" and target.sql_dialect.name == "sqlite"
     if cells.dtype != pl.String:
         if column.kind == "number":
             return cells.dtype.is_numeric()
         if not isinstance(cells.dtype, pl.Datetime):
             return cells.dtype in (pl.Date, pl.Time)
         # SQLite keeps a timestamp as text, in which even midnight is later than its day.
-        is_text = target.to == "sql" and target.sql_dialect.name == "sqlite"
-        are_days = column.kind == "date" and not is_text and (cells.dt.time() == time.min).all()
+        are_days = column.kind == "date" and not is_sqlite and (cells.dt.time() == time.min).all()
         return cells.dtype.time_zone is None and (are_days or not is_typed)
     texts = cells.str.strip_chars(" ").drop_nulls()
     is_read = texts.str.contains((_TYPED_TEXT if is_typed else _STANDARD_TEXT)[column.kind])
+    if is_typed and is_sqlite and column.kind == "time":  # it compares them as text
+        is_read &= texts.str.contains(r"^[0-9]{2}:[0-9]{2}:[0-9]{2}(\.[0-9]*[1-9])?$")
     if column.reading.decimal == ",":
         # SQL refuses any text with three decimals. A loader misreads only a mark of thousands.
         refused = texts.filter(is_read & texts.str.contains(r"\....([eE]|$)")).unique().to_list()
