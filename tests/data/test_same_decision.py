@@ -152,6 +152,12 @@ def test_a_percentage_is_the_same_in_a_sheet_and_in_text(form, saved, tmp_path):
         rules.predict(pl.read_excel(sheet))
 
 
+def test_a_typed_percentage_may_stand_among_a_sheets_formatted_ones(tmp_path):
+    sheet = formatted(tmp_path / "t.xlsx", [0.07, "6%", 0.03] * 10, "0.0%")
+    assert bound(sheet, Column("v", "number", reading=Reading(unit="%")))["v"][:3] == [7, 6, 3]
+    assert rulegen.read_table(sheet)["v"].to_list()[:3] == [7, 6, 3]
+
+
 def test_a_bare_number_among_a_sheets_percentages_is_not_scaled(tmp_path):
     with xlsxwriter.Workbook(path := tmp_path / "t.xlsx") as book:
         sheet = book.add_worksheet()

@@ -133,7 +133,8 @@ def refuse_other_units(cells: Texts, readings: Readings, declared: str | None) -
         return
     unit = (unit_of(declared) or declared) if declared else next(iter(shown))
     others = [texts for other, texts in shown.items() if other != unit]
-    if "%" in shown:
+    # A sheet stores the percentages that it shows as fractions.
+    if "%" in shown and "%" not in cells.origin.units.get(cells.name, ()):
         size = np.abs(readings.under("."))
         others.append(~shown["%"] & (size > 0) & (size < 1))
     if (is_other := np.any(others, axis=0)).any():
