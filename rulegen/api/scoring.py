@@ -82,10 +82,13 @@ def _has_decimal_points(batch: pl.DataFrame) -> bool:
     return any(cells.item() for cells in pl.DataFrame(batch).select(found))
 
 
-def holds_predictions(path: Path, rules: RuleSet, asked: Sequence[str] | None = None) -> bool:
+def holds_predictions(
+    path: Path, rules: RuleSet, asked: Sequence[str] | None, data: str, **reading: Any
+) -> bool:
     """Whether a file is a table that ends in the columns of `write_predictions`, and no more.
 
     Few columns that were `asked` for prove little, so the rules' inputs must come before them.
+    If it has all the columns of `data` and others besides, someone may have added those.
     """
     try:
         first = next(open_batches(path, read_options(header_row=1)))
@@ -96,8 +99,13 @@ def holds_predictions(path: Path, rules: RuleSet, asked: Sequence[str] | None = 
     ours = {"prediction", "confidence", "rule", "needs", "reason", *rules.base.derivable}
     ours |= {f"{name}_rule" for name in rules.base.derivable}
     names = (re.sub("^(rulegen_)+", "", name) for name in reversed(first.columns))
-    tail = set(takewhile(lambda name: name in ours or name.startswith("probability_"), names))
+    tail = list(takewhile(lambda name: name in ours or name.startswith("probability_"), names))
     usual = {"prediction", "rule", "needs"} if rules.base.sole_goal else {"needs"}
     # A column that is named as the goal may well be someone's labels.
-    is_ours = tail >= usual or bool(asked and tail >= set(asked) != {rules.base.sole_goal})
+    is_ours = set(tail) >= usual or bool(
+        asked and set(tail) >= set(asked) != {rules.base.sole_goal}
+    )
+    if is_ours and Path(data).is_file():  # a pipe cannot be read twice
+        given = set(next(open_batches(data, read_options(**reading))).columns)
+        is_ours = not (given <= set(first.columns) and set(first.columns[: -len(tail)]) - given)
     return is_ours and not first.origin.notices  # such as one about other sheets

@@ -184,6 +184,15 @@ def test_the_input_is_overwritten_only_by_force(predict, saved):
     assert path.read_text() == SCORED
 
 
+def test_a_column_added_to_earlier_output_is_not_overwritten(predict, tmp_path):
+    for _ in range(2):
+        predict(DATA, "-o", path := tmp_path / "out.csv")
+    annotated = "".join(f"note,{line}" for line in SCORED.splitlines(keepends=True))
+    path.write_text(annotated)
+    assert "--force" in predict(DATA, "-o", path, status=2).err
+    assert path.read_text() == annotated
+
+
 def test_a_format_that_is_not_written(predict, tmp_path):
     assert "cannot write .xls" in predict(DATA, "-o", tmp_path / "out.xls", status=2).err
 

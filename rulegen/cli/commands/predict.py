@@ -52,7 +52,8 @@ def run(args: argparse.Namespace) -> int:
     from rulegen.data.formats.writing import format_of
 
     rules = load_rules(args)
-    is_own = partial(holds_predictions, rules=rules, asked=args.columns)
+    reading = reading_keywords(args)
+    is_own = partial(holds_predictions, rules=rules, asked=args.columns, data=args.data, **reading)
     guard_output(args, args.rules, args.data, is_own=is_own)
     form = args.format or format_of(args.output)
     is_shown = args.output in (None, "-")
@@ -66,7 +67,7 @@ def run(args: argparse.Namespace) -> int:
         file: Any = stack.enter_context(_standard_output() if is_shown else replacing(args.output))
         if not is_shown and args.output.lower().endswith(".gz"):
             file = stack.enter_context(gzip.GzipFile("", "wb", 4, file, mtime=0))
-        notices = write_predictions(rules, args.data, file, form, **how, **reading_keywords(args))
+        notices = write_predictions(rules, args.data, file, form, **how, **reading)
     for notice in notices:
         say(f"note: {notice}")
     return 0
