@@ -1,7 +1,7 @@
 """Tables that are already in memory: Polars, pandas and Arrow."""
 
 import re
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from datetime import datetime
 from decimal import Decimal
@@ -117,8 +117,10 @@ def _mixed_cells(name: str, values: list[Any], origin: Origin) -> pl.Series:
     return _spell_values(name, values)
 
 
-def note_numbers(name: str, values: Iterable[Any], origin: Origin) -> None:
+def note_numbers(name: str, values: Sequence[Any], origin: Origin) -> None:
     """Of a column that has become text, the origin keeps which cells were floats or decimals."""
+    if not any(issubclass(kind, float | Decimal) for kind in set(map(type, values))):
+        return  # most columns of text have none, and need no look at each cell
     numbers = [
         float(value) if isinstance(value, float | Decimal) and not is_absent(value) else None
         for value in values
@@ -129,10 +131,11 @@ def note_numbers(name: str, values: Iterable[Any], origin: Origin) -> None:
 
 def _note_numbers_in_lists(source: Any, frame: pl.DataFrame, origin: Origin) -> None:
     """Polars makes text of a whole column of Python values if one of them is text."""
-    are_records = isinstance(source, list) and all(isinstance(row, Mapping) for row in source)
+    row_types = set(map(type, source)) if isinstance(source, list) else None
+    are_records = row_types and all(issubclass(kind, Mapping) for kind in row_types)
     for name in (cells.name for cells in frame if cells.dtype == pl.String):
         if are_records:
-            note_numbers(name, (record.get(name) for record in source), origin)
+            note_numbers(name, [record.get(name) for record in source], origin)
         elif isinstance(source, Mapping) and isinstance(source.get(name), list | tuple):
             note_numbers(name, source[name], origin)
 
