@@ -15,14 +15,14 @@ from typing import TYPE_CHECKING, NamedTuple
 from rulegen.analysis.check.findings import record_text, rules_text
 from rulegen.analysis.monotone import Reversal, as_input, directions, find_reversal, given_value
 from rulegen.engine.record.facts import value_text
-from rulegen.model.conditions import MIRRORED, Operator, names_in, size
+from rulegen.model.conditions import MIRRORED, Compare, names_in, size
 from rulegen.model.formulas import Formula, names_used, split_factor
 from rulegen.model.options import BOUNDS, LearnOptions, recorded_options, recorded_rows
 from rulegen.model.rulebase import RuleBase
 from rulegen.model.stamps import is_marked_edited, trusted_measures
 from rulegen.model.statements import Rule
 from rulegen.model.values import folded
-from rulegen.plan.lowering import lower_formula, lower_rules
+from rulegen.plan.lowering import lower_formula, lower_rules, predicate
 from rulegen.plan.scorecard import scorecard
 from rulegen.plan.steps import (
     NEVER,
@@ -209,13 +209,14 @@ class _File:
     def _tests_in(self, rule: Branch, name: str) -> Iterator[Atom]:
         """A test that spells out the formula of `name` is given as a test of that name."""
         let = self._base.lists[name].let if name in self._base.lists else None
-        formula = lower_formula(let.formula, self._base.columns) if let else None
+        columns = self._base.columns
+        formula = lower_formula(let.formula, columns) if let else None
         for test in atoms(rule.when):
             match test:
                 case Relation(side, op, float(value)) if side == formula:
-                    yield _comparison(name, op, value)
+                    yield from atoms(predicate(Compare(name, op, value), columns))
                 case Relation(float(value), op, side) if side == formula:
-                    yield _comparison(name, MIRRORED[op], value)
+                    yield from atoms(predicate(Compare(name, MIRRORED[op], value), columns))
                 case _:
                     yield test
 
@@ -457,10 +458,6 @@ def _tests_for_a_blank(rule: Branch) -> bool:
         isinstance(test, IsMissing) and not (test.negated and test.name in names_used(rule.value))
         for test in atoms(rule.when)
     )
-
-
-def _comparison(name: str, op: Operator, value: float) -> Bound | Among:
-    return Among(name, (value,), op == "!=") if op == "=" or op == "!=" else Bound(name, op, value)
 
 
 def _is_on_grid(value: object, grid: tuple[float, ...] | float) -> bool:

@@ -49,6 +49,7 @@ def write_predictions(
         numbers = numbers.str.replace(".", ",", literal=True)
 
     with_commas = [name for name, c in predictor.plan.inputs.items() if c.reading.decimal == ","]
+    comma_headers = find_columns(with_commas, first[0].columns, first[0].origin).values()
 
     def scored() -> Iterator[pl.DataFrame]:
         for batch, decisions in chain([first], batches):
@@ -56,8 +57,7 @@ def write_predictions(
             own = written if len(set(written)) == batch.width else batch.columns
             added.update(zip(decisions.columns, result_names(decisions.columns, own), strict=True))
             cells = as_shown(batch, form) if batch.origin.is_workbook else pl.DataFrame(batch)
-            headers = find_columns(with_commas, batch.columns, batch.origin).values()
-            cells = keep_decimal_points(cells, batch, headers, form)
+            cells = keep_decimal_points(cells, batch, comma_headers, form)
             if form not in ("parquet", "jsonl"):
                 lists = pl.col(pl.List(pl.String))
                 decisions = decisions.with_columns(lists.list.join("; ").replace("", None))

@@ -110,7 +110,10 @@ class Column:
 
     def class_named(self, label: object) -> str | None:
         """The category that an option or a rule names, matched as a cell would be."""
-        found = None if self.refuses(label) else self.reader()(label)
+        try:
+            found = self.reader()(label)
+        except ValueError:
+            return None
         return str(found) if found in self.categories else None
 
     def type_reader(self) -> Callable[[Any], float | date | time | str | None]:

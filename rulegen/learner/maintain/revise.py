@@ -40,10 +40,10 @@ from rulegen.learner.maintain.goal import (
 )
 from rulegen.learner.maintain.reselection import OldList, Proposal, reselect_rules
 from rulegen.learner.maintain.summary import (
-    Change,
     Revision,
     Trial,
     compare_rules,
+    is_needlessly_worse,
     note_lost_classes,
 )
 from rulegen.learner.objective import is_weighted
@@ -144,7 +144,7 @@ class Reviser:
             rows = counted(sum(trial.task.table.height for trial in trials), "held-out row")
             summary = replace(summary, basis=f"{rows}, by revising again without them")
         figures = compare_rules(base, trials or [Trial(new, task)])
-        if trials and _is_needlessly_worse(figures, task):
+        if trials and is_needlessly_worse(figures, task):
             worse = "on held-out rows the revised rules do worse than the old ones by every figure"
             summary = replace(summary, notices=(*summary.notices, worse))
         return replace(summary, figures=figures)
@@ -287,17 +287,6 @@ class Reviser:
 
         found = [rule for rule in rules if not can_judge(task, rule)]
         return [] if found and find_broken_limits(self._base, options=options) else found
-
-
-def _is_needlessly_worse(figures: Sequence[Change], task: Task) -> bool:
-    """Where the old rules exceed a greatest rate, lower figures may be the price of keeping it."""
-    point = operating_point(task)
-    bounds = {f"Rate of {point.label}": point.bound} if point and not point.is_recall else {}
-    return all(
-        (figure.before or 0) <= bounds[figure.name] if figure.name in bounds else figure.is_worse
-        for figure in figures
-        if figure.name != "Referred"
-    )
 
 
 def _add_missing_parts(new: RuleBase, learned: RuleBase, score: str) -> RuleBase:

@@ -32,6 +32,7 @@ from rulegen.support.display import (
 )
 
 RULES_LISTED = 20
+_REFERRED = "Referred"
 _NOT_SHARES = ("Cost a row", "AUC", "MAE", "RMSE", "R²")
 _LOSSES = ("Cost a row", "MAE", "RMSE")
 
@@ -181,7 +182,18 @@ def compare_rules(old: RuleBase, trials: Sequence[Trial]) -> tuple[Change, ...]:
     """The old rules against those of the trials, on the rows of all the trials together."""
     before, after = _measure([Trial(old, task) for _, task in trials]), _measure(trials)
     changes = (Change(name, before.get(name), figure) for name, figure in after.items())
-    return tuple(c for c in changes if c.name != "Referred" or c.before or c.after)
+    return tuple(c for c in changes if c.name != _REFERRED or c.before or c.after)
+
+
+def is_needlessly_worse(figures: Sequence[Change], task: Task) -> bool:
+    """Where the old rules exceed a greatest rate, lower figures may be the price of keeping it."""
+    point = operating_point(task)
+    bounds = {f"Rate of {point.label}": point.bound} if point and not point.is_recall else {}
+    return all(
+        (figure.before or 0) <= bounds[figure.name] if figure.name in bounds else figure.is_worse
+        for figure in figures
+        if figure.name != _REFERRED
+    )
 
 
 def confusion_of(task: Task, given: Array) -> Confusion:
@@ -242,7 +254,7 @@ def _measure(trials: Sequence[Trial]) -> dict[str, float | None]:
         if auc := mean_auc([found.ranking for found in scored if found.ranking]):
             figures["AUC"] = auc.value
     # Referring more of the hard rows flatters every other figure.
-    figures["Referred"] = float(np.average(given == OTHER, weights=task.row_weights))
+    figures[_REFERRED] = float(np.average(given == OTHER, weights=task.row_weights))
     # Under costs a row may be an example of several classes, so no rules get all the weight right.
     cheapest = cost_matrix(task).argmin(axis=1)[task.labels] if options.cost else task.labels
     best = accuracy_of(task, np.where(given == OTHER, OTHER, cheapest))
