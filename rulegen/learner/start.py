@@ -85,7 +85,7 @@ class Start:
         staying = [self._respelt(s) for s in self.base.statements if self._stays(s)]
         # What follows from the target stands at the end; what follows from the score, before it.
         acting = [s for s in staying if defined_by(s) & self._consequences]
-        after = [s for s in staying if self._uses_later(s) and s not in acting]
+        after = self._after_learned([s for s in staying if s not in acting])
         new: list[Statement] = [s for s in learned.statements if not isinstance(s, Declaration)]
         *new, default = _number_on(new, staying)
         if self.target.name != self.score and self._pinned_on_score:
@@ -101,6 +101,17 @@ class Start:
         used = [*whole.chain, *whole.lists_behind(set(kept))]
         needed = {name for found in used for name in (found.name, *found.uses)}
         return whole.with_statements(s for s in whole.statements if defined_by(s) & needed)
+
+    def _after_learned(self, statements: Iterable[Statement]) -> list[Statement]:
+        """Those that use what is learned, and the target's rules that stand below one of those."""
+        after: list[Statement] = []
+        is_below = False
+        for statement in statements:
+            decides = isinstance(statement, Rule) and self.target.name in defined_by(statement)
+            if self._uses_later(statement) or (decides and is_below):
+                after.append(statement)
+                is_below |= decides
+        return after
 
     def _respelt(self, statement: Statement) -> Statement:
         """A pinned `true` must be the table's `True`, or it would be counted as another class."""

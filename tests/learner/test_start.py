@@ -18,3 +18,16 @@ def test_a_pinned_boolean_is_counted_however_the_table_spells_it(tmp_path, metho
     rules = rulegen.learn(table, start=path, method=method)
     assert "matched 8, correct 4" in str(rules)
     assert rulegen.parse(str(rules)) == rules
+
+
+@pytest.mark.parametrize(("step", "outcome"), [(1, "refer"), (-1, "bad")])
+def test_pinned_rules_keep_their_order_though_one_tests_the_score(step, outcome):
+    rows = range(400)
+    arrears = [3 * (row < 8) for row in rows]
+    housing = ["own" if row % 2 else "rent" for row in rows]
+    risk = ["bad" if row % 6 in (0, 2) or row % 20 == 1 else "good" for row in rows]
+    table = pl.DataFrame({"arrears": arrears, "housing": housing, "risk": risk})
+    pinned = ["PINNED IF score < 1 THEN risk = refer", "PINNED IF arrears >= 3 THEN risk = bad"]
+    start = rulegen.parse("\n".join(["OUTPUT score: number DEFAULT score = 0", *pinned[::step]]))
+    rules = rulegen.learn(table, start=start, method="points")
+    assert rules.decide({"arrears": 3, "housing": "own"}).outcome == outcome
