@@ -63,6 +63,22 @@ class ReadOptions:
         }
         return replace(self, **settings)
 
+    def laid_over(self, column: str, stored: Reading) -> "ReadOptions":
+        """With what a rule file says about a column whose type the table is still to settle."""
+        reading = self.reading(column, stored)
+        told = {
+            "missing": reading.missing,
+            "recode": dict(reading.recodes),
+            "decimal": reading.decimal,
+            "case": reading.exact_case and "exact",
+        }
+        settings: dict[str, Any] = {
+            option: {**getattr(self, option), column: value}
+            for option, value in told.items()
+            if value
+        }
+        return replace(self, **settings)
+
     def setting(self, option: str, column: str) -> Any:
         by_column: ByColumn = getattr(self, option)
         return by_column.get(column, by_column.get(EVERY_COLUMN))

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from string import digits
 
+from rulegen.data.cells import name_key
 from rulegen.model.columns import Column
 from rulegen.model.conditions import names_in
 from rulegen.model.formulas import names_used
@@ -88,12 +89,12 @@ class Start:
         after = self._after_learned([s for s in staying if s not in acting])
         new: list[Statement] = [s for s in learned.statements if not isinstance(s, Declaration)]
         *new, default = _number_on(new, staying)
-        if self.target.name != self.score and self._pinned_on_score:
+        if self.target.name != self.score and self.pinned_on_score:
             # Pinned rules on the score come before its threshold, and replace it if they give its
             # class. One that refers the scores near it does not.
             deciding = [s for s in new if isinstance(s, Rule) and s.concludes == self.target.name]
             new = [s for s in new if s not in deciding]
-            given = {class_given(rule, self.target) for rule in self._pinned_on_score}
+            given = {class_given(rule, self.target) for rule in self.pinned_on_score}
             after += [rule for rule in deciding if rule.outcome not in given]
         first = (s for s in staying if s not in after and s not in acting)
         body = [*first, *new, *after, default, *acting]
@@ -130,7 +131,7 @@ class Start:
             categories = tuple(dict.fromkeys([*column.categories, *named]))
             declared[name] = Declaration(replace(column, categories=categories))
         if not self.target.is_numeric:
-            pinned = (*self.pinned, *self._pinned_on_score)
+            pinned = (*self.pinned, *self.pinned_on_score)
             referrals = [str(r.outcome) for r in pinned if class_given(r, self.target) is None]
             categories = tuple(dict.fromkeys([*self.target.categories, *referrals]))
             is_boolean = self.target.boolean and not referrals
@@ -145,7 +146,7 @@ class Start:
         return sorted(declared.values(), key=_place)
 
     @cached_property
-    def _pinned_on_score(self) -> list[Rule]:
+    def pinned_on_score(self) -> list[Rule]:
         """The pinned rules that decide the class by what is learned."""
         found = self.base.lists.get(self.target.name)
         return [r for r in found.rules if r.pinned and self._uses_later(r)] if found else []
@@ -188,6 +189,15 @@ class Start:
     def _scorecard(self) -> Scorecard | None:
         is_possible = self.adds_points and self.base.sole_goal == self.target.name
         return scorecard(self.base) if is_possible else None
+
+
+def declare_score(base: RuleBase, columns: Iterable[str]) -> RuleBase:
+    """A `score` that is tested, but is neither declared nor a column, is the one to be learned."""
+    is_free = "score" not in (*base.declarations, *base.lists, *map(name_key, columns))
+    if not (is_free and "score" in base.columns):
+        return base
+    score = Declaration(Column("score", "number"), "OUTPUT")
+    return base.with_statements([score, *base.statements])
 
 
 def _place(found: Declaration) -> tuple[int, str]:

@@ -16,7 +16,7 @@ from rulegen.data.options import ReadOptions, Source
 from rulegen.data.tables import open_table
 from rulegen.engine.metrics.evaluation import check_weights
 from rulegen.learner.repeats import Repeats, find_repeats
-from rulegen.learner.start import Start
+from rulegen.learner.start import Start, declare_score
 from rulegen.model.columns import Column
 from rulegen.model.options import LearnOptions
 from rulegen.model.rulebase import RuleBase
@@ -125,7 +125,7 @@ def read_task(
     With `takes_quantity`, a target that is plainly one selects the points method.
     """
     named = set(map(name_key, start.columns))  # these are read even if they are not learned from
-    declared = [found.column for found in start.declarations.values() if found.role == "INPUT"]
+    declared = [found.column for found in start.declarations.values() if found.role != "OUTPUT"]
     kind = start.columns[start.target].kind if start.target else None
     read = training_table(
         source,
@@ -147,6 +147,8 @@ def read_task(
     task = Task(read.table, by_name(read.inputs), read.target, options, typed=typed)
     notices = list(read.notices)
     if start.statements:
+        is_card = options.method == "points" and not task.is_quantity
+        start = declare_score(start, read.table.columns) if is_card else start
         task = replace(task, start=Start(start, read.target, options.method == "points"))
     if options.method != "textbook":
         task = _with_censored_apart(task, named, reading, notices)

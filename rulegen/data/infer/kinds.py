@@ -119,7 +119,7 @@ def _type_cells(
         found = _plain(name, "duration" if dtype == pl.Duration else kind, cells, options)
     elif read := _read_quantities(cells, head, options, notices):
         readings, options = read
-        found = _type_spelt(cells, readings, head, options, notices)
+        found = type_spelt(cells, readings, head, options, notices)
     elif not keep and (reason := why_not_categories(cells)):
         return Typed(Column(name, "category"), cells.index, reason)
     elif len(cells.texts) > MAX_CATEGORIES and options.setting("types", name):
@@ -148,7 +148,7 @@ def _plain(name: str, kind: Any, values: NDArray[Any], options: ReadOptions) -> 
     return Typed(_declare(name, "number", options, unit=unit), values / SECONDS_IN[unit])
 
 
-def _type_spelt(
+def type_spelt(
     cells: Texts, readings: Readings, head: Cells, options: ReadOptions, notices: list[str]
 ) -> Typed:
     name, kind = cells.name, readings.kind

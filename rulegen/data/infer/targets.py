@@ -8,10 +8,11 @@ from numpy.typing import NDArray
 
 from rulegen.data.cells import Cells, some
 from rulegen.data.columns.distinct import Texts
+from rulegen.data.columns.doubts import stray_error
 from rulegen.data.columns.notation import readings_of
 from rulegen.data.encoded import MISSING
 from rulegen.data.infer.categories import categories_of
-from rulegen.data.infer.kinds import Typed, typed_column
+from rulegen.data.infer.kinds import Typed, type_spelt, typed_column
 from rulegen.data.infer.screening import (
     MAX_CATEGORIES,
     has_id_name,
@@ -21,12 +22,13 @@ from rulegen.data.infer.screening import (
 from rulegen.data.options import ReadOptions, flag
 from rulegen.data.wild import find_wild
 from rulegen.model.columns import Column
-from rulegen.model.values import spelling
+from rulegen.model.values import duration_of, spelling
 from rulegen.support.display import counted
 
 MAX_CLASSES = 1000
 _MAX_NUMERIC_CLASSES = 100
 _FEW_ROWS = 5
+_SAMPLE = 20
 
 # Whether a target of numbers is a quantity: only if it is `evident`, or wherever it can be.
 Quantities: TypeAlias = Literal["refused", "evident", "preferred"]
@@ -38,26 +40,28 @@ def typed_target(
     options: ReadOptions,
     notices: list[str],
     quantities: Quantities,
+    as_declared: Typed | None = None,
 ) -> tuple[Typed, NDArray[Any] | None]:
     """The target of every row; and the rows that have one, unless all do.
 
     The target's `left_out` says why it looks like an id or free text, if it does.
+    `as_declared` is the column as read in the unit that a rule file gives it.
     """
     assert isinstance(labels, Texts)
     name, told, error = labels.name, options.types.get(labels.name), labels.origin.error
     if told not in (None, "category", "number"):
         raise error(f"the target {name!r} must be categories or a number, not a {told}")
-    if told == "number" or (not told and _is_quantity(labels, options, quantities == "preferred")):
+    markers = options.reading(name).missing
+    kind = "duration" if _are_durations(labels) else "number"
+    is_number = told == "number" or as_declared is not None
+    if is_number or (not told and _is_quantity(labels, kind, markers, quantities == "preferred")):
         if quantities == "refused":
             raise error(
                 f"the target {name!r} has {len(labels.texts):,} different numbers, but this "
                 "method predicts classes; learn a quantity with --method points, name another "
                 f"--target, or give {flag('type', name, 'category')}"
             )
-        column, values, _ = typed_column(name, labels, head, options, [], keep=True)
-        if column.kind != "number":  # which names the cell that is no number, if there is one
-            as_number = replace(options, types={name: "number"})
-            column, values, _ = typed_column(name, labels, head, as_number, [], keep=True)
+        column, values, _ = as_declared or _amounts(labels, kind, head, options, notices)
         is_blank = np.isnan(values)
         if is_blank.all() or np.nanmin(values) == np.nanmax(values):
             raise error(f"the target {name!r} does not vary, so there is nothing to learn")
@@ -85,6 +89,30 @@ def on_unlabelled(target: str, row_numbers: NDArray[Any]) -> str:
     )
 
 
+def _are_durations(labels: Texts) -> bool:
+    """No rule concludes a time of day, so `1:23:00` can only be a duration."""
+    sample = labels.texts.head(_SAMPLE).to_list()
+    return 2 * sum(duration_of(text) is not None for text in sample) > len(sample)
+
+
+def _amounts(
+    labels: Texts, kind: str, head: Cells, options: ReadOptions, notices: list[str]
+) -> Typed:
+    name = labels.name
+    if kind == "duration":
+        readings = readings_of(labels.texts, kind, options.reading(name).missing)
+        if readings.is_stray.any():
+            raise stray_error(labels, readings, may_retype=False)
+        found = type_spelt(labels, readings, head, options, notices)
+        notices.append(f"the rules give {name!r} as a number of {found.column.reading.unit}")
+        return found
+    found = typed_column(name, labels, head, options, [], keep=True)
+    if found.column.kind == "number":
+        return found
+    as_number = replace(options, types={name: "number"})  # which names the cell that is no number
+    return typed_column(name, labels, head, as_number, [], keep=True)
+
+
 def _classes(
     labels: Texts, options: ReadOptions, notices: list[str]
 ) -> tuple[Column, NDArray[Any]]:
@@ -107,14 +135,13 @@ def _classes(
     return column, codes
 
 
-def _is_quantity(labels: Texts, options: ReadOptions, is_preferred: bool) -> bool:
+def _is_quantity(labels: Texts, kind: str, markers: tuple[str, ...], is_preferred: bool) -> bool:
     """Many numbers are one, as are amounts and counts. If it `is_preferred`, any three are."""
     if len(labels.texts) <= (2 if is_preferred else _FEW_ROWS):
         return False
-    readings = readings_of(
-        labels.texts.head(MAX_CATEGORIES), "number", options.reading(labels.name).missing
-    )
-    read = readings.under(".")[readings.is_readable]
+    readings = readings_of(labels.texts.head(MAX_CATEGORIES), kind, markers)
+    read = readings.values[0] if kind == "duration" else readings.under(".")
+    read = read[readings.is_readable]
     numbers, places = np.unique(read, return_inverse=True)
     if is_preferred and len(numbers) > 2 and not readings.is_stray.any():
         return True

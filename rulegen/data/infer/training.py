@@ -1,7 +1,7 @@
 """Read a table to learn from: type its columns, and leave out what rules should not use."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -53,9 +53,10 @@ def training_table(
     """The rows that have a target, which is the last column unless it or the file names another.
 
     Columns `aside` (weights, groups, times) are encoded under the names given, but are not inputs.
-    `declared` inputs are read as declared, and never left out. `needed` ones, which given rules
-    use, are encoded even if they are left out of the inputs. A target of many different numbers
-    is a quantity, which `classes_only` refuses; with `prefer_quantity`, so is one of a few.
+    `declared` inputs are read as declared, and never left out; a declared target keeps its `READ`
+    clause. `needed` inputs, which given rules use, are encoded even if they are left out. A target
+    of many different numbers is a quantity, which `classes_only` refuses; with `prefer_quantity`,
+    so is one of a few.
     `screen_target` refuses an id or free text as the target.
     """
     options, notices = options.expecting([target] if target else ()), list[str]()
@@ -65,7 +66,11 @@ def training_table(
     names = _usable(head, ignored - not_inputs, not_inputs, notices)
     if head.is_empty():
         raise head.origin.error("there are no rows below the header")
-    settled, batches = _as_declared([c for c in declared if c.name != target], batches, options)
+    if own := next((c for c in declared if name_key(c.name) == name_key(target)), None):
+        options = options.laid_over(target, own.reading)
+        declared = [c for c in declared if c is not own]
+        declared += [replace(own, name=target)] if own.reading.unit else []
+    settled, batches = _as_declared(declared, batches, options)
     cells = gather(
         batches, [n for n in names if n not in settled or n == target], options, [target]
     )
@@ -74,7 +79,9 @@ def training_table(
     )
     labels = cells.pop(target)
     assert isinstance(labels, Texts)
-    settled[target], kept = typed_target(labels, head, options, notices, quantities)
+    settled[target], kept = typed_target(
+        labels, head, options, notices, quantities, settled.get(target)
+    )
     rows = labels.row_numbers if kept is None else np.asarray(labels.row_numbers)[kept]
     del labels
     if screen_target and (objection := settled[target].left_out):

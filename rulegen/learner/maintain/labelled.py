@@ -146,6 +146,7 @@ def task_to_revise(
         reading,
         ignore=ignore,
         aside=options.aside,
+        declared=[replace(base.columns[base.goal], name=target or base.goal)],
         prefer_quantity=is_quantity,
         screen_target=False,  # the rules name it, and a small table may have each class once
     )

@@ -1,0 +1,74 @@
+"""Targets that are durations, or whose reading a start file declares."""
+
+from datetime import timedelta
+
+import numpy as np
+import polars as pl
+import pytest
+
+import rulegen
+
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
+
+SIZES = np.random.default_rng(0).integers(1, 40, 400)
+WAITS = [timedelta(minutes=10 + 2 * int(size), seconds=n % 50) for n, size in enumerate(SIZES)]
+FORMS = {
+    "typed": WAITS,
+    "clock": list(map(str, WAITS)),
+    "iso": [f"PT{wait.seconds}S" for wait in WAITS],
+    "short": [f"{wait.seconds // 60}:{wait.seconds % 60:02}" for wait in WAITS],
+}
+
+
+def start_file(tmp_path, text):
+    (path := tmp_path / "start.rules").write_text(text)
+    return path
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_a_duration_is_learned_as_a_quantity(form):
+    table = pl.DataFrame({"size": SIZES, "wait": FORMS[form]})
+    rules, summary = rulegen.learn_with_summary(table, estimate=False)
+    assert "the rules give 'wait' as a number of minutes" in summary.notices
+    for found in (rules, rulegen.revise(rules, table)):
+        assert found.decide({"size": 20}).outcome == pytest.approx(50.4, abs=1)
+        assert found.evaluate(table).mae < 1
+
+
+def test_a_few_durations_are_classes():
+    table = pl.DataFrame({"size": SIZES, "slot": np.where(SIZES > 20, "09:00:00", "14:30:00")})
+    assert rulegen.learn(table).decide({"size": 30}).outcome == "09:00:00"
+
+
+def test_a_stray_among_durations_is_named():
+    table = pl.DataFrame({"size": SIZES, "wait": ["soon", *FORMS["clock"][1:]]})
+    with pytest.raises(rulegen.DataError, match="'soon' is not a duration"):
+        rulegen.learn(table)
+
+
+@pytest.mark.parametrize("form", ["typed", "clock"])
+def test_a_start_file_gives_the_unit_of_the_target(form, tmp_path):
+    table = pl.DataFrame({"size": SIZES, "wait": FORMS[form]})
+    rules = rulegen.learn(
+        table, start=start_file(tmp_path, 'TARGET wait: number READ unit "hours"')
+    )
+    assert rules.base.columns["wait"].reading.unit == "hours"
+    assert rules.decide({"size": 20}).outcome == pytest.approx(50.4 / 60, abs=0.02)
+
+
+def test_a_start_file_gives_the_blanks_of_a_quantity(tmp_path):
+    costs = [f"{3 * size}" if n % 4 else "open" for n, size in enumerate(SIZES)]
+    table = pl.DataFrame({"size": SIZES, "cost": costs})
+    start = start_file(tmp_path, 'TARGET cost: number READ missing ("open")')
+    rules = rulegen.learn(table, start=start)
+    for found in (rules, rulegen.revise(rules, table)):
+        assert found.decide({"size": 20}).outcome == pytest.approx(60, abs=1)
+
+
+def test_a_start_file_gives_the_blanks_and_spellings_of_classes(tmp_path):
+    labels = [("open", "Y" if size > 20 else "N")[bool(n % 4)] for n, size in enumerate(SIZES)]
+    table = pl.DataFrame({"size": SIZES, "late": labels})
+    declared = 'TARGET late: {yes, no} READ missing ("open"), values {"Y": yes, "N": no}'
+    rules = rulegen.learn(table, start=start_file(tmp_path, declared))
+    assert set(rules.base.columns["late"].categories) == {"yes", "no"}
+    assert rules.evaluate(table).accuracy == 1
