@@ -339,16 +339,23 @@ class _Change:
         """A rule that becomes true takes its records from the later rules."""
         has_default = bool(step.branches) and step.branches[-1].when is ALWAYS
         worths, signs = worths[: len(step.branches) + (not has_default)], _STILL
-        idle = {n for n, branch in enumerate(step.branches) if self._never_holds(branch.when)}
+        idle = self._find_idle(step)
         for place, branch in enumerate(step.branches):
-            if turning := self._of_test(branch.when):
+            if place not in idle and (turning := self._of_test(branch.when)):
                 later = (worths[n] for n in range(place + 1, len(worths)) if n not in idle)
                 signs |= _times(turning, _union(_sign_of(worths[place] - w) for w in later))
         return signs
 
-    def _never_holds(self, held: Predicate) -> bool:
-        is_tested = self._name in names_of(held) and self._is_plain(held)
-        return is_tested and all(end is NEVER for end in self._at_ends(held))
+    def _find_idle(self, step: FirstMatch) -> set[int]:
+        """The places of the rules that decide at neither end: they fail, or one above holds."""
+        idle, open_ends = set(), [0, 1]
+        for place, (held, *_) in enumerate(step.branches):
+            is_tested = self._name in names_of(held) and self._is_plain(held)
+            at_ends = self._at_ends(held) if is_tested else [held, held]
+            if all(at_ends[end] is NEVER for end in open_ends):
+                idle.add(place)
+            open_ends = [end for end in open_ends if at_ends[end] is not ALWAYS]
+        return idle
 
     def _of(self, formula: Formula | str) -> Signs:
         if self._dependents.isdisjoint(names_used(formula)):

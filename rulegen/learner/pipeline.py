@@ -118,7 +118,7 @@ def learn_sum(task: Task) -> RuleBase:
             return learn_quantity(left)
         from rulegen.learner.points.card import learn_card
 
-        return learn_card(left)
+        return learn_card(left, whole=task)
 
 
 def _learn_list(task: Task, trace: Listener, note: Listener) -> RuleBase:

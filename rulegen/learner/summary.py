@@ -156,7 +156,9 @@ def _size_figures(task: Task, base: RuleBase) -> Iterator[Figure]:
     yield Figure("Rules", f"{size.rules:,} that {verb} {what}, with {size.tests_text()}")
     if card := scorecard(base):
         cut = f"{card.score} {card.op} {spelling(card.threshold)}"
-        yield Figure("Threshold", f"{cut} gives {card.positive}")
+        above = base.lists[base.goal].rule_labels[: card.place]
+        remarks = [f"for the rows left by {and_text(above, NAMES_SHOWN)}"] if above else []
+        yield Figure("Threshold", f"{cut} gives {card.positive}", remarks)
 
 
 def _quantity_figures(estimate: Estimate[QuantityEvaluation]) -> Iterator[Figure]:

@@ -253,7 +253,9 @@ class Reviser:
         # Selection may have seen only a sample.
         best = best._replace(lines=[x for x in best.lines if x.place in staying or is_common(x)])
         best = _sort_lines(base, best, staying, task, order_matters or bool(notices))
-        return _splice_list(base, _simplify(base, best, staying, task), task), notices
+        # A shortened rule matches more rows, and so has another accuracy.
+        best = _sort_lines(base, _simplify(base, best, staying, task), staying, task, True)
+        return _splice_list(base, best, task), notices
 
     def _revise_points(self, task: Task) -> RuleBase:
         """Pinned rules keep their points, and a pinned threshold stays."""

@@ -159,7 +159,8 @@ class Revision(Summary):
         names = {"Added": self.added, "Removed": self.removed, "Changed": self.changed}
         names |= {"Now needs": self.new_inputs, "No longer needs": self.dropped_inputs}
         figures = [Figure("Revised on", counted(self.rows, "row"))]
-        figures.append(Figure("Kept", counted(self.kept, "rule")))
+        remarks = ["counting any that changed"] if self.changed and self.kept else []
+        figures.append(Figure("Kept", counted(self.kept, "rule"), remarks))
         figures += [Figure(verb, ", ".join(found)) for verb, found in names.items() if found]
         if self.moved:
             moved = counted(self.moved, "old rule")

@@ -2,11 +2,12 @@
 
 Inputs are cut into fine bins at round values (`bands`). A smooth model is fitted to those
 (`smoothing`), and the few bands that match it are chosen (`selection`). Their log-odds become
-whole points (`rounding`), which `scale` turns into a probability and a decision.
+whole points (`rounding`), which `scale` turns into a probability and `threshold` into a decision.
 """
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import partial
 from itertools import count, pairwise
 from typing import cast
 
@@ -28,15 +29,10 @@ from rulegen.learner.points.bands import (
     rows_where,
 )
 from rulegen.learner.points.rounding import Section, give_points
-from rulegen.learner.points.scale import (
-    Scale,
-    choose_threshold,
-    credit_scale,
-    free_name,
-    round_scale,
-)
+from rulegen.learner.points.scale import Scale, credit_scale, free_name, round_scale
 from rulegen.learner.points.selection import Problem, Selection, propose_joint_lines, select_bands
 from rulegen.learner.points.smoothing import Rows
+from rulegen.learner.points.threshold import choose_below_rules, choose_threshold
 from rulegen.learner.steering.narrowing import within_max_inputs
 from rulegen.learner.sums import (
     build_sum,
@@ -57,8 +53,11 @@ from rulegen.support.arrays import Array
 from rulegen.support.diagnostics import RulegenError
 
 
-def learn_card(task: Task) -> RuleBase:
-    """The rules are not measured yet, and the pinned ones are left out."""
+def learn_card(task: Task, whole: Task) -> RuleBase:
+    """The rules are not measured yet, and the pinned ones are left out.
+
+    `whole` also has the rows that pinned rules decide.
+    """
     if task.n_classes > 2:
         raise RulegenError(
             f"points rank one class against another, but {task.target.name!r} has "
@@ -72,12 +71,13 @@ def learn_card(task: Task) -> RuleBase:
         chances = np.nan_to_num(found, nan=0.5).clip(1e-9, 1 - 1e-9)
         return rows.loss(np.log(chances / (1 - chances)))
 
-    base = within_max_inputs(task, _learn_with_pinned, loss_on)
+    learn = partial(_learn_with_pinned, whole_task=whole)
+    base = within_max_inputs(task, learn, loss_on)
     for factor in constants.FINER_SIZES:
         if not _is_too_coarse(task, base):
             break
         finer = replace(task, options=replace(task.options, size=task.options.size * factor))
-        base = within_max_inputs(finer, _learn_with_pinned, loss_on)
+        base = within_max_inputs(finer, learn, loss_on)
     pinned = task.start.pinned_points if task.start else ()
     return base.with_statements(s for s in base.statements if s not in pinned)
 
@@ -94,7 +94,7 @@ def labelled_rows(task: Task) -> Rows:
     return Rows((task.labels == task.positive).astype(float), effective_weights(task))
 
 
-def _learn_with_pinned(task: Task) -> RuleBase:
+def _learn_with_pinned(task: Task, whole_task: Task) -> RuleBase:
     options, rows, pinned = task.options, labelled_rows(task), pinned_totals(task)
     fixed = _fixed_scale(task)
     per_logit = fixed.per_logit if fixed else _free_per_logit(task, rows, pinned)
@@ -128,7 +128,22 @@ def _learn_with_pinned(task: Task) -> RuleBase:
     ranges = {s.binned.column.name: s.binned.column for s in sections if type(s.binned) is Ranges}
     task = replace(task, inputs=tuple(ranges.get(column.name, column) for column in task.inputs))
     lines = list(_write_lines(task, sections, sign)) or _lines_without_points(task)
-    return _write_card(task, lines, start, scale, totals + start)
+    write = partial(_write_card, task, lines, start, scale)
+    if kept := _kept_threshold(task):
+        return write(kept)
+    choose = partial(
+        choose_threshold,
+        name=_score_name(task),
+        scale=scale,
+        n_lines=sum(bool(line.outcome) for line in lines),
+        reach=_find_reach(task, lines, start),
+    )
+    card = write(choose(task, totals + start))
+    if whole_task.start and whole_task.start.pinned_on_score:
+        joined = whole_task.start.join(card, whole_task.table.columns, kept=())
+        if threshold := choose_below_rules(whole_task, joined, choose):
+            return write(threshold)
+    return card
 
 
 def _find_idle_cuts(
@@ -346,7 +361,7 @@ def _inherit_reason(task: Task, condition: Condition, adds_risk: bool) -> str | 
 
 
 def _write_card(
-    task: Task, lines: list[Rule], start: float, scale: Scale, scores: Array
+    task: Task, lines: list[Rule], start: float, scale: Scale, threshold: Compare
 ) -> RuleBase:
     score, probability, goal = _score_name(task), _probability_name(task), task.target.name
     positive, negative = (task.target.categories[c] for c in (task.positive, 1 - task.positive))
@@ -358,10 +373,6 @@ def _write_card(
     if task.options.reasons and total.rules and not has_reasons:
         outputs.append(Column(_free_name(task, "reasons"), "list"))
         body.append(Let(outputs[-1].name, Call("top", (Name(score), float(task.options.reasons)))))
-    n_lines = sum(bool(line.outcome) for line in lines)
-    threshold = _kept_threshold(task) or choose_threshold(
-        task, score, scale, scores, n_lines, _find_reach(task, lines, start)
-    )
     if total.rules or (task.start and task.start.score):
         body += [Rule(threshold, goal, positive, "high"), Default(goal, negative)]
     else:

@@ -1,4 +1,4 @@
-"""What a score means: the probability that it stands for, and the threshold that decides."""
+"""What a score means: the probability that it stands for."""
 
 import math
 from collections.abc import Iterable
@@ -12,21 +12,17 @@ from rulegen.analysis.check.calibration import rows_to_calibrate
 from rulegen.data.cells import name_key
 from rulegen.engine.table.running import step_values
 from rulegen.language.printing.printer import format_formula
-from rulegen.learner.aims.operating_point import best_threshold, operating_point
-from rulegen.learner.objective import cost_matrix
 from rulegen.learner.points.smoothing import Rows
 from rulegen.learner.start import defined_by
 from rulegen.learner.sums import effective_weights
 from rulegen.learner.task import Task
 from rulegen.model.columns import Column
-from rulegen.model.conditions import Compare
 from rulegen.model.formulas import Call, Formula, Name
 from rulegen.model.options import recorded_options
 from rulegen.model.rulebase import RuleBase
 from rulegen.model.statements import Declaration, Let
 from rulegen.plan.lowering import lower_rules
 from rulegen.plan.scorecard import scorecard
-from rulegen.support.arrays import Array
 from rulegen.support.diagnostics import RulegenError
 
 
@@ -101,39 +97,3 @@ def free_name(taken: Iterable[str], *wanted: str) -> str:
     keys = set(map(name_key, taken))
     further = (f"{wanted[0]}_{number}" for number in count(2))
     return next(name for name in chain(wanted, further) if name not in keys)
-
-
-def choose_threshold(
-    task: Task, name: str, scale: Scale, scores: Array, n_lines: int, reach: tuple[float, float]
-) -> Compare:
-    """The test that gives the positive class. An aim moves this and nothing else.
-
-    If all records or none are to meet it, it lies just beyond the scores that they can reach.
-    """
-    if point := operating_point(task):
-        sign = 1 if task.class_code(point.label) == task.positive else -1
-        least = sign * best_threshold(task, point, sign * scale.log_odds(scores), n_lines)
-    else:
-        least = _break_even(task)
-    limit = scale.even + least * scale.per_logit
-    is_whole, rises = not (scores % 1).any(), scale.per_logit > 0
-    if math.isinf(limit):
-        limit = max(*reach, scores.max()) + 1 if limit > 0 else min(*reach, scores.min()) - 1
-    if is_whole:
-        limit = math.ceil(limit) if rises else math.floor(limit)
-    return Compare(name, ">=" if rises else "<=", round(limit + 0.0, 6))
-
-
-def _break_even(task: Task) -> float:
-    """The log-odds at which either decision has the same expected cost."""
-    costs, positive, negative = cost_matrix(task), task.positive, 1 - task.positive
-    of_a_miss = costs[positive, negative] - costs[positive, positive]
-    of_an_alarm = costs[negative, positive] - costs[negative, negative]
-    if of_a_miss <= 0 and of_an_alarm <= 0:
-        raise RulegenError("under these costs no right decision is better than a wrong one")
-    if task.options.balance:
-        totals = np.bincount(task.labels, task.row_weights, 2)
-        of_a_miss, of_an_alarm = of_a_miss * totals[negative], of_an_alarm * totals[positive]
-    if min(of_a_miss, of_an_alarm) <= 0:
-        return math.inf if of_a_miss <= 0 else -math.inf
-    return math.log(of_an_alarm / of_a_miss)

@@ -235,11 +235,14 @@ def _check_start(task: Task, start: Start) -> None:
 
 def narrow_by_pinned(task: Task, start: Start) -> Task:
     """What is left to learn, once the pinned rules have had their rows and their room."""
+    return narrow_by_rules(task, start.pinned, sum(r.outcome != 0 for r in start.pinned_points))
+
+
+def narrow_by_rules(task: Task, rules: Sequence[Rule], n_adding: int = 0) -> Task:
+    """As `narrow_task`, by rules that give a class or refer their rows."""
     columns = task.table.columns
-    deciding = [
-        (predicate(rule.condition, columns), _pinned_code(rule, task)) for rule in start.pinned
-    ]
-    return narrow_task(task, deciding, sum(rule.outcome != 0 for rule in start.pinned_points))
+    deciding = [(predicate(rule.condition, columns), _pinned_code(rule, task)) for rule in rules]
+    return narrow_task(task, deciding, n_adding)
 
 
 def _pinned_code(rule: Rule, task: Task) -> int:

@@ -143,6 +143,38 @@ def test_a_pinned_rule_on_the_score_for_another_outcome_leaves_the_threshold(rul
     assert rulegen.revise(rules, risks(seed=1)).base.rules[-1].condition == high.condition
 
 
+def start_file(tmp_path, text):
+    (path := tmp_path / "start.rules").write_text(text)
+    return path
+
+
+@pytest.mark.parametrize("aim", [{}, {"balance": True}, {"min_recall": {"bad": 0.7}}])
+@pytest.mark.parametrize("scale", [None, (600, 50, 20)])
+def test_a_threshold_in_a_referred_range_moves_to_its_end(aim, scale, tmp_path):
+    plain = points(risks(), scale=scale, **aim).base.rules[-1].condition
+    low, high = plain.value - 2, plain.value + 2
+    start = start_file(tmp_path, f"PINNED RULE grey: IF {low} <= score <= {high} THEN y = refer")
+    rules, summary = rulegen.learn_with_summary(
+        risks(), method="points", start=start, scale=scale, estimate=False, **aim
+    )
+    moved = rules.base.rules[-1].condition
+    assert not low <= moved.value <= high
+    if not aim:
+        assert moved.value == (low - 1 if scale else high + 1)
+    assert "for the rows left by grey" in str(summary)
+
+
+@pytest.mark.parametrize("further", ["", "PINNED IF x > 70 THEN y = bad"])
+def test_a_recall_holds_on_the_rows_that_a_range_of_scores_leaves(further, tmp_path):
+    table, aim = risks(), {"bad": 0.8}
+    least = points(table, min_recall=aim).base.rules[-1].condition.value
+    grey = f"PINNED IF {least} <= score < {least + 14} THEN y = refer"
+    rules = points(table, min_recall=aim, start=start_file(tmp_path, f"{grey}\n{further}"))
+    for found in (rules, rulegen.revise(rules, table)):
+        given = found.predict(table)["prediction"].filter(table["y"] == "bad")
+        assert (given == "bad").sum() / (given != "refer").sum() >= 0.8
+
+
 def test_a_note_says_that_pinned_rules_hide_the_threshold():
     start = rulegen.parse("PINNED IF score >= 8 THEN y = refer\nIF x > 1 THEN score += 1")
     with pytest.warns(UserWarning, match="take every row that reaches the threshold"):
@@ -168,7 +200,9 @@ def test_a_score_cannot_be_turned_to_the_other_class():
         rulegen.revise(points(risks()), risks(seed=1), positive="good")
 
 
-@pytest.mark.parametrize(("least", "is_broken"), [(12, False), (20, False), (5, True)])
+@pytest.mark.parametrize(
+    ("least", "is_broken"), [(8, False), (10, False), (12, False), (20, False), (5, True)]
+)
 def test_a_referred_range_breaks_a_direction_only_beyond_the_threshold(least, is_broken):
     lines = "\n".join(f"IF x{n} > 1 THEN score += {n}" for n in range(1, 9))
     rules = rulegen.parse(
