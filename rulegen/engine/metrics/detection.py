@@ -81,7 +81,7 @@ class Detection:
         return self.ranking.thresholds(*self.costs or ()) if self.ranking else []
 
     def shown_thresholds(self) -> list[ShownThreshold]:
-        """Evenly spaced ones, with the one in use and, if there are costs, the cheapest."""
+        """Evenly spaced ones, the one in use with its neighbours, and under costs the cheapest."""
         ranking, every = self.ranking, self.thresholds()
         if ranking is None or ranking.measure == "decision" or not every:
             return []
@@ -92,12 +92,16 @@ class Detection:
         along = np.array([found.flagged + (found.recall or 0.0) for found in every])
         stops = np.linspace(along[0], along[-1], _THRESHOLDS_SHOWN)
         spaced = set(np.abs(along[:, None] - stops).argmin(axis=0).tolist())
-        flagged, shown = self.ppv.whole, []
+        in_use = [
+            place
+            for place, found in enumerate(every)
+            if math.isclose(found.true_positives, self.true_positives)
+            and math.isclose(found.true_positives + found.false_positives, self.ppv.whole)
+        ]
+        wanted, shown = spaced.union(place + step for place in in_use for step in (-1, 0, 1)), []
         for place, found in enumerate(every):
-            is_in_use = math.isclose(found.true_positives, self.true_positives) and math.isclose(
-                found.true_positives + found.false_positives, flagged
-            )
-            if is_in_use or found is cheapest or place in spaced or len(every) <= len(stops):
+            is_in_use = place in in_use
+            if found is cheapest or place in wanted or len(every) <= len(stops):
                 form = ".10g" if ranking.cut else ".4f"
                 test = f"{'>=' if ranking.rises else '<='} {found.threshold:{form}}"
                 if is_in_use and ranking.cut:  # no row need have the very score that is written
