@@ -14,6 +14,7 @@ from rulegen.model.conditions import Value
 from rulegen.model.values import (
     BOOLEAN_WORDS,
     MISSING_MARKERS,
+    SECONDS_IN,
     date_readings,
     folded,
     marker_numbers,
@@ -23,6 +24,7 @@ from rulegen.model.values import (
 )
 from rulegen.plan.steps import Among, Plan
 from rulegen.support.diagnostics import RulegenError
+from rulegen.support.display import and_text
 
 _ASCII_LOWER = str.maketrans(ascii_uppercase, ascii_lowercase)
 
@@ -189,3 +191,10 @@ def missing_values(column: Column) -> list[float] | list[date] | list[time]:
         return sorted({found for found in map(time_of, reading.missing) if found is not None})
     days = (date_readings(marker).get(reading.dates or "day-first") for marker in reading.missing)
     return sorted({day for day in days if day})
+
+
+def units_text(inputs: Iterable[Column]) -> str | None:
+    """How to load the inputs that a sheet or a database stores in some other unit."""
+    forms = {"%": "11 for 11%", **{unit: f"a number of {unit}" for unit in SECONDS_IN}}
+    parts = [f"{c.name!r} as {forms[c.reading.unit]}" for c in inputs if c.reading.unit in forms]
+    return and_text(parts) if parts else None

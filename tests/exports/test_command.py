@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+from datetime import timedelta
 from hashlib import sha256
 from pathlib import Path
 from xml.etree import ElementTree
@@ -256,3 +257,10 @@ def test_bad_address_is_not_repeated(capsys, dialect, driver, address):
     assert export("sql", "--dialect", dialect, "--verify", "--database", address) == 2
     message = capsys.readouterr().err
     assert "USER@HOST" in message and "secret" not in message
+
+
+def test_sql_says_in_which_unit_it_takes_a_duration():
+    rules = rulegen.parse('INPUT wait: number READ unit "days"\nIF wait > 2 THEN y = late')
+    assert "must hold 'wait' as a number of days" in rulegen.export(rules, "sql")
+    found = rulegen.verify(rules, "sql", pl.DataFrame({"wait": [timedelta(hours=36)]}))
+    assert "'wait' as a number of days" in " ".join(found.notices)

@@ -21,7 +21,7 @@ from rulegen.cli.output import (
     show_json,
 )
 from rulegen.data.files import GuardedPath
-from rulegen.exports.common import UnreachableError
+from rulegen.exports.common import UnreachableError, units_text
 from rulegen.exports.targets import (
     DEFAULT_DIALECT,
     DEFAULT_TABLE,
@@ -86,6 +86,9 @@ def run(args: argparse.Namespace) -> int:
         )
         if name != usual and "prefix" in FORMATS[args.to].settings:
             say(f"note: the name {usual!r} is taken, so the export calls its own {name!r}")
+    is_rule_file = args.to in ("json", "yaml", "svg")
+    if not (is_rule_file or args.data) and (units := units_text(rules.base.inputs.values())):
+        say(f"note: the export takes {units}; convert such a column when you load the table")
     try:
         if args.verify and not _verify_export(args, rules, settings):
             return 1

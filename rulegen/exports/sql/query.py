@@ -4,7 +4,7 @@ import csv
 from collections.abc import Iterable, Mapping, Sequence
 from typing import assert_never
 
-from rulegen.exports.common import ExportError, Result, unused_name
+from rulegen.exports.common import ExportError, Result, units_text, unused_name
 from rulegen.exports.sql.dialects import Dialect
 from rulegen.exports.sql.syntax import indented, name_key, needs_quotes, nested, quoted
 from rulegen.exports.sql.translation import Translation
@@ -33,6 +33,7 @@ class Query:
         self, plan: Plan, dialect: Dialect, results: Sequence[Result], plain: bool = False
     ) -> None:
         self._dialect, self._plain = dialect, plain
+        self._units = units_text(plan.inputs.values())
         _refuse_clashes([*plan.inputs, *(result.name for result in results)], dialect)
         cells = {name: self._cell(name) for name in plan.inputs}
         self._inputs = {self.name(name): sql for name, sql in cells.items()}
@@ -62,6 +63,8 @@ class Query:
 
     def on_table(self, table: str, head: Sequence[str]) -> str:
         notes = [f"For {self._dialect.name}. A missing value is NULL, and fails every comparison."]
+        if self._units:
+            notes.append(f"The table must hold {self._units}.")
         if self._plain:
             notes.append(
                 "The table must be typed and clean: nothing is trimmed, respelt or checked."

@@ -12,7 +12,7 @@ from rulegen.data.encoded import EncodedTable
 from rulegen.data.options import NO_OPTIONS, ReadOptions, Source
 from rulegen.data.tables import open_table
 from rulegen.engine.table.unfamiliar import Unseen
-from rulegen.exports.common import ExportError
+from rulegen.exports.common import ExportError, units_text
 from rulegen.exports.targets import Target
 from rulegen.exports.verify import samples
 from rulegen.exports.verify.running import (
@@ -106,8 +106,8 @@ def verify(
         notices, rows = [*cells.origin.notices, *Unseen().add(table).notices()], table.height
         unclean = tuple(converted) if target.plain else ()
         if converted and target.to not in ("json", "yaml"):
-            has_percents = any(base.inputs[name].reading.unit == "%" for name in converted)
-            values = "typed values, such as 11 for 11%" if has_percents else "typed values"
+            units = units_text(base.inputs[name] for name in converted)
+            values = f"typed values, with {units}" if units else "typed values"
             notices.append(
                 f"the export cannot read the notation of {and_text([*map(repr, converted)])}, so "
                 f"it was given {values}: convert them likewise when you load the table"
