@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from rulegen.analysis.check.findings import record_text, rules_text
 from rulegen.analysis.monotone import Reversal, as_input, directions, find_reversal, given_value
 from rulegen.engine.record.facts import value_text
-from rulegen.model.conditions import MIRRORED, Compare, names_in, size
+from rulegen.model.conditions import MIRRORED, Compare, Value, names_in, size
 from rulegen.model.formulas import Formula, names_used, split_factor
 from rulegen.model.options import BOUNDS, LearnOptions, recorded_options, recorded_rows
 from rulegen.model.rulebase import RuleBase
@@ -267,7 +267,7 @@ class _File:
                 for result, label, sign in results:
                     codes = self._codes.get(name, ())
                     if found := find_reversal(
-                        result, name, wanted * sign, label, never_negative, codes
+                        result, name, wanted * sign, label, never_negative, codes, self._likelier
                     ):
                         yield _on_reversal(found, name, str(result.goal), label, wanted * sign)
                         break
@@ -275,6 +275,15 @@ class _File:
                 if name in self._base.lists:
                     result, label, sign = results[0]
                     yield from self._bypasses(result, name, wanted * sign, label, never_negative)
+
+    def _likelier(self, name: str, value: Value) -> Value:
+        """The nearest in the recorded range. With none, 1, which any formula can take."""
+        if not isinstance(value, float):
+            return value
+        declared = self._base.declarations.get(name)
+        if declared is None or declared.low is None or declared.high is None:
+            return 1.0
+        return min(max(value, declared.low), declared.high)
 
     def _bypasses(
         self, plan: Plan, name: str, wanted: int, positive: str | None, never_negative: set[str]

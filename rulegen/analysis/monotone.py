@@ -64,10 +64,12 @@ def find_reversal(
     positive: str | None,
     never_negative: Collection[str] = (),
     codes: Collection[float] = (),
+    likelier: Callable[[str, Value], Value] = lambda _, value: value,
 ) -> Reversal | None:
     """`wanted` is 1 or -1. A class rises by becoming `positive`. The `codes` have no order.
 
-    `name` may be a step, which is then varied by itself.
+    `name` may be a step, which is then varied by itself. In the example, another input gets its
+    `likelier` value if that shows the fault too.
     """
     plan, doubt, n_tried = as_input(plan, name), None, 0
     stretches = list(_stretches(plan, name, codes))
@@ -85,6 +87,10 @@ def find_reversal(
         records, are_all = _records_to_try(plan, name, never_negative)
         for record in records:
             if is_reversed(record, low, high):
+                for other, value in record.items():
+                    if value is not None:
+                        usual = record | {other: likelier(other, value)}
+                        record = usual if is_reversed(usual, low, high) else record
                 ends = _narrow(low, high, partial(is_reversed, record))
                 # Other rules may change here too, but for other records.
                 sides = [Working(plan, {**record, name: end}) for end in ends]

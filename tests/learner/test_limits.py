@@ -297,3 +297,14 @@ def test_the_summary_tells_the_rules_that_max_rules_counts_from_the_others(start
     action = start("OUTPUT action: {call}\nIF y = bad THEN action = call")
     _, summary = rulegen.learn_with_summary(steps(), start=action, max_rules=1)
     assert "2 and a default, with 2 conditions (1 of the rules for y)" in str(summary)
+
+
+@pytest.mark.parametrize(("recorded", "example"), [("[low 60, high 400]", 60), ("", 1)])
+def test_the_example_of_a_broken_direction_is_a_likely_record(recorded, example):
+    rules = rulegen.parse(
+        f"INPUT hours: number {recorded}\nLEARNED positive late, monotone {{rate: up}}\n"
+        "LET rate = defects / hours\nPINNED IF hours IS MISSING THEN y = refer\n"
+        "IF 0.03 <= rate < 0.04 THEN y = late\nDEFAULT y = ok"
+    )
+    [found] = (f for f in rulegen.check(rules).findings if f.code == "broken-limit")
+    assert found.message.endswith(f"given hours = {example}")
