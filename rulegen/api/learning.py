@@ -80,6 +80,7 @@ def learn_quietly(
     """As `learn_with_summary`, for a caller that shows the summary and its notices itself."""
     from rulegen.analysis.limits import find_broken_limits, refuse_broken_limits
     from rulegen.learner.assembly import declare_spare_inputs
+    from rulegen.learner.doubts import note_range_past_threshold
     from rulegen.learner.pipeline import Estimate, estimate_accuracy, learn_rules, record_options
     from rulegen.learner.steering.narrowing import steer_task
     from rulegen.learner.steering.stability import measure_stability
@@ -112,6 +113,8 @@ def learn_quietly(
     base = declare_spare_inputs(base, task, reading.named_columns())
     rules, found = RuleSet(record_options(base, task)), None
     advice = "change the starting rules or the limits" if task.start else "ease the limits"
+    if task.options.monotone:
+        advice = next(note_range_past_threshold(rules.base), advice)
     refuse_broken_limits(find_broken_limits(rules.base, task.table), advice)
     if test is not None:
         progress("evaluating on the test rows")

@@ -17,6 +17,8 @@ from rulegen.learner.codes import find_likely_codes, note_likely_codes
 from rulegen.learner.objective import examples_of
 from rulegen.learner.pipeline import Estimate
 from rulegen.learner.task import Task
+from rulegen.model.arithmetic import as_float
+from rulegen.model.conditions import Between
 from rulegen.model.formulas import names_used
 from rulegen.model.rulebase import RuleBase
 from rulegen.model.values import spelling
@@ -107,15 +109,32 @@ def _doubts_of_card(
             "every row reaches the threshold, so it rules none out; by the aim, even the safest "
             "score is too risky"
         )
+    yield from note_range_past_threshold(base)
     if card and estimate and estimate.folds:
-        yield from _note_other_rate(task, base, card.positive, estimate.evaluation)
+        yield from note_other_rate(task, base, card.positive, estimate.evaluation)
     if estimate is not None:
         if (auc := held_out_auc(task, estimate)) and auc.interval[0] <= 0.5:
             yield "on held-out rows the score does not clearly rank better than chance"
         yield from _doubts_of_estimate(estimate)
 
 
-def _note_other_rate(task: Task, base: RuleBase, label: str, folds: Evaluation) -> Iterator[str]:
+def note_range_past_threshold(base: RuleBase) -> Iterator[str]:
+    if (card := scorecard(base)) is None:
+        return
+    goal = base.lists[base.goal]
+    for label, rule in zip(goal.rule_labels[: card.place], goal.rules, strict=False):
+        if isinstance(scores := rule.condition, Between) and scores.name == card.score:
+            low, high = as_float(scores.low), as_float(scores.high)
+            is_past = card.threshold < low if card.rises else card.threshold > high
+            if is_past and rule.outcome != card.positive:
+                yield (
+                    f"the threshold is {spelling(card.threshold)}, so scores on both sides of the "
+                    f"range in rule {label} give {card.positive!r}; move that range to the "
+                    "threshold"
+                )
+
+
+def note_other_rate(task: Task, base: RuleBase, label: str, folds: Evaluation) -> Iterator[str]:
     """Each fold has its own threshold, and on a coarse score one point moves many rows."""
     saved, tested = evaluate(base, task.table, task.row_weights).rate(label), folds.rate(label)
     if saved.value is None or tested.value is None:

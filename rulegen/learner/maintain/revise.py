@@ -8,7 +8,7 @@ import operator
 from collections import Counter
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import partial, reduce
 from itertools import compress, islice
 
 import numpy as np
@@ -18,12 +18,14 @@ from rulegen.analysis.limits import find_broken_limits, points_name, refuse_brok
 from rulegen.analysis.simplify.rules import simplify
 from rulegen.data.encoded import is_blank, is_training_table
 from rulegen.engine.metrics.brackets import measure_brackets
+from rulegen.engine.metrics.evaluation import evaluate
 from rulegen.engine.table.bitsets import count
 from rulegen.engine.table.coverage import Coverage
 from rulegen.language.printing.printer import format_condition
 from rulegen.learner import tuning
 from rulegen.learner.aims.operating_point import operating_point
 from rulegen.learner.assembly import accuracy_order, is_fixed, open_categories
+from rulegen.learner.doubts import note_other_rate
 from rulegen.learner.holdout import held_out_parts
 from rulegen.learner.maintain.goal import (
     Line,
@@ -139,7 +141,10 @@ class Reviser:
             changed=() if is_list else tuple(changed),
             basis="the rows that the revision was fitted to, which flatter it",
         )
-        trials = self._revise_without_some_rows() if estimate and summary.is_changed else []
+        is_judged = estimate and summary.is_changed
+        if is_list and np.array_equal(classes_given(base, task), classes_given(new, task)):
+            summary, is_judged = replace(summary, basis="these rows, all decided as before"), False
+        trials = self._revise_without_some_rows() if is_judged else []
         if trials:
             rows = counted(sum(trial.task.table.height for trial in trials), "held-out row")
             summary = replace(summary, basis=f"{rows}, by revising again without them")
@@ -147,6 +152,10 @@ class Reviser:
         if trials and is_needlessly_worse(figures, task):
             worse = "on held-out rows the revised rules do worse than the old ones by every figure"
             summary = replace(summary, notices=(*summary.notices, worse))
+        if trials and (card := scorecard(new)):
+            folds = reduce(operator.add, (evaluate(b, t.table, t.row_weights) for b, t in trials))
+            other_rate = note_other_rate(task, new, card.positive, folds)
+            summary = replace(summary, notices=(*summary.notices, *other_rate))
         return replace(summary, figures=figures)
 
     def _revise_without_some_rows(self) -> list[Trial]:

@@ -307,3 +307,13 @@ def test_the_band_for_new_categories_stays_where_the_groups_do():
         assert [r.condition for r in new.base.rules[:-1]] == [
             r.condition for r in old.base.rules[:-1]
         ], seed
+
+
+def test_a_threshold_short_of_a_referred_range_is_named_as_the_cause(tmp_path):
+    least = points(risks(), balance=True).base.rules[-1].condition.value
+    grey = f"PINNED RULE grey: IF {least + 6} <= score < {least + 30} THEN y = refer"
+    start, cause = start_file(tmp_path, grey), "both sides of the range in rule grey"
+    with pytest.warns(UserWarning, match=cause):
+        rulegen.learn(risks(), method="points", balance=True, start=start)
+    with pytest.raises(rulegen.RulegenError, match=cause):
+        rulegen.learn(risks(), method="points", balance=True, start=start, monotone={"x": "up"})
