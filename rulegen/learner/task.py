@@ -220,7 +220,10 @@ def check_times(task: Task) -> None:
     if not task.table.columns[name].is_numeric:
         raise DataError(f"the time column {name!r} must hold dates or numbers")
     if unknown := int(np.isnan(task.table.values[name]).sum()):
-        raise DataError(f"the time column {name!r} has no value in {counted(unknown, 'row')}")
+        raise DataError(
+            f"the time column {name!r} has no value in {counted(unknown, 'row')}, which cannot be "
+            "put in order; fill in or remove those rows, or leave out --time"
+        )
 
 
 def _with_validation(

@@ -141,12 +141,11 @@ class Change:
 
     def __str__(self) -> str:
         label = self.new_rule or self.old_rule
-        subject = "the default" if label == DEFAULT_LABEL else f"rule {label}"
+        name = format_name(self.name)
+        subject = f"the default of {name}" if label == DEFAULT_LABEL else f"rule {label}"
         if label is None:
             is_formula = str(self.new or self.old).startswith("LET ")
-            subject = (
-                f"the {'formula' if is_formula else 'declaration'} of {format_name(self.name)}"
-            )
+            subject = f"the {'formula' if is_formula else 'declaration'} of {name}"
         elif self.old_rule not in (None, label):
             subject += f" (was {self.old_rule})"
         if self.kind == "moved":

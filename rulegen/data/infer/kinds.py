@@ -154,7 +154,10 @@ def type_spelt(
     name, kind = cells.name, readings.kind
     if kind == "duration" and (is_short := cells.having(rf"^\s*{SHORT_DURATION}\s*$")).any():
         example = shown(cells.first(is_short)[1])
-        notices.append(f"{name!r} is read as durations, with {example} as minutes and seconds")
+        notices.append(
+            f"{name!r} is read as durations, with {example} as minutes and seconds "
+            '(for hours and minutes, save them with seconds, or declare READ unit "hours")'
+        )
         minutes = cells.spread(readings.values[0], np.nan) / SECONDS_IN["minutes"]
         return Typed(_declare(name, "number", options, unit="minutes"), minutes)
     if kind not in OPTIONS:
