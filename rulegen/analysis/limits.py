@@ -364,7 +364,7 @@ class _File:
                 }
                 own = self._own_rules(label, point.is_recall, decided, abs(share - point.bound))
                 if own:
-                    problem += f" with your {rules_text([rule.label for rule in own])}"
+                    problem += f", perhaps because of your {rules_text([r.label for r in own])}"
                 yield BrokenLimit(option, problem, own, is_about_rows=True)
 
     def _own_rules(

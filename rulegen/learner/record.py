@@ -101,6 +101,12 @@ def options_for(
                 f"the {new} that you gave replaces the file's {old}, which no longer holds; "
                 "rules can have only one of the two"
             )
+    for old, new in permutations(("balance", "cost")):
+        if keywords.get(old) and given.get(old) is None and given.get(new):
+            notices.append(
+                f"the file's {old} still applies beside the {new} that you gave; "
+                f"to lift it, delete it in LEARNED"
+            )
     for option in options_naming("a role"):
         name = keywords.get(option)
         if name and given.get(option) is None and name_key(name) not in present:

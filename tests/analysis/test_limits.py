@@ -161,12 +161,12 @@ def test_a_missed_recall_points_first_to_the_rule_that_was_edited():
     edited = str(rulegen.refresh(rulegen.parse(text), rows)).replace("x > 4", "x > 6")
     findings = rulegen.check(rulegen.parse(edited), rows).findings
     [found] = (finding for finding in findings if finding.code == "broken-limit")
-    assert found.rule == "r1" and found.message.endswith("60.0% with your rule r1")
-    with pytest.warns(match="with your rule r1"):
+    assert found.rule == "r1" and found.message.endswith("60.0%, perhaps because of your rule r1")
+    with pytest.warns(match="because of your rule r1"):
         recounted = rulegen.refresh(rulegen.parse(edited), rows)
     findings = rulegen.check(recounted, rows).findings
     [found] = (finding for finding in findings if finding.code == "broken-limit")
-    assert found.rule == "r1" and found.message.endswith("60.0% with your rule r1")
+    assert found.rule == "r1" and found.message.endswith("60.0%, perhaps because of your rule r1")
 
 
 def test_a_missed_rate_is_not_blamed_on_a_rule_with_too_few_rows():
@@ -174,7 +174,7 @@ def test_a_missed_rate_is_not_blamed_on_a_rule_with_too_few_rows():
     rules = "PINNED RULE top: IF x > 8 THEN y = bad\nRULE r1: IF x > 4 THEN y = bad"
     counted = str(rulegen.refresh(rulegen.parse(f"{rules}\nDEFAULT y = good"), rows))
     assert broken("max_rate {bad: 0.3}", counted, rows)[0].endswith("these rows give 50.0%")
-    assert broken("max_rate {bad: 0.4}", counted, rows)[0].endswith("with your rule top")
+    assert broken("max_rate {bad: 0.4}", counted, rows)[0].endswith("because of your rule top")
 
 
 def test_a_missed_recall_is_not_blamed_on_a_referral():
@@ -197,4 +197,4 @@ def test_a_missed_bound_blames_only_the_rules_that_work_against_it(flag, clear):
         text = f'LEARNED {bound} {{"{flag}": 0.25}}\n{rules}'
         findings = rulegen.check(rulegen.parse(text), rows).findings
         [found] = (finding for finding in findings if finding.code == "broken-limit")
-        assert found.rule == blamed and found.message.endswith(f"with your rule {blamed}")
+        assert found.rule == blamed and found.message.endswith(f"because of your rule {blamed}")

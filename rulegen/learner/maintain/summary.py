@@ -264,7 +264,7 @@ def _measure(trials: Sequence[Trial]) -> dict[str, float | None]:
 
 def _accuracy_name(task: Task) -> str:
     if task.options.cost:
-        return "Cost-weighted accuracy"
+        return f"Cost-weighted {'balanced ' * task.options.balance}accuracy"
     if task.options.balance:
         return "Balanced accuracy"
     return "Weighted accuracy" if is_weighted(task, {}) else "Accuracy"
