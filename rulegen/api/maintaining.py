@@ -10,14 +10,14 @@ from rulegen.api.arguments import Rules, rule_set
 from rulegen.api.learning import check_trace, divide_options, with_config
 from rulegen.api.ruleset import RuleSet
 from rulegen.data.encoded import is_training_table
-from rulegen.data.options import Source
+from rulegen.data.options import READING_KEYWORDS, Source, read_options
 from rulegen.data.tables import open_table
 from rulegen.learner.maintain.goal import mark_edits
 from rulegen.learner.maintain.labelled import task_for_rules, task_to_revise
 from rulegen.learner.maintain.prune import prune_rules, refresh_rules
 from rulegen.learner.maintain.summary import Maintenance, Revision, Summary
 from rulegen.learner.record import options_for, with_history
-from rulegen.learner.task import Task, no_progress
+from rulegen.learner.task import Task, no_progress, record_spellings
 from rulegen.model.options import OPTIONS, PruningMethod, one_of, options_in
 from rulegen.model.rulebase import RuleBase
 from rulegen.model.stamps import freshness
@@ -115,6 +115,7 @@ def revise_with_summary(
     if options.get("method") == "textbook":
         raise RulegenError("revise does not take the textbook method; use learn")
     given = {name: value for name, value in options.items() if name in OPTIONS}
+    base = record_spellings(base, read_options(**{n: options.get(n) for n in READING_KEYWORDS}))
     task, notices = _read_task(task_to_revise, base, table, options, "revise", OPTIONS)
     # A file that `learn` wrote records its method, and any aim but plain accuracy.
     is_aim_known = "method" in base.learned or any(

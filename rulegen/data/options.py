@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, fields, replace
 from functools import partial
 from typing import Any, TypeAlias
 
-from rulegen.model.columns import Reading
+from rulegen.model.columns import Column, Reading
 from rulegen.model.values import Recoding, spelling
 from rulegen.support.diagnostics import RulegenError, did_you_mean
 
@@ -63,14 +63,15 @@ class ReadOptions:
         }
         return replace(self, **settings)
 
-    def laid_over(self, column: str, stored: Reading) -> "ReadOptions":
+    def laid_over(self, column: str, declared: Column) -> "ReadOptions":
         """With what a rule file says about a column whose type the table is still to settle."""
-        reading = self.reading(column, stored)
+        reading = self.reading(column, declared.reading)
+        is_exact = declared.kind == "text" and not (reading.any_case or reading.usual)
         told = {
             "missing": reading.missing,
             "recode": dict(reading.recodes),
             "decimal": reading.decimal,
-            "case": reading.exact_case and "exact",
+            "case": (reading.exact_case or is_exact) and "exact",
         }
         settings: dict[str, Any] = {
             option: {**getattr(self, option), column: value}

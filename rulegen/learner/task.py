@@ -20,6 +20,7 @@ from rulegen.learner.start import Start, declare_score
 from rulegen.model.columns import Column
 from rulegen.model.options import LearnOptions
 from rulegen.model.rulebase import RuleBase
+from rulegen.model.statements import Declaration, Statement
 from rulegen.model.values import spelling
 from rulegen.support.arrays import Array
 from rulegen.support.diagnostics import DataError, RulegenError, did_you_mean
@@ -124,6 +125,7 @@ def read_task(
 
     With `takes_quantity`, a target that is plainly one selects the points method.
     """
+    start = record_spellings(start, reading)
     named = set(map(name_key, start.columns))  # these are read even if they are not learned from
     declared = [found.column for found in start.declarations.values() if found.role != "OUTPUT"]
     kind = start.columns[start.target].kind if start.target else None
@@ -133,7 +135,7 @@ def read_task(
         reading,
         ignore=[name for name in options.ignore if name_key(name) not in named],
         aside=options.aside,
-        declared=[column for column in declared if column.kind != "text"],
+        declared=declared,
         needed=named,
         prefer_quantity=options.method == "points" or (takes_quantity and kind == "number"),
         classes_only=not takes_quantity,
@@ -162,6 +164,28 @@ def read_task(
     if options.weight is not None:
         task = without_weightless(task, options.weight, rows, notices)
     return task, notices
+
+
+def record_spellings(base: RuleBase, options: ReadOptions) -> RuleBase:
+    """With what the options say that cells mean, in the `READ` of each declared column.
+
+    Rules that are learned under those options are right only under them.
+    """
+    declared = {name_key(name): name for name in base.declarations}
+    own = options.renamed({n: declared.get(name_key(n), n) for n in options.named_columns()})
+
+    def record(statement: Statement) -> Statement:
+        if not isinstance(statement, Declaration) or statement.role == "OUTPUT":
+            return statement
+        column = statement.column
+        told = own.reading(column.name, column.reading)
+        reading = replace(column.reading, missing=told.missing, recodes=told.recodes)
+        if (case := own.setting("case", column.name)) and not column.is_numeric:
+            any_case = column.kind == "text" and case == "merge" and not reading.usual
+            reading = replace(reading, exact_case=told.exact_case, any_case=any_case)
+        return replace(statement, column=replace(column, reading=reading))
+
+    return base.with_statements(map(record, base.statements))
 
 
 def _with_censored_apart(

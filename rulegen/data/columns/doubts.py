@@ -20,6 +20,7 @@ from rulegen.data.options import flag
 from rulegen.model.values import (
     FIRST_DOUBTFUL_YEAR,
     INFINITIES,
+    duration_of,
     folded,
     has_doubtful_year,
     spelling,
@@ -50,6 +51,9 @@ def stray_error(cells: Texts, readings: Readings, may_retype: bool = False) -> D
         return cells.error(readings.is_stray, f"{problem}; {AS_DATES}")
     if readings.kind == "date" and re.fullmatch(r"-?[0-9]{6,8}00000", text):
         advice = 'if they are milliseconds from pandas\' to_json, give it date_format="iso"'
+        return cells.error(readings.is_stray, f"{problem}; {advice}")
+    if readings.kind == "number" and duration_of(text) is not None:
+        advice = 'if it is a duration, declare what the rules count it in, as READ unit "hours"'
         return cells.error(readings.is_stray, f"{problem}; {advice}")
     problem += f"; correct it, or give {flag('missing', cells.name, text.strip()[:60])}"
     problem += " if it means no value"

@@ -1,17 +1,17 @@
 """Read a table to learn from: type its columns, and leave out what rules should not use."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from rulegen.data.binding import bind
-from rulegen.data.cells import Cells, RowNumbers, find_columns, join_batches, name_key, some
+from rulegen.data.cells import Cells, RowNumbers, find_columns, name_key, some
 from rulegen.data.columns.distinct import Texts
 from rulegen.data.encoded import EncodedTable
 from rulegen.data.formats.frames import holds_single_values
+from rulegen.data.infer.declared import read_as_declared
 from rulegen.data.infer.gathering import gather, peek
 from rulegen.data.infer.kinds import Typed, typed_column
 from rulegen.data.infer.leaks import leak_notices
@@ -53,10 +53,10 @@ def training_table(
     """The rows that have a target, which is the last column unless it or the file names another.
 
     Columns `aside` (weights, groups, times) are encoded under the names given, but are not inputs.
-    `declared` inputs are read as declared, and never left out; a declared target keeps its `READ`
-    clause. `needed` inputs, which given rules use, are encoded even if they are left out. A target
-    of many different numbers is a quantity, which `classes_only` refuses; with `prefer_quantity`,
-    so is one of a few.
+    `declared` inputs are read as declared, and never left out. Of text and of the target, only the
+    `READ` clause is taken. `needed` inputs, which given rules use, are encoded even if they are
+    left out. A target of many different numbers is a quantity, which `classes_only` refuses; with
+    `prefer_quantity`, so is one of a few.
     `screen_target` refuses an id or free text as the target.
     """
     options, notices = options.expecting([target] if target else ()), list[str]()
@@ -66,11 +66,16 @@ def training_table(
     names = _usable(head, ignored - not_inputs, not_inputs, notices)
     if head.is_empty():
         raise head.origin.error("there are no rows below the header")
-    if own := next((c for c in declared if name_key(c.name) == name_key(target)), None):
-        options = options.laid_over(target, own.reading)
-        declared = [c for c in declared if c is not own]
-        declared += [replace(own, name=target)] if own.reading.unit else []
-    settled, batches = _as_declared(declared, batches, options)
+    headers, fixed = {name_key(name): name for name in names}, []
+    for column in declared:
+        header = headers.get(name_key(column.name))
+        if header is None and column.kind == "text":
+            continue
+        if header and (column.kind == "text" or (header == target and not column.reading.unit)):
+            options = options.laid_over(header, column)  # the table settles its values
+        else:
+            fixed.append(replace(column, name=target) if header == target else column)
+    settled, batches = read_as_declared(fixed, head, batches, options)
     cells = gather(
         batches, [n for n in names if n not in settled or n == target], options, [target]
     )
@@ -125,18 +130,6 @@ def training_table(
     weight = head.origin.weight if head.origin.weight in set_aside else None
     notices = [*head.origin.notices, *notices]
     return TrainingTable(table, usable, columns[target], tuple(notices), rows, weight, group)
-
-
-def _as_declared(
-    declared: Sequence[Column], batches: Iterator[Cells], options: ReadOptions
-) -> tuple[dict[str, Typed], Iterator[Cells]]:
-    """These columns, by the table's names for them; and the batches, still whole."""
-    if not declared:
-        return {}, batches
-    whole = join_batches(list(batches))
-    values = bind(whole, declared, options).values
-    headers = find_columns(values, whole.columns, whole.origin)
-    return {headers[c.name]: Typed(c, values[c.name]) for c in declared}, iter([whole])
 
 
 def _rows(cells: Any, kept: NDArray[Any] | None) -> Any:

@@ -1,6 +1,6 @@
-"""Targets that are durations, or whose reading a start file declares."""
+"""Durations as targets, and the reading of the columns that a start file declares."""
 
-from datetime import timedelta
+from datetime import date, timedelta
 
 import numpy as np
 import polars as pl
@@ -72,3 +72,46 @@ def test_a_start_file_gives_the_blanks_and_spellings_of_classes(tmp_path):
     rules = rulegen.learn(table, start=start_file(tmp_path, declared))
     assert set(rules.base.columns["late"].categories) == {"yes", "no"}
     assert rules.evaluate(table).accuracy == 1
+
+
+PRICES = [f"{37 * size}" if n % 5 else "-999" for n, size in enumerate(SIZES)]
+DAYS = [date(2024, 1, 1) + timedelta(days=9 * int(size)) for size in SIZES]
+KINDS = [("big", "small")[int(size <= 20)] if n % 5 else "n.d." for n, size in enumerate(SIZES)]
+DECLARED = [
+    ("number", PRICES, {"missing": {"x": -999}}),
+    ("number", PRICES, {"missing": -999}),
+    ("number", PRICES, {"recode": {"X": {-999: 5000}}}),
+    ("number", [f"{1 + size // 20}.{size % 20:03}" for size in SIZES], {"decimal": ","}),
+    ("number", [f"{size * 97:,},5".replace(",", ".", int(size > 10)) for size in SIZES], {}),
+    ("number", [f"${size}" for size in SIZES], {}),
+    ("date", [f"{day:%m/%d/%Y}" for day in DAYS], {}),
+    ("date", [f"{day:%m/%d/%Y}" for day in DAYS], {"dates": "month-first"}),
+    ("{big, small}", KINDS, {"missing": {"x": "n.d."}}),
+    ("{big, small}", KINDS, {"recode": {"x": {"n.d.": "big"}}}),
+    ("text", KINDS, {"recode": {"x": {"n.d.": "big"}}}),
+    ('text READ values {"n.d.": big}', KINDS, {}),
+    ("text", [kind.upper() if n % 3 else kind for n, kind in enumerate(KINDS)], {}),
+    ("text", [kind.upper() if n % 3 else kind for n, kind in enumerate(KINDS)], {"case": "merge"}),
+]
+
+
+@pytest.mark.parametrize("method", ["pooled", "points"])
+@pytest.mark.parametrize(("kind", "cells", "options"), DECLARED)
+def test_declared_inputs_are_scored_as_they_were_learned(kind, cells, options, method, tmp_path):
+    is_late = [
+        size > 20 or cell in ("-999", "n.d.") for size, cell in zip(SIZES, cells, strict=True)
+    ]
+    table = pl.DataFrame({"x": cells, "late": is_late})
+    start = start_file(tmp_path, f"INPUT x: {kind}")
+    rules = rulegen.parse(str(rulegen.learn(table, start=start, method=method, **options)))
+    assert rules.evaluate(table).accuracy > 0.85
+    assert str(rulegen.refresh(rules, table)) == str(rules)
+    if kind in ("number", "date"):
+        undeclared = rulegen.learn(table, method=method, **options)
+        assert rules.base.columns["x"].reading == undeclared.base.columns["x"].reading
+
+
+def test_revising_records_the_blanks_that_it_is_told_of():
+    rules = rulegen.learn(pl.DataFrame({"x": 37 * SIZES, "late": SIZES > 20}))
+    table = pl.DataFrame({"x": PRICES, "late": (SIZES > 20) | (np.array(PRICES) == "-999")})
+    assert rulegen.revise(rules, table, missing={"x": -999}).evaluate(table).accuracy == 1
