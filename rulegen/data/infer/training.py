@@ -66,15 +66,16 @@ def training_table(
     names = _usable(head, ignored - not_inputs, not_inputs, notices)
     if head.is_empty():
         raise head.origin.error("there are no rows below the header")
-    headers, fixed = {name_key(name): name for name in names}, []
+    headers, fixed, spelt = {name_key(name): name for name in names}, [], {}
     for column in declared:
         header = headers.get(name_key(column.name))
         if header is None and column.kind == "text":
             continue
         if header and (column.kind == "text" or (header == target and not column.reading.unit)):
             options = options.laid_over(header, column)  # the table settles its values
+            spelt[header] = column.name
         else:
-            fixed.append(replace(column, name=target) if header == target else column)
+            fixed.append(column)
     settled, batches = read_as_declared(fixed, head, batches, options)
     cells = gather(
         batches, [n for n in names if n not in settled or n == target], options, [target]
@@ -115,6 +116,8 @@ def training_table(
         return found
 
     found = {name: typed(name) for name in names}
+    for header, name in spelt.items():
+        found[header] = found[header]._replace(column=replace(found[header].column, name=name))
     offered = {name: found[name] for name in names if name not in not_inputs}
     unsettled = [n for n in offered if n not in settled and options.setting("types", n) is None]
     offered |= _ids_of_cases(offered, unsettled)
@@ -124,12 +127,13 @@ def training_table(
     used = {found[n].column.name: found[n] for n in names if n in inputs or n in not_inputs}
     used |= {alias: found[name] for alias, name in set_aside.items()}
     columns, values = {n: t.column for n, t in used.items()}, {n: t.values for n, t in used.items()}
-    table = EncodedTable(len(values[target]), columns, values)
+    table, goal = EncodedTable(len(found[target].values), columns, values), found[target].column
+    group = group and found[group].column.name
     usable = tuple(typed.column for typed in inputs.values())
-    notices += leak_notices(table, usable, columns[target])
+    notices += leak_notices(table, usable, goal)
     weight = head.origin.weight if head.origin.weight in set_aside else None
     notices = [*head.origin.notices, *notices]
-    return TrainingTable(table, usable, columns[target], tuple(notices), rows, weight, group)
+    return TrainingTable(table, usable, goal, tuple(notices), rows, weight, group)
 
 
 def _rows(cells: Any, kept: NDArray[Any] | None) -> Any:
