@@ -238,6 +238,26 @@ def test_times_and_durations_in_a_sheet(tmp_path):
     }
 
 
+@pytest.mark.parametrize("marker", ["n/a", "-", "open"])
+def test_a_sheet_has_a_marker_among_durations(marker, tmp_path):
+    waits = [timedelta(hours=30), marker, timedelta(hours=3), time(4, 30)]
+    path = workbook(tmp_path, [["wait", "y"], *([wait, "a"] for wait in waits)])
+    rules = rulegen.parse(
+        'INPUT wait: number READ unit "hours", missing ("open")\nOUTPUT hours: number\n'
+        "LET hours = wait"
+    )
+    assert rules.predict(path)["hours"].to_list() == [30, None, 3, 4.5]
+
+
+@pytest.mark.parametrize("title", [[], [["Van hires"], []]])
+def test_a_column_may_hold_its_own_name(title, tmp_path):
+    rows = [[timedelta(hours=20 + n), "LM"[n % 2], ("ok", "late")[n > 3]] for n in range(8)]
+    lines = [*title, ["hire", "van", "late"], *rows]
+    (tmp_path / "hires.csv").write_text("\n".join(",".join(map(str, r[-2:])) for r in lines))
+    assert table_of(workbook(tmp_path, lines))["hire"] == list(range(20, 28))
+    assert table_of(tmp_path / "hires.csv")["late"] == ["ok"] * 4 + ["late"] * 4
+
+
 def test_a_formula_with_no_saved_result_is_not_missing(tmp_path):
     with xlsxwriter.Workbook(tmp_path / "zero.xlsx") as book:
         book.add_worksheet().write_column(0, 0, ["price", "=200*2", 5])

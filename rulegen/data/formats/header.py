@@ -1,5 +1,6 @@
 """Finding the header among the first rows of a sheet of cells."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -9,6 +10,7 @@ from rulegen.support.display import counted
 
 HEAD_ROWS = 40  # how far down a header is looked for
 _NAMING_CELLS = 3  # a record has few cells of text that no other record has
+_DIGIT = re.compile("[0-9]")
 
 Rows = Sequence[Sequence[str]]
 
@@ -68,7 +70,7 @@ def _header_place(cells: Rows, filled: Sequence[int]) -> int:
         follows_gap = filled[place] == filled[first] and not filled[place - 1]
         if follows_gap and _is_names(cells, place) and _heads_numbers(cells, place):
             return place
-    return top if first > top and any(_recurring(cells, first)) else first
+    return top if first > top and _recurs_as_data(cells, first) else first
 
 
 def _recurring(cells: Rows, place: int) -> list[bool]:
@@ -82,7 +84,27 @@ def _recurring(cells: Rows, place: int) -> list[bool]:
 
 
 def _is_names(cells: Rows, place: int) -> bool:
-    return not any(map(number_readings, cells[place])) and not any(_recurring(cells, place))
+    return not any(map(number_readings, cells[place])) and not _recurs_as_data(cells, place)
+
+
+def _recurs_as_data(cells: Rows, place: int) -> bool:
+    """A name may recur too, as where the column `late` holds `late` and `ok`.
+
+    So that does not count if as many other cells are unlike the numbers or categories below them.
+    """
+    row, n_recurring = cells[place], sum(_recurring(cells, place))
+    if not n_recurring or any(map(_DIGIT.match, row)):
+        return bool(n_recurring)
+
+    def heads(column: int) -> bool:
+        below = [r[column] for r in cells[place + 1 :] if column < len(r) and r[column]]
+        if not row[column] or not below or row[column] in below:
+            return False
+        if 2 * sum(bool(_DIGIT.search(cell)) for cell in below) > len(below):
+            return not _DIGIT.search(row[column])
+        return 2 * len(set(below)) <= len(below)
+
+    return sum(map(heads, range(len(row)))) < n_recurring
 
 
 def _heads_numbers(cells: Rows, place: int) -> bool:

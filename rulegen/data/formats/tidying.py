@@ -11,6 +11,7 @@ import polars as pl
 
 from rulegen.data.cells import Cells, Origin, RowNumbers, cells_of
 from rulegen.data.columns.notation import readings_of
+from rulegen.data.formats.frames import as_texts
 from rulegen.data.formats.header import HEAD_ROWS, Header
 from rulegen.model.values import SPACES, is_marker, number_readings, shown, trimmed
 
@@ -137,9 +138,7 @@ def _header_rows(frame: pl.DataFrame, origin: Origin) -> Iterable[int]:
     names, last = list(map(trimmed, origin.header)), frame.to_series(-1).alias("")
     if frame.width < 2 or last.dtype != pl.String or not (last == origin.header[-1]).any():
         return []
-    texts = (
-        cells.alias("").cast(pl.String).fill_null("").str.strip_chars(SPACES) for cells in frame
-    )
+    texts = (as_texts(cells.alias("")).fill_null("").str.strip_chars(SPACES) for cells in frame)
     is_name = np.array([cells == name for cells, name in zip(texts, names, strict=True)])
     rows = np.flatnonzero(is_name.all(axis=0))
     are_values = (is_name.sum(axis=1) > len(rows)).all() or all(map(number_readings, names))
@@ -207,7 +206,7 @@ def _find_sums(row: dict[str, str], above: Iterable[pl.DataFrame], tolerance: fl
     sums, terms = np.zeros((2, len(row), 2))  # by column and decimal mark
     for batch in above:
         for place, name in enumerate(row):
-            texts = batch.get_column(name).alias("").cast(pl.String).drop_nulls()
+            texts = as_texts(batch.get_column(name).alias("")).drop_nulls()
             values = np.nan_to_num(readings_of(texts, "number").values)
             sums[place] += values.sum(axis=1)
             terms[place] += np.count_nonzero(values, axis=1)

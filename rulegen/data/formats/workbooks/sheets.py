@@ -2,7 +2,9 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from datetime import date
+from functools import partial
 from typing import Any
 
 import fastexcel
@@ -27,6 +29,8 @@ from rulegen.model.values import EXACT_INTEGERS, number_readings
 from rulegen.support.diagnostics import DataError, did_you_mean
 
 _DAY_OF_TIMES = date(1899, 12, 31)  # fastexcel puts a time of day on this date
+_TIMESTAMP = r"^[0-9]{4}-[0-9]{2}-[0-9]{2} "
+_LONGEST_DAYS = 50 * 365  # a sheet counts days from 1900, so more is a date among durations
 
 
 def excel_batches(file: InputFile, options: ReadOptions) -> Iterator[Cells]:
@@ -143,7 +147,7 @@ class _Sheet:
             for column, cells in enumerate(texts)
             if column in self._as_shown or not cells.count()
         }
-        typed = self._load(skip_rows=header.row, schema_sample_rows=None, dtypes=as_text)
+        typed = self._load_typed(header.row, as_text)
         numbers = self._load(skip_rows=header.row, dtypes="float")
         if any(a.dtype == pl.String and b.count() for a, b in zip(typed, numbers, strict=True)):
             # As floats, it also reads texts that spell numbers; as booleans it does not.
@@ -182,6 +186,20 @@ class _Sheet:
                 if unit == "%" and has_unit.any() and is_bare.any():
                     self._origin.bare_among_percents[name] = int(places[is_bare][0]) + 1
 
+    def _load_typed(self, skip_rows: int, as_text: dict[str, str]) -> pl.DataFrame:
+        """A column of durations and other cells, which has no one type, gives just the former."""
+        load = partial(self._load, skip_rows=skip_rows, schema_sample_rows=None)
+        with suppress(fastexcel.UnsupportedColumnTypeCombinationError):
+            return load(dtypes=as_text)
+        dtypes = dict(as_text)
+        for cells in self._texts:
+            if cells.name not in as_text and cells.str.contains(_TIMESTAMP).any():
+                try:
+                    load(use_columns=[cells.name])
+                except fastexcel.UnsupportedColumnTypeCombinationError:
+                    dtypes[cells.name] = "duration"
+        return load(dtypes=dtypes)
+
     def _load(self, **how: Any) -> pl.DataFrame:
         frame: pl.DataFrame = self._book.load_sheet(self._name, header_row=None, **how).to_polars()
         return frame
@@ -205,6 +223,9 @@ def _join_group_names(head: list[list[str]], merged: Sequence[Merged]) -> None:
 
 
 def _column(text: pl.Series, typed: pl.Series, numbers: pl.Series) -> pl.Series:
+    if typed.dtype == pl.Duration:  # as text, fastexcel gives a duration as a timestamp
+        typed = typed.set(typed.dt.total_days().abs() > _LONGEST_DAYS, None)
+        text = typed.dt.to_string().zip_with(typed.is_not_null(), text)
     if typed.dtype not in (pl.String, pl.Null) and typed.null_count() == text.null_count():
         if typed.dtype == pl.Float64 and (typed == typed.round()).all():
             return typed.cast(pl.Int64) if (typed.abs() < 1000 * EXACT_INTEGERS).all() else typed
