@@ -47,6 +47,7 @@ class ReadOptions:
     recode: ByColumn = field(default_factory=dict)
     # Not the user's to set:
     expected: tuple[str, ...] = ()  # columns by which to know the right sheet
+    texts: tuple[str, ...] = ()  # columns that rules read as text, though they look like numbers
     keeps_every_record: bool = False  # and so a row that may be one, such as a blank row
 
     def expecting(self, names: Iterable[str]) -> "ReadOptions":
@@ -78,7 +79,8 @@ class ReadOptions:
             for option, value in told.items()
             if value
         }
-        return replace(self, **settings)
+        texts = (*self.texts, column) if declared.kind == "text" else self.texts
+        return replace(self, **settings, texts=texts)
 
     def setting(self, option: str, column: str) -> Any:
         by_column: ByColumn = getattr(self, option)
@@ -110,7 +112,7 @@ NO_OPTIONS = ReadOptions()
 READING_KEYWORDS = tuple(
     option.name
     for option in fields(ReadOptions)
-    if option.name not in ("expected", "keeps_every_record")
+    if option.name not in ("expected", "texts", "keeps_every_record")
 )
 
 

@@ -115,3 +115,12 @@ def test_revising_records_the_blanks_that_it_is_told_of():
     rules = rulegen.learn(pl.DataFrame({"x": 37 * SIZES, "late": SIZES > 20}))
     table = pl.DataFrame({"x": PRICES, "late": (SIZES > 20) | (np.array(PRICES) == "-999")})
     assert rulegen.revise(rules, table, missing={"x": -999}).evaluate(table).accuracy == 1
+
+
+@pytest.mark.parametrize("method", ["pooled", "points"])
+def test_codes_in_a_text_input_are_never_cut_like_numbers(method, tmp_path):
+    table = pl.DataFrame({"pay": SIZES % 3 + 1, "late": SIZES % 3 == 1})
+    rules = rulegen.learn(table, method=method, start=start_file(tmp_path, "INPUT pay: text"))
+    assert rulegen.parse(str(rules)).evaluate(table).accuracy == 1
+    tests = [rule.condition for rule in rules.base.rules]
+    assert [rule.condition for rule in rulegen.revise(rules, table).base.rules] == tests

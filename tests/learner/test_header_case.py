@@ -19,7 +19,7 @@ def test_a_header_in_other_letter_case_gives_the_same_rules(method):
 
 @pytest.mark.parametrize("target", ["species: {Adelie, Chinstrap, Gentoo}", "body_mass_g: number"])
 def test_a_start_file_keeps_its_own_spelling_of_a_header(target, tmp_path):
-    table = pl.read_csv(ROOT / "examples/penguins.csv")
+    table = pl.read_csv(ROOT / "examples/penguins.csv").drop_nulls()
     (start := tmp_path / "start.rules").write_text(f"TARGET {target}\nINPUT island: text")
     upper = table.rename({name: name.upper() for name in ("species", "body_mass_g", "island")})
     wanted = rulegen.learn(table, start=start, only=["island"])

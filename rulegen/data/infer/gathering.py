@@ -54,7 +54,7 @@ def gather(
     as_text: Collection[str] = (),
 ) -> dict[str, NDArray[Any] | Texts]:
     parts: dict[str, list[Any]] = {name: [] for name in names}
-    texts, late = set(as_text), set[str]()
+    texts, late = {*as_text, *options.texts}, set[str]()
 
     def add(batch: Cells, name: str) -> None:
         reading = options.reading(name)

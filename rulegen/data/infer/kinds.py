@@ -207,6 +207,7 @@ def _read_quantities(
     name, dtype = cells.name, head.column(cells.name).dtype
     told, markers = options.setting("types", name), options.reading(name).missing
     is_open = dtype in (pl.String, pl.Datetime) or dtype.is_numeric()
+    is_open &= name not in options.texts
     if (kind := told or (is_open and _likely_kind(cells, markers))) not in READERS:
         return None
     readings = readings_of(cells.texts, kind, markers)

@@ -140,13 +140,18 @@ def task_to_revise(
     ignore = [*ignored, *settled]
     require_measurable(base)
     is_quantity = base.columns[base.goal].is_numeric
+    texts = [
+        replace(column, name=header)
+        for header, column in typed.items()
+        if column.kind == "text" and (column.categories or not column.undeclared)
+    ]
     read = training_table(
         frame,
         target or base.goal,
         reading,
         ignore=ignore,
         aside=options.aside,
-        declared=[replace(base.columns[base.goal], name=target or base.goal)],
+        declared=[replace(base.columns[base.goal], name=target or base.goal), *texts],
         prefer_quantity=is_quantity,
         screen_target=False,  # the rules name it, and a small table may have each class once
     )
@@ -170,7 +175,7 @@ def task_to_revise(
             text = typed[column.name]
             read_cell = text.reader()
             values = (str(read_cell(value)) for value in column.categories)
-            categories = tuple(dict.fromkeys([*text.categories, *values]))
+            categories = tuple(dict.fromkeys([*text.reading.usual, *values, *text.categories]))
             inputs.append(replace(text, categories=categories))
     aside = [replace(read.table.columns[name], name=name) for name in options.aside]
     # A rule's own reading of a column comes before that of a group or time.
