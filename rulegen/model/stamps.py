@@ -119,7 +119,7 @@ def confidences(lists: Iterable[RuleList], base: RuleBase) -> Iterator[list[floa
         is_undermined = not edited.isdisjoint(found.uses)
         if is_undermined or any(outdated) or is_other_sum(found, base.declarations):
             edited.add(found.name)
-        never_right = {d.outcome for d in found.deciders if d.measures and d.measures.correct == 0}
+        never_right = {d.outcome for d in found.deciders if _is_never_right(d.measures)}
         is_goal = never_right and found.name == base.sole_goal
         referred = referrals(base) & never_right if is_goal else frozenset()
         yield [
@@ -195,3 +195,8 @@ def _spell(value: Outcome) -> str:
 
 def _hash(text: str) -> int:
     return crc32(text.encode(errors="surrogatepass"))
+
+
+def _is_never_right(measures: Measures | None) -> bool:
+    """A counted referral has no `correct`."""
+    return bool(measures and (measures.correct == 0 or (measures.classes and not measures.correct)))

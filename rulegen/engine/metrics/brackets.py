@@ -21,7 +21,7 @@ from rulegen.engine.table.running import runs
 from rulegen.engine.table.unfamiliar import usual_range, without_codes
 from rulegen.model.measures import PLACES, Measures, smoothed
 from rulegen.model.rulebase import RuleBase
-from rulegen.model.stamps import stamp_of_sum, stamps
+from rulegen.model.stamps import referrals, stamp_of_sum, stamps
 from rulegen.model.statements import (
     Declaration,
     Default,
@@ -78,7 +78,22 @@ def with_brackets(
         brackets[card.score] = _with_positives(
             brackets[card.score], rows[card.score], card.positive
         )
-    return _with_measures(base, brackets)
+    return _without_referral_accuracies(_with_measures(base, brackets))
+
+
+def _without_referral_accuracies(base: RuleBase) -> RuleBase:
+    """The rows that a rule refers are neither right nor wrong."""
+    if not (base.sole_goal and (referred := referrals(base))):
+        return base
+
+    def strip(s: Statement) -> Statement:
+        if not (isinstance(s, Rule | Default) and s.measures and s.measures.correct == 0):
+            return s
+        if s.concludes != base.goal or s.outcome not in referred:
+            return s
+        return replace(s, measures=replace(s.measures.with_merit("smoothed", None), correct=None))
+
+    return base.with_statements(map(strip, base.statements))
 
 
 def with_accuracies(
