@@ -21,8 +21,9 @@ from rulegen.model.arithmetic import as_float
 from rulegen.model.conditions import Between
 from rulegen.model.formulas import names_used
 from rulegen.model.rulebase import RuleBase
+from rulegen.model.stamps import referrals
 from rulegen.model.values import spelling
-from rulegen.plan.scorecard import scorecard
+from rulegen.plan.scorecard import Scorecard, scorecard
 from rulegen.support.display import and_text, percent
 
 NAMES_SHOWN = 12
@@ -110,6 +111,7 @@ def _doubts_of_card(
             "score is too risky"
         )
     yield from note_range_past_threshold(base)
+    yield from _note_gap_before_threshold(base)
     if card and estimate and estimate.folds:
         yield from note_other_rate(task, base, card.positive, estimate.evaluation)
     if estimate is not None:
@@ -119,19 +121,40 @@ def _doubts_of_card(
 
 
 def note_range_past_threshold(base: RuleBase) -> Iterator[str]:
+    for label, card, near, _ in _referred_ranges(base):
+        if near > 0:
+            yield (
+                f"the threshold is {spelling(card.threshold)}, so scores on both sides of the "
+                f"range in rule {label} give {card.positive!r}; move that range to the threshold"
+            )
+
+
+def _note_gap_before_threshold(base: RuleBase) -> Iterator[str]:
+    for label, card, _, far in _referred_ranges(base):
+        if far < 0:
+            yield (
+                f"the threshold is {spelling(card.threshold)}, so the scores between it and the "
+                f"range in rule {label} are cleared, though riskier than those that the rule "
+                "refers; extend that range to the threshold"
+            )
+
+
+def _referred_ranges(base: RuleBase) -> list[tuple[str, Scorecard, float, float]]:
+    """The referred range that is nearest to the threshold, if there is one above it in the file.
+
+    With its label, and how far past the threshold its first score and the first beyond it lie.
+    """
     if (card := scorecard(base)) is None:
-        return
-    goal = base.lists[base.goal]
+        return []
+    goal, sign, found = base.lists[base.goal], 1 if card.rises else -1, []
     for label, rule in zip(goal.rule_labels[: card.place], goal.rules, strict=False):
-        if isinstance(scores := rule.condition, Between) and scores.name == card.score:
-            low, high = as_float(scores.low), as_float(scores.high)
-            is_past = card.threshold < low if card.rises else card.threshold > high
-            if is_past and rule.outcome != card.positive:
-                yield (
-                    f"the threshold is {spelling(card.threshold)}, so scores on both sides of the "
-                    f"range in rule {label} give {card.positive!r}; move that range to the "
-                    "threshold"
-                )
+        scores = rule.condition
+        if isinstance(scores, Between) and scores.name == card.score:
+            near, far = scores.bounds()[::sign]
+            first, end = (sign * (as_float(x.value) - card.threshold) for x in (near, far))
+            if rule.outcome in referrals(base):
+                found.append((label, card, first + ("=" not in near.op), end + ("=" in far.op)))
+    return sorted(found, key=lambda range_: max(range_[2], -range_[3], 0))[:1]
 
 
 def note_other_rate(task: Task, base: RuleBase, label: str, folds: Evaluation) -> Iterator[str]:

@@ -36,7 +36,7 @@ def give_points(
     selection: Selection, per_logit: float | None, options: LearnOptions
 ) -> list[Section]:
     """`per_logit` is the points for 1 in the log-odds. Without it, the best that fit are found."""
-    effects = _with_every_value(selection.effects, options)
+    effects = _with_every_value(selection, options)
     targets = [_above_safest(effect) for effect in effects]
     if options.max_points and effects:
         points = _search_points(selection, effects, targets, per_logit, options.max_points)
@@ -49,23 +49,32 @@ def give_points(
     return [section for section in sections if section.by_bin.any()]
 
 
-def _with_every_value(effects: list[Effect], options: LearnOptions) -> list[Effect]:
+def _with_every_value(selection: Selection, options: LearnOptions) -> list[Effect]:
     """A blank or a code gets a line of its own if the limits allow, or else joins the nearest."""
-    n_lines = sum(len(effect.bands) - 1 for effect in effects)
+    n_lines = sum(len(effect.bands) - 1 for effect in selection.effects)
     found = []
-    for binned, chosen, log_odds in effects:
+    for binned, chosen, log_odds in selection.effects:
         bands = [[*band] for band in chosen]
         for place in binned.apart:
             if [place] in chosen or (place == BLANK and options.missing_tests == "never"):
                 continue
             is_too_small = options.min_matched > max(binned.counts[place], 1)
             if is_too_small or n_lines == options.max_rules:
-                min(bands, key=lambda band: abs(log_odds[band[0]] - log_odds[place])).append(place)
+                own = log_odds[place] + _clear_excess(selection, binned.cells == place)
+                distances = [abs(log_odds[band[0]] - own) for band in bands]
+                bands[int(np.argmin(distances))].append(place)
             else:
                 bands.append([place])
                 n_lines += 1
         found.append(Effect(binned, bands, log_odds))
     return found
+
+
+def _clear_excess(selection: Selection, is_in: Array) -> float:
+    """What the log-odds of these rows lack, if they show it by two standard errors; else 0."""
+    residuals, curvatures = selection.rows.derivatives(selection.log_odds)
+    excess, information = residuals[is_in].sum(), curvatures[is_in].sum() + constants.RIDGE
+    return float(excess / information) if excess**2 > 4 * information else 0.0
 
 
 def _average_points(effect: Effect, points: Array, weights: Array) -> int:

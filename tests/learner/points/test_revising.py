@@ -317,3 +317,22 @@ def test_a_threshold_short_of_a_referred_range_is_named_as_the_cause(tmp_path):
         rulegen.learn(risks(), method="points", balance=True, start=start)
     with pytest.raises(rulegen.RulegenError, match=cause):
         rulegen.learn(risks(), method="points", balance=True, start=start, monotone={"x": "up"})
+
+
+def test_a_gap_between_a_referred_range_and_the_threshold_is_noted(tmp_path):
+    least = points(risks()).base.rules[-1].condition.value
+    start = start_file(tmp_path, f"PINNED IF {least - 9} <= score < {least - 1} THEN y = refer")
+    with pytest.warns(UserWarning, match="are cleared, though riskier"):
+        rules = rulegen.learn(risks(), method="points", start=start)
+    referral = rules.base.rules[-2].measures
+    assert referral.matched and (referral.correct, referral.merit) == (None, None)
+
+
+@pytest.mark.parametrize("limit", [{"min_matched": 400}, {"max_rules": 1}])
+def test_a_risky_blank_without_room_joins_the_risky_band(limit):
+    random = np.random.default_rng(0)
+    years = np.where(random.random(6000) < 0.05, np.nan, random.integers(0, 20, 6000))
+    is_bad = random.random(6000) < np.where(years >= 3, 0.15, 0.55)
+    rules = points(pl.DataFrame({"years": years, "y": np.where(is_bad, "bad", "good")}), **limit)
+    blank, new, old = (rules.decide({"years": n}).values["score"] for n in (None, 0, 15))
+    assert blank == new > old
