@@ -160,7 +160,7 @@ def test_explain_clears_an_input_whose_points_are_too_few_to_matter():
     rules = rulegen.parse("IF a > 0 THEN s += 10 IF b > 0 THEN s += 1 IF s >= 5 THEN y = yes")
     explanation = rules.explain({})
     assert (explanation.decision.needs, explanation.cleared) == (("a",), ("b",))
-    assert "Needs a: " in str(explanation) and "No value of b could" in str(explanation)
+    assert "Needs a: " in str(explanation) and "Does not need b: " in str(explanation)
 
 
 def test_an_output_beside_the_goal_needs_nothing_but_a_final_conclusion_does():

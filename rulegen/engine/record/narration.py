@@ -37,7 +37,10 @@ class _Narrator:
             yield f"Needs {needs}: a value there could change the outcome."
         if self._cleared:
             names = ", ".join(map(format_name, self._cleared))
-            yield f"No value of {names} could change the outcome, though predict lists it in needs."
+            yield (
+                f"Does not need {names}: predict's quicker test lists that as a need, "
+                "but no value there could change the outcome."
+            )
         for step in steps:
             yield ""
             yield from self._step(step)

@@ -78,5 +78,7 @@ def _cuts_by_input(base: RuleBase, task: Task) -> dict[str, set[str]]:
         t for rule in base.rules if not rule.pinned for t in each_name_test(rule.condition)
     ):
         if column := columns.get(test.name):
-            found[test.name].update(map(spelling, values_in(test) if column.is_ordered else ()))
+            codes = task.options.special.get(test.name, ())
+            cuts = (v for v in values_in(test) if column.is_ordered and v not in codes)
+            found[test.name].update(map(spelling, cuts))
     return found
