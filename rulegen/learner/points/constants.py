@@ -56,3 +56,4 @@ LINE_RIDGE = 0.01  # keeps the slope of a score that parts the classes finite
 # Small points start from roundings that stretch the largest to these times the most.
 STRETCHES = 0.6, 2.0, 16  # from, to, and how many
 FINER_SIZES = (2, 4, 8)  # multiples of `size` to try for a card that would flag every row
+CLEAR = 2.0  # standard errors, by which a category or a blank shows that it is out of place

@@ -71,10 +71,10 @@ def _with_every_value(selection: Selection, options: LearnOptions) -> list[Effec
 
 
 def _clear_excess(selection: Selection, is_in: Array) -> float:
-    """What the log-odds of these rows lack, if they show it by two standard errors; else 0."""
+    """What the log-odds of these rows lack, if they show it clearly; else 0."""
     residuals, curvatures = selection.rows.derivatives(selection.log_odds)
     excess, information = residuals[is_in].sum(), curvatures[is_in].sum() + constants.RIDGE
-    return float(excess / information) if excess**2 > 4 * information else 0.0
+    return float(excess / information) if abs(excess) > constants.CLEAR * information**0.5 else 0.0
 
 
 def _average_points(effect: Effect, points: Array, weights: Array) -> int:

@@ -119,7 +119,14 @@ class _Terms:
 
     def __init__(self, problem: Problem, smooth: Smooth) -> None:
         self._problem, self._smooth, inputs = problem, smooth, problem.inputs
-        self._orders = list(map(_order, inputs, smooth.effects))
+        curvatures = problem.rows.derivatives(smooth.log_odds)[1]
+        self._olds = [
+            _regroup_old(binned, effects, curvatures / repetitions)
+            for binned, effects, repetitions in zip(
+                inputs, smooth.effects, problem.repetitions, strict=True
+            )
+        ]
+        self._orders = list(map(_order, inputs, smooth.effects, self._olds))
         self._firsts = np.cumsum([0, *(binned.size for binned in inputs)])
         self._places = []  # of each input's bins in the row
         found = []
@@ -246,8 +253,8 @@ class _Terms:
     def old_steps(self) -> Array:
         """For a cut, the old card's step at it. For a blank or a code, its old log-odds."""
         old = np.zeros(self._firsts[-1])
-        for binned, places in zip(self._problem.inputs, self._places, strict=True):
-            old[places] = 0 if binned.old is None else binned.old
+        for own, places in zip(self._olds, self._places, strict=True):
+            old[places] = 0 if own is None else own
         steps = old[self._starts] - np.where(self.is_cut, old[self._starts - 1], 0)
         return np.asarray(steps.round(9))
 
@@ -290,14 +297,29 @@ def add_by_bin(cells: Array, values: Array, totals: Array) -> None:
                 totals[cells[row, column]] += value
 
 
-def _order(binned: Binned, effects: Array) -> Array:
+def _regroup_old(binned: Binned, effects: Array, curvatures: Array) -> Array | None:
+    """The old log-odds, with each category that has clearly left its band in the nearest one."""
+    if binned.old is None or binned.is_ordered or isinstance(binned, Joint):
+        return binned.old
+    bins, old = binned.ordinary, binned.old.copy()
+    information = np.bincount(binned.cells, curvatures, binned.size)[bins] + 1e-9
+    changes = effects[bins] - old[bins]
+    changes -= np.average(changes, weights=information)
+    levels = np.unique(old[bins])
+    nearest = levels[np.abs((old[bins] + changes)[:, None] - levels).argmin(axis=1)]
+    has_left = np.abs(changes) * np.sqrt(information) > constants.CLEAR
+    old[bins] = np.where(has_left, nearest, old[bins])
+    return old
+
+
+def _order(binned: Binned, effects: Array, old: Array | None) -> Array:
     """The ordinary bins. Categories go by their effects, and an old band's stay together."""
     bins = binned.ordinary
     if binned.is_ordered:
         return bins
     keys = [effects[bins]]
-    if binned.old is not None:
-        bands = np.unique(binned.old[bins].round(9), return_inverse=True)[1]
+    if old is not None:
+        bands = np.unique(old[bins].round(9), return_inverse=True)[1]
         counts = binned.counts[bins] + 1e-9
         keys.append((np.bincount(bands, keys[0] * counts) / np.bincount(bands, counts))[bands])
     return np.asarray(bins[np.lexsort(keys)])

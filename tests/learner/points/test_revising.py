@@ -336,3 +336,16 @@ def test_a_risky_blank_without_room_joins_the_risky_band(limit):
     rules = points(pl.DataFrame({"years": years, "y": np.where(is_bad, "bad", "good")}), **limit)
     blank, new, old = (rules.decide({"years": n}).values["score"] for n in (None, 0, 15))
     assert blank == new > old
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_categories_whose_risk_has_changed_move_to_another_band(seed):
+    def consignments(risky):
+        random = np.random.default_rng([seed, ord(risky[-1])])
+        port = random.choice(list("ABCDEFGHIJKL"), 8000)
+        is_bad = random.random(8000) < np.where(np.isin(port, list(risky)), 0.3, 0.12)
+        return pl.DataFrame({"port": port, "y": np.where(is_bad, "bad", "good")})
+
+    new = rulegen.revise(points(consignments("CIK")), consignments("CDF"))
+    score = {port: new.decide({"port": port}).values["score"] for port in "ACDFIK"}
+    assert min(score[port] for port in "CDF") > max(score[port] for port in "AIK") + 5
