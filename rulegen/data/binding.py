@@ -17,7 +17,7 @@ from rulegen.data.columns.quantities import integers, quantities
 from rulegen.data.columns.recoding import recode_column
 from rulegen.data.encoded import MISSING, OTHER, EncodedTable
 from rulegen.data.formats.frames import holds_single_values
-from rulegen.data.options import NO_OPTIONS, ReadOptions, Source
+from rulegen.data.options import NO_OPTIONS, ReadOptions, Source, flag
 from rulegen.data.tables import open_batches
 from rulegen.model.columns import Column, find_recoding_fault
 from rulegen.model.values import SPACES, as_typed, is_plain_number
@@ -145,7 +145,10 @@ def _spellings(batch: Cells, texts: Texts, column: Column) -> tuple[Texts, list[
             spellings.append(read(value))
         except ValueError as error:
             row, _ = texts.first(np.arange(len(texts.texts)) == place)
-            raise batch.origin.error(str(error), row, column.name) from None
+            problem = str(error)
+            if column.is_boolean:
+                problem += f"; give {flag('recode', column.name, f'{value}:true')}, or :false"
+            raise batch.origin.error(problem, row, column.name) from None
     return texts, spellings
 
 

@@ -316,3 +316,28 @@ def test_pyarrow_is_not_needed(saved, tmp_path):
     day = date(2024, 1, 2)
     rows = [(1, "a", "p", timedelta(hours=50), day), (None, None, None, None, day)]
     assert done.stdout == f"{['small', 'big']} {rows}\n", done.stderr
+
+
+@pytest.mark.parametrize("censored", [[], ["<1%"]])
+def test_codes_among_a_sheets_percentages_are_those_that_it_shows(censored, tmp_path):
+    with xlsxwriter.Workbook(path := tmp_path / "rates.xlsx") as book:
+        sheet, percent = book.add_worksheet(), book.add_format({"num_format": "0%"})
+        sheet.write_column(0, 0, ["rate", 0.05, 9.99, 8.88, *censored], percent)
+        sheet.write_column(0, 1, ["y", *"abab"[: 3 + len(censored)]])
+    wanted, recodes = [5, None, 2, 0.9][: 3 + len(censored)], {"888": 2, "<1%": 0.9}
+    rules = rulegen.parse(
+        'INPUT rate: number READ missing ("999"), unit "%", values {"888": 2, "<1%": 0.9}\n'
+        "OUTPUT copy: number\nLET copy = rate"
+    )
+    assert rules.predict(path)["copy"].to_list() == wanted
+    read = rulegen.read_table(path, missing={"rate": 999}, recode={"rate": recodes})
+    assert read["rate"].to_list() == wanted
+
+
+@pytest.mark.filterwarnings("ignore:.*gives away")
+def test_rules_from_a_sheet_of_whole_minutes_read_the_text_that_it_shows(tmp_path):
+    minutes = range(20, 140)
+    rows = [[timedelta(minutes=n), ("short", "long")[n > 90]] for n in minutes]
+    rules = rulegen.learn(workbook(tmp_path, [["stay", "y"], *rows]))
+    shown = pl.DataFrame({"stay": [f"{n // 60}:{n % 60:02}" for n in minutes]})
+    assert rules.predict(shown)["prediction"].to_list() == [label for _, label in rows]

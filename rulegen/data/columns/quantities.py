@@ -18,6 +18,7 @@ from rulegen.data.options import ReadOptions, flag
 from rulegen.model.columns import Column, Reading
 from rulegen.model.values import (
     SECONDS_IN,
+    SHORT_DURATION,
     SPACES,
     date_readings,
     is_marker,
@@ -167,7 +168,12 @@ def _read_strays(texts: Texts, readings: Readings, column: Column) -> None:
     """A declared number may also be written as a duration, or as true or false."""
     if column.kind != "number":
         raise doubts.stray_error(texts, readings)
-    read = column.reader()
+    read, is_short = column.reader(), texts.having(rf"^\s*{SHORT_DURATION}\s*$")
+    if column.reading.unit in ("minutes", "seconds") and is_short.any():
+        texts.origin.notice(
+            f"in {column.name!r}, a cell with one colon is read as minutes and seconds "
+            '(READ unit "hours" reads hours and minutes)'
+        )
     try:
         readings.values[:, readings.is_stray] = [
             read(t) for t in texts.texts.filter(readings.is_stray)
@@ -216,4 +222,7 @@ def in_sheet_units(
     if is_scaled and (row := origin.bare_among_percents.get(name)):
         problem = "this number is not formatted as percent, as others are; format them all alike"
         raise origin.error(problem, row, name)
-    return np.where(is_stored, as_percent(values), values) if is_scaled else values
+    if not is_scaled:
+        return values
+    shown = np.where(is_stored, as_percent(values), values)
+    return without_markers(shown, "number", column.reading)

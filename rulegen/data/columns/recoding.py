@@ -21,9 +21,13 @@ def recode_column(batch: Cells, name: str, reading: Reading, is_number: bool) ->
     if not reading.recodes:
         return batch
     cells = widen_floats(batch.column(name))
-    recoding = Recoding(reading.recodes, reading.decimal, reading.exact_case)
+    recoding, scale = Recoding(reading.recodes, reading.decimal, reading.exact_case), 1
+    if is_number and reading.unit == "%" and "%" in batch.origin.units.get(name, ()):
+        # A sheet stores 9.99 for the code 999% that it shows.
+        stored = {code / 100: value for code, value in recoding.by_number.items()}
+        recoding.by_number, scale = stored | recoding.by_number, 100
     if is_number and cells.dtype.is_numeric():
-        numbers = {code: float(value) for code, value in recoding.by_number.items()}
+        numbers = {code: float(value) / scale for code, value in recoding.by_number.items()}
         recoded = cells.cast(pl.Float64).replace(numbers)
     else:
         recoded = _recode_texts(cells, recoding, reading if is_number else None)

@@ -58,6 +58,8 @@ def gather(
 
     def add(batch: Cells, name: str) -> None:
         reading = options.reading(name)
+        if "%" in batch.origin.units.get(name, ()):
+            reading = replace(reading, unit="%")
         batch = recode_column(batch, name, reading, gives_numbers(reading))
         numbers = None if name in texts else _numbers(batch, name, options, not parts[name])
         if numbers is None and name not in texts:

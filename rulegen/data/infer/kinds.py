@@ -145,6 +145,8 @@ def _plain(name: str, kind: Any, values: NDArray[Any], options: ReadOptions) -> 
         return Typed(_declare(name, kind, options), values)
     usual = np.median(np.abs(np.nan_to_num(values[values != 0]))) if values.any() else 0
     unit = next((unit for unit, seconds in SECONDS_IN.items() if usual >= 2 * seconds), "seconds")
+    if unit == "minutes" and not np.nansum(values % 60):
+        unit = "hours"  # saved as text they look like `2:11`, which in minutes would have seconds
     return Typed(_declare(name, "number", options, unit=unit), values / SECONDS_IN[unit])
 
 
