@@ -460,4 +460,4 @@ def test_a_shift_counts_apart_the_rows_with_no_amount():
     difference = compared(
         text.format("MISSING", 1), text.format(0, 2), pl.DataFrame({"x": [-1, 1]})
     )
-    assert "pay changes on 2 rows, by +1, and to or from missing on 1;" in str(difference)
+    assert "pay changes on 2 rows, by +1, or on 1 of them to or from missing;" in str(difference)

@@ -53,7 +53,7 @@ class Shift:
         if self.least is not None and self.mean is not None and self.most is not None:
             least, mean, most = map(_change_text, (self.least, self.mean, self.most))
             line += f", by {least}" if least == most else f", by {least} to {most} (mean {mean})"
-            line += f", and to or from missing on {self.missing:,}" if self.missing else ""
+            line += f", or on {self.missing:,} of them to or from missing" if self.missing else ""
         return printable(f"{line}; for example {_examples(self.rows)}.")
 
 

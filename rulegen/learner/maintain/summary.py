@@ -131,7 +131,8 @@ class Maintenance(Summary):
             if len(self.shortened) > RULES_LISTED:
                 figures.append(Figure("", f"and {len(self.shortened) - RULES_LISTED:,} more"))
         if self.moved is not None:
-            kind = "smoothed " if self.shortened is None else ""
+            smoothed = "weighted " if self.is_weighted else "smoothed "
+            kind = smoothed if self.shortened is None else ""
             moved = counted(self.moved, "rule")
             figures.append(Figure("Ordered", f"by {kind}accuracy, with {moved} in a new place"))
         return self._format(figures)
