@@ -124,3 +124,10 @@ def test_codes_in_a_text_input_are_never_cut_like_numbers(method, tmp_path):
     assert rulegen.parse(str(rules)).evaluate(table).accuracy == 1
     tests = [rule.condition for rule in rules.base.rules]
     assert [rule.condition for rule in rulegen.revise(rules, table).base.rules] == tests
+
+
+def test_what_looks_like_a_time_of_day_may_be_typed_as_a_duration():
+    texts, typed = (pl.DataFrame({"x": FORMS[f], "late": SIZES > 20}) for f in ("clock", "typed"))
+    notices = rulegen.learn_with_summary(texts, estimate=False)[1].notices
+    assert any("--type x=number reads them as durations" in notice for notice in notices)
+    assert str(rulegen.learn(texts, types={"x": "number"})) == str(rulegen.learn(typed))

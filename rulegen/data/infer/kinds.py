@@ -29,6 +29,7 @@ from rulegen.model.values import (
     INFINITIES,
     SECONDS_IN,
     SHORT_DURATION,
+    duration_of,
     folded,
     is_marker,
     shown,
@@ -38,7 +39,8 @@ from rulegen.model.values import (
 _WAYS = {".": "with a decimal point", ",": "with a decimal comma"}
 
 
-_SAMPLE = 64
+_SAMPLE, _FIRST_LOOK = 64, 20
+_DAWN = 6 * SECONDS_IN["hours"]
 _FAILURES = INFINITIES | SHEET_ERRORS  # what a calculation leaves, never a label
 _DIGIT = re.compile("[0-9０-９]")
 _WITH_UNIT = re.compile(r"[-+]?[0-9][0-9.,]*\s?([^\W\d_]{1,8}\.?|°[CF]?|[a-z]+/[a-zA-Z]+)")
@@ -130,6 +132,9 @@ def _type_cells(
     is_told = bool(options.setting("types", name))
     if found.column.kind == "number" and name in head.origin.units:
         return _as_the_sheet_shows(found, cells, head.origin, is_told)
+    if found.column.kind == "time" and not is_told and np.fmax.reduce(found.values) < _DAWN:
+        instead = flag("type", name, "number")
+        notices.append(f"{name!r} is read as times of day ({instead} reads them as durations)")
     if found.column.kind == "date" and not is_told:
         return _with_time_of_day(found, cells, head, options, notices)
     if keep or found.column.kind != "number" or found.column.reading.unit or found.is_empty:
@@ -212,6 +217,8 @@ def _read_quantities(
     is_open &= name not in options.texts
     if (kind := told or (is_open and _likely_kind(cells, markers))) not in READERS:
         return None
+    if told == "number" and are_durations(cells):
+        kind = "duration"
     readings = readings_of(cells.texts, kind, markers)
     is_settled = told or (kind == "date" and options.setting("dates", name))
     if not is_settled and (reason := why_codes(cells, readings)):
@@ -229,6 +236,12 @@ def _read_quantities(
             f"{name!r} is read as categories, since {shown(text)} in row {row} is not a {kind}"
         )
     return None
+
+
+def are_durations(cells: Texts) -> bool:
+    """Whether most can be, as a time of day such as `2:29:00` can."""
+    sample = cells.texts.head(_FIRST_LOOK).to_list()
+    return 2 * sum(duration_of(text) is not None for text in sample) > len(sample)
 
 
 def _likely_kind(cells: Texts, markers: tuple[str, ...]) -> str | None:

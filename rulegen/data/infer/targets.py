@@ -12,7 +12,7 @@ from rulegen.data.columns.doubts import stray_error
 from rulegen.data.columns.notation import readings_of
 from rulegen.data.encoded import MISSING
 from rulegen.data.infer.categories import categories_of
-from rulegen.data.infer.kinds import Typed, type_spelt, typed_column
+from rulegen.data.infer.kinds import Typed, are_durations, type_spelt, typed_column
 from rulegen.data.infer.screening import (
     MAX_CATEGORIES,
     has_id_name,
@@ -22,13 +22,12 @@ from rulegen.data.infer.screening import (
 from rulegen.data.options import ReadOptions, flag
 from rulegen.data.wild import find_wild
 from rulegen.model.columns import Column
-from rulegen.model.values import duration_of, spelling
+from rulegen.model.values import spelling
 from rulegen.support.display import counted
 
 MAX_CLASSES = 1000
 _MAX_NUMERIC_CLASSES = 100
 _FEW_ROWS = 5
-_SAMPLE = 20
 
 # Whether a target of numbers is a quantity: only if it is `evident`, or wherever it can be.
 Quantities: TypeAlias = Literal["refused", "evident", "preferred"]
@@ -52,7 +51,7 @@ def typed_target(
     if told not in (None, "category", "number"):
         raise error(f"the target {name!r} must be categories or a number, not a {told}")
     markers = options.reading(name).missing
-    kind = "duration" if _are_durations(labels) else "number"
+    kind = "duration" if are_durations(labels) else "number"  # no rule concludes a time of day
     is_number = told == "number" or as_declared is not None
     if is_number or (not told and _is_quantity(labels, kind, markers, quantities == "preferred")):
         if quantities == "refused":
@@ -87,12 +86,6 @@ def on_unlabelled(target: str, row_numbers: NDArray[Any]) -> str:
         f"left out {counted(len(row_numbers), 'row')} with no value for the target {target!r} "
         f"({'the first is ' * (len(row_numbers) > 1)}row {row_numbers[0]})"
     )
-
-
-def _are_durations(labels: Texts) -> bool:
-    """No rule concludes a time of day, so `1:23:00` can only be a duration."""
-    sample = labels.texts.head(_SAMPLE).to_list()
-    return 2 * sum(duration_of(text) is not None for text in sample) > len(sample)
 
 
 def _amounts(
