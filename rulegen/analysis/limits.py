@@ -272,9 +272,12 @@ class _File:
                         yield _on_reversal(found, name, str(result.goal), label, wanted * sign)
                         break
             for name in self._spell([written], self._base.lists):
-                if name in self._base.lists:
-                    result, label, sign = results[0]
-                    yield from self._bypasses(result, name, wanted * sign, label, never_negative)
+                for result, label, sign in results if name in self._base.lists else ():
+                    if others := [
+                        *self._bypasses(result, name, wanted * sign, label, never_negative)
+                    ]:
+                        yield from others
+                        break
 
     def _likelier(self, name: str, value: Value) -> Value:
         """The nearest in the recorded range. With none, 1, which any formula can take."""

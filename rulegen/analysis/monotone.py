@@ -301,6 +301,25 @@ class _Change:
         ways = directions(rest, total, positive, never_negative)
         return direct | _times(self._of(Name(total)), ways)
 
+    def _through_formulas(self, total: Sum) -> Signs:
+        """As `_through`, with the formulas that the sum uses held, and then moved one by one.
+
+        That sees how the bands of a formula lie to each other.
+        """
+        rest, never_negative = replace(self._plan, goal=total.name), self._never_negative
+        formulas = [
+            name
+            for name in self._dependents.intersection(total.uses)
+            if isinstance(rest.steps.get(name), Computed) and rest.columns[name].is_numeric
+        ]
+        if not formulas:
+            return _EITHER
+        for name in formulas:
+            rest = as_input(rest, name)
+        direct = _Change(rest, self._name, *self._ends, never_negative).of_result(None)
+        ways = (_times(self._of(Name(n)), directions(rest, n, None)) for n in formulas)
+        return direct | _union(ways)
+
     def _of_test(self, held: Predicate) -> Signs:
         """1 if it may become true, and -1 if it may become false."""
         names = self._dependents.intersection(names_of(held))
@@ -395,7 +414,8 @@ class _Change:
             case Computed():
                 return self._of(step.formula)
             case Sum():
-                return self._of_sum(step)
+                signs = self._of_sum(step)
+                return signs & self._through_formulas(step) if signs == _EITHER else signs
             case FirstMatch(_, branches):
                 amounts = [branch.value for branch in branches if isinstance(branch.value, float)]
                 if len(amounts) == len(branches):

@@ -308,3 +308,33 @@ def test_the_example_of_a_broken_direction_is_a_likely_record(recorded, example)
     )
     [found] = (f for f in rulegen.check(rules).findings if f.code == "broken-limit")
     assert found.message.endswith(f"given hours = {example}")
+
+
+BANDED_RATIO = """
+INPUT debt: number [low 0, high 90]
+INPUT income: number [low 10, high 200]
+LEARNED method points, positive bad, monotone {{{directions}}}
+LET dti = debt / income
+{knock_out}
+IF dti < 0.2 THEN score += 0
+IF 0.2 <= dti < 0.4 THEN score += {middle}
+IF dti >= 0.4 THEN score += 5
+IF score >= 4 THEN y = bad
+DEFAULT y = good
+"""
+
+
+@pytest.mark.parametrize(
+    ("directions", "knock_out", "middle", "is_broken"),
+    [
+        ("debt: up, income: down, dti: up", "", 2, False),
+        ("debt: up", "", 7, True),
+        ("income: up", "", 2, True),
+        ("dti: up", "PINNED IF income < 20 THEN y = bad", 2, False),
+        ("dti: up", "PINNED IF income > 150 THEN y = bad", 2, True),
+    ],
+)
+def test_directions_reach_through_the_bands_of_a_formula(directions, knock_out, middle, is_broken):
+    text = BANDED_RATIO.format(directions=directions, knock_out=knock_out, middle=middle)
+    codes = {finding.code for finding in rulegen.check(rulegen.parse(text)).findings}
+    assert ("broken-limit" in codes) == is_broken
