@@ -110,7 +110,7 @@ def learn_quietly(
     notices += left_out
     notes: list[str] = []
     base = learn_rules(task, trace, notes.append)
-    base = declare_spare_inputs(base, task, reading.named_columns())
+    base = declare_spare_inputs(base, task, reading)
     rules, found = RuleSet(record_options(base, task)), None
     advice = "change the starting rules or the limits" if task.start else "ease the limits"
     if task.options.monotone:

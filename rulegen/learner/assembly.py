@@ -6,7 +6,8 @@ from itertools import groupby
 from typing import Any
 
 from rulegen.data.cells import name_key
-from rulegen.data.encoded import EncodedTable
+from rulegen.data.encoded import EncodedTable, is_blank
+from rulegen.data.options import EVERY_COLUMN, ReadOptions
 from rulegen.engine.metrics.brackets import measure_brackets
 from rulegen.learner.objective import Examples, examples_of, is_weighted
 from rulegen.learner.start import defined_by
@@ -39,12 +40,15 @@ def add_declarations(base: RuleBase, added: list[Declaration]) -> RuleBase:
     return base.with_statements([*base.statements[:place], *added, *base.statements[place:]])
 
 
-def declare_spare_inputs(base: RuleBase, task: Task, described: Iterable[str]) -> RuleBase:
+def declare_spare_inputs(base: RuleBase, task: Task, reading: ReadOptions) -> RuleBase:
     """Declare the unused inputs to which the user gave an order, codes or spellings of a blank.
 
     A revision may use one, and would otherwise take a code such as 999 for an amount.
     """
     own = task.start.base.declarations if task.start else {}
+    described = reading.named_columns()
+    if EVERY_COLUMN in reading.missing:  # only a column with blanks can have had such a code
+        described.update(c.name for c in task.inputs if is_blank(task.table.values[c.name]).any())
     names = set(map(name_key, [*described, *own])) - set(map(name_key, base.columns))
     names -= set(map(name_key, task.start.derived if task.start else ()))
     spare = [
@@ -138,7 +142,10 @@ def order_by_accuracy(
         if isinstance(statement, Rule) and base.goal in defined_by(statement)
     ]
     rules = [rule for _, rule in lines]
-    order = accuracy_order(rules, list(map(is_fixed, rules)), same_outcome, ranks)
+    stays = list(map(is_fixed, rules))
+    if card := scorecard(base):  # a card is known by where its threshold stands
+        stays[card.place] = True
+    order = accuracy_order(rules, stays, same_outcome, ranks)
     for (place, _), taken in zip(lines, order, strict=True):
         statements[place] = rules[taken]
     return base.with_statements(statements)

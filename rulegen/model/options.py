@@ -261,7 +261,7 @@ class LearnOptions:
         {},
         _by_name(
             _numbers,
-            "a column and numbers, with no separator for thousands, such as debt=500,1000",
+            "a column and numbers (no dates, no thousands separators), such as debt=500,1000",
         ),
         "steering",
         "COL=X,Y",
@@ -322,6 +322,11 @@ class LearnOptions:
         methods=("points",),
         needs_classes=True,
     )
+
+    @property
+    def named_inputs(self) -> set[str]:
+        """The columns and formulas that any limit names."""
+        return {name for option in options_naming("inputs") for name in getattr(self, option)}
 
     def grid(self, name: str) -> tuple[float, ...] | float | None:
         """The cuts that are allowed in a column, or the step between them."""

@@ -29,7 +29,7 @@ from rulegen.model.conditions import (
     size,
     values_in,
 )
-from rulegen.model.formulas import names_used
+from rulegen.model.formulas import names_used, split_factor
 from tests import reference
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -140,7 +140,7 @@ def broken_limits(rules, table):
         "ignore": direct.isdisjoint(record.get("ignore", ())),
         "only": direct <= only | ({"ratio"} if {"a", "b"} <= only else set()),
         "max_inputs": len(inputs) <= int(record.get("max_inputs", 99)),
-        "max_rules": sum(r.outcome != 0 for r in lines) <= int(record.get("max_rules", 999)),
+        "max_rules": sum(not adds_nothing(r) for r in lines) <= int(record.get("max_rules", 999)),
         "max_points": all(
             abs(r.outcome) <= int(record.get("max_points", 9999))
             for r in lines
@@ -160,7 +160,7 @@ def broken_limits(rules, table):
             if (
                 isinstance(test, Missing)
                 and record.get("missing_tests") == "never"
-                and not is_guard
+                and not (is_guard or (rule.pinned and rule.outcome == "refer"))
             ):
                 broken.add("missing_tests")
             for option in ("cuts", "step"):
@@ -173,6 +173,10 @@ def broken_limits(rules, table):
     if not all(keeps_direction(base, *pair) for pair in record.get("monotone", {}).items()):
         broken.add("monotone")
     return broken if table is None else broken | broken_on_rows(base, lines, table)
+
+
+def adds_nothing(rule):
+    return rule.sign != "=" and split_factor(rule.outcome)[0] == 0
 
 
 def length_of(rule, record):
@@ -246,7 +250,11 @@ def broken_on_rows(base, lines, table):
         )
         weights[row["y"], facts["y"]] += row["w"] if "weight" in record else 1
     is_ample = table.height >= int(record.get("rows", 0))
-    if is_ample and any(matched[n] < int(record.get("min_matched", 0)) for n in range(len(lines))):
+    # On a card it is about the bands, and not about a rule that decides the class.
+    limited = (
+        n for n, r in enumerate(lines) if r.concludes != "y" or "probability" not in base.lets
+    )
+    if is_ample and any(matched[n] < int(record.get("min_matched", 0)) for n in limited):
         broken.add("min_matched")
     if "min_recall" in record:
         caught, missed = weights["bad", "bad"], weights["bad", "good"] + weights["bad", None]
@@ -309,7 +317,7 @@ def run_draw(seed):
     return log
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", [*range(12), 9157, 9283, 10317, 10527, 11665, 12007])
 def test_each_step_keeps_every_limit_or_refuses(seed):
     assert run_draw(seed)
 

@@ -131,3 +131,16 @@ def test_what_looks_like_a_time_of_day_may_be_typed_as_a_duration():
     notices = rulegen.learn_with_summary(texts, estimate=False)[1].notices
     assert any("--type x=number reads them as durations" in notice for notice in notices)
     assert str(rulegen.learn(texts, types={"x": "number"})) == str(rulegen.learn(typed))
+
+
+def test_a_code_for_all_columns_is_remembered_for_an_unused_one():
+    table = pl.DataFrame({"size": SIZES, "x": PRICES[::-1], "late": SIZES > 20})
+    rules = rulegen.learn(table, missing=-999)
+    assert "x" not in rules.inputs and rules.base.columns["x"].reading.missing == ("-999",)
+
+
+def test_revising_notes_values_far_from_the_recorded_range():
+    table = pl.DataFrame({"x": SIZES, "late": SIZES > 20})
+    later = table.with_columns(pl.col("x") * 100)
+    _, summary = rulegen.revise_with_summary(rulegen.learn(table), later, estimate=False)
+    assert any("is the unit the same?" in notice for notice in summary.notices)

@@ -53,7 +53,7 @@ def stray_error(cells: Texts, readings: Readings, may_retype: bool = False) -> D
         advice = 'if they are milliseconds from pandas\' to_json, give it date_format="iso"'
         return cells.error(readings.is_stray, f"{problem}; {advice}")
     if readings.kind == "number" and duration_of(text) is not None:
-        advice = 'if it is a duration, declare what the rules count it in, as READ unit "hours"'
+        advice = 'if it is a duration, declare the unit of the rules, such as READ unit "hours"'
         return cells.error(readings.is_stray, f"{problem}; {advice}")
     problem += f"; correct it, or give {flag('missing', cells.name, text.strip()[:60])}"
     problem += " if it means no value"

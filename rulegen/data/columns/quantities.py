@@ -58,9 +58,7 @@ def plain_values(batch: Cells, name: str, kind: str, reading: Reading) -> NDArra
         return without_markers(seconds, kind, reading)
     if kind == "number" and isinstance(dtype, pl.Duration):
         if reading.unit not in SECONDS_IN:
-            problem = (
-                'it holds durations; declare what the rules count them in, as READ unit "days"'
-            )
+            problem = 'it holds durations; declare the unit of the rules, such as READ unit "hours"'
             raise batch.origin.error(problem, column=name)
         seconds = cells.dt.total_microseconds().cast(pl.Float64).to_numpy() / 1e6
         return without_markers(seconds / SECONDS_IN[reading.unit], kind, reading)

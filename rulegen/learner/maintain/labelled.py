@@ -19,10 +19,10 @@ from rulegen.engine.metrics.aim import referrals_of
 from rulegen.engine.metrics.counts import keep_labelled
 from rulegen.engine.metrics.evaluation import bind_labelled, read_groups, require_measurable
 from rulegen.engine.metrics.quantities import notices_on_wild
-from rulegen.engine.table.unfamiliar import Unseen, format_commonest
+from rulegen.engine.table.unfamiliar import Outliers, Unseen, format_commonest
 from rulegen.learner.assembly import is_fixed
 from rulegen.learner.maintain.goal import goal_statements, is_users_own
-from rulegen.learner.start import LINE_NAME
+from rulegen.learner.start import LINE_NAME, find_sources
 from rulegen.learner.task import Task, by_name, check_times, widen_column, without_weightless
 from rulegen.model.columns import Column
 from rulegen.model.options import LearnOptions
@@ -71,7 +71,9 @@ def task_for_rules(
     table, _ = keep_labelled(whole, base.goal, None)
     if not table.height:
         raise DataError(f"no row has a label in {target or base.goal!r}")
+    (outliers := Outliers(base)).add(whole)
     notices = [*frame.origin.notices, *Unseen().add(whole, base.inputs).notices()]
+    notices += outliers.notices()
     rows, is_unlabelled = np.asarray(frame.row_numbers), is_blank(whole.values[base.goal])
     if is_unlabelled.any():  # in the words of learning, so that revising says it once
         [header] = find_columns([target or base.goal], frame.columns, frame.origin).values()
@@ -180,6 +182,10 @@ def task_to_revise(
     aside = [replace(read.table.columns[name], name=name) for name in options.aside]
     # A rule's own reading of a column comes before that of a group or time.
     aside = [column for column in aside if column.name not in base.inputs]
+    # A formula that a limit names is worked out even from ignored columns, and if no rule uses it.
+    behind = find_sources(base, options.named_inputs & base.lists.keys())
+    behind -= base.inputs.keys()
+    aside += [typed[h] for h in settled if h in ignored and typed[h].name in behind]
     task, notices = task_for_rules(base, frame, target, options, reading, [*aside, *inputs])
     check_times(task)
     task = replace(task, inputs=by_name(inputs))

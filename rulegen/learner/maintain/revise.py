@@ -57,7 +57,7 @@ from rulegen.learner.steering.narrowing import add_steps, find_evasions, steer_t
 from rulegen.learner.task import Task, no_progress
 from rulegen.model.conditions import Between, Condition, each_name_test, each_test, values_in
 from rulegen.model.formulas import Call, Formula, names_used, split_factor
-from rulegen.model.options import OPTIONS, options_naming, recorded_options, recorded_rows
+from rulegen.model.options import OPTIONS, recorded_options, recorded_rows
 from rulegen.model.rulebase import DEFAULT_LABEL, RuleBase
 from rulegen.model.stamps import trusted_measures
 from rulegen.model.statements import Comment, Declaration, Default, Let, Rule, Statement
@@ -382,8 +382,9 @@ def _find_overruled(old: RuleBase, new: RuleBase, task: Task) -> list[str]:
 
 def _add_formulas(base: RuleBase, task: Task) -> Task:
     """New rules may test each LET that the goal uses, or that an option names."""
-    named = {name for option in options_naming("inputs") for name in getattr(task.options, option)}
-    usable = {column.name for column in task.inputs} | base.inputs.keys() - {*task.options.aside}
+    named = task.options.named_inputs
+    sources = {*base.inputs, *find_sources(base, named & base.lists.keys())}
+    usable = {column.name for column in task.inputs} | sources - {*task.options.aside}
     for found in base.lists_behind([base.goal, *named]):
         if found.let and usable.issuperset(found.uses):
             usable.add(found.name)
