@@ -83,13 +83,15 @@ def with_brackets(
 
 def _without_referral_accuracies(base: RuleBase) -> RuleBase:
     """The rows that a rule refers are neither right nor wrong."""
-    if not (base.sole_goal and (referred := referrals(base))):
+    deciders = (s for s in base.statements if isinstance(s, Rule | Default))
+    never_right = [s for s in deciders if s.measures and s.measures.correct == 0]
+    referred = referrals(base) if never_right and base.sole_goal else ()
+    referring = [s for s in never_right if s.outcome in referred and s.concludes == base.goal]
+    if not referring:
         return base
 
     def strip(s: Statement) -> Statement:
-        if not (isinstance(s, Rule | Default) and s.measures and s.measures.correct == 0):
-            return s
-        if s.concludes != base.goal or s.outcome not in referred:
+        if not (isinstance(s, Rule | Default) and s.measures and s in referring):
             return s
         return replace(s, measures=replace(s.measures.with_merit("smoothed", None), correct=None))
 
