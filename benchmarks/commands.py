@@ -1,7 +1,7 @@
 """Every command, as a process and as its API call, on a small input and on awkward large ones.
 
 Run with `python -m benchmarks.commands [--shape NAME ...]`. Each is timed once, with its result
-written out. All the shapes together take a few minutes.
+written out. Most shapes take under a minute, and 10,000 rules several.
 """
 
 import argparse

@@ -207,8 +207,12 @@ class Doubts:
             return
         assert isinstance(step, Sum)
         yield ALWAYS, Name(step.name)
-        # An input that the sum only tests with IS MISSING is never needed, so it stays blank.
-        unsettled = {*self.steps, *(name for doubt in self.of(step.name) for name in doubt.names)}
+        # An input that the sum only tests with IS MISSING is never needed, so it stays blank,
+        # unless it is needed through a step that the sum uses.
+        unsettled = {name for doubt in self.of(step.name) for name in doubt.names}
+        for earlier in reversed(self.steps.values()):
+            unsettled.update(earlier.uses if earlier.name in unsettled else ())
+        unsettled.update(self.steps)
         bands: dict[str, list[Branch]] = defaultdict(list)
         for branch in step.branches:
             if (name := band_of(branch)) is None:

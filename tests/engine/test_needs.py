@@ -192,3 +192,15 @@ def test_a_blank_is_needed_though_every_category_would_pass(text):
     record = {"grade": None, "least": "A"}
     assert (rules.decide(record).outcome, rules.decide(record).needs) == ("no", ("grade",))
     assert rules.predict([record])["needs"].to_list() == [["grade"]]
+
+
+def test_points_for_a_blank_are_in_doubt_if_a_formula_needs_that_input():
+    rules = rulegen.parse(
+        "LET ltv = loan / value\nIF ltv >= 0.5 OR ltv IS MISSING THEN score += 2\n"
+        "IF value IS MISSING THEN score += 1\nIF score >= 1 THEN y = bad\nDEFAULT y = good"
+    )
+    record = {"loan": 100.0, "value": None}
+    assert rules.decide(record | {"value": 400}).outcome == "good"
+    assert rules.decide(record).needs == rules.explain(record).decision.needs == ("value",)
+    table = pl.DataFrame([record], schema=dict.fromkeys(record, pl.Float64))
+    assert rules.predict(table, on_missing="abstain")["prediction"].to_list() == [None]
