@@ -111,7 +111,7 @@ def _doubts_of_card(
             "score is too risky"
         )
     yield from note_range_past_threshold(base)
-    yield from _note_gap_before_threshold(base)
+    yield from note_gap_before_threshold(base)
     if card and estimate and estimate.folds:
         yield from note_other_rate(task, base, card.positive, estimate.evaluation)
     if estimate is not None:
@@ -129,7 +129,7 @@ def note_range_past_threshold(base: RuleBase) -> Iterator[str]:
             )
 
 
-def _note_gap_before_threshold(base: RuleBase) -> Iterator[str]:
+def note_gap_before_threshold(base: RuleBase) -> Iterator[str]:
     for label, card, _, far in _referred_ranges(base):
         if far < 0:
             yield (

@@ -25,7 +25,11 @@ from rulegen.language.printing.printer import format_condition
 from rulegen.learner import tuning
 from rulegen.learner.aims.operating_point import operating_point
 from rulegen.learner.assembly import accuracy_order, is_fixed, open_categories
-from rulegen.learner.doubts import note_other_rate
+from rulegen.learner.doubts import (
+    note_gap_before_threshold,
+    note_other_rate,
+    note_range_past_threshold,
+)
 from rulegen.learner.holdout import held_out_parts
 from rulegen.learner.maintain.goal import (
     Line,
@@ -102,6 +106,7 @@ class Reviser:
         ]
         is_list, default = not self._adds_points, new.lists[new.goal].default
         notices = [*self.notices, *note_lost_classes(task, base, new)]
+        notices += [*note_range_past_threshold(new), *note_gap_before_threshold(new)]
         if new.floored_sum and not base.floored_sum:
             notices.append(
                 f"the lines could add up to less than 0, so they now add to {new.floored_sum!r}, "

@@ -324,6 +324,8 @@ def test_a_gap_between_a_referred_range_and_the_threshold_is_noted(tmp_path):
     start = start_file(tmp_path, f"PINNED IF {least - 9} <= score < {least - 1} THEN y = refer")
     with pytest.warns(UserWarning, match="are cleared, though riskier"):
         rules = rulegen.learn(risks(), method="points", start=start)
+    _, summary = rulegen.revise_with_summary(rules, risks(seed=1), estimate=False)
+    assert any("are cleared, though riskier" in notice for notice in summary.notices)
     referral = rules.base.rules[-2].measures
     assert referral.matched and (referral.correct, referral.merit) == (None, None)
 
