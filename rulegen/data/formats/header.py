@@ -10,6 +10,7 @@ from rulegen.support.display import counted
 
 HEAD_ROWS = 40  # how far down a header is looked for
 _NAMING_CELLS = 3  # a record has few cells of text that no other record has
+_FEWEST_BELOW = 6  # cells, to tell a name from a category that occurs once
 _DIGIT = re.compile("[0-9]")
 
 Rows = Sequence[Sequence[str]]
@@ -84,7 +85,7 @@ def _recurring(cells: Rows, place: int) -> list[bool]:
 
 
 def _is_names(cells: Rows, place: int) -> bool:
-    return not any(map(number_readings, cells[place])) and not _recurs_as_data(cells, place)
+    return not any(map(number_readings, cells[place])) and not any(_recurring(cells, place))
 
 
 def _recurs_as_data(cells: Rows, place: int) -> bool:
@@ -102,7 +103,7 @@ def _recurs_as_data(cells: Rows, place: int) -> bool:
             return False
         if 2 * sum(bool(_DIGIT.search(cell)) for cell in below) > len(below):
             return not _DIGIT.search(row[column])
-        return 2 * len(set(below)) <= len(below)
+        return 2 * len(set(below)) <= len(below) and len(below) >= _FEWEST_BELOW
 
     return sum(map(heads, range(len(row)))) < n_recurring
 
