@@ -272,10 +272,11 @@ class _File:
                         yield _on_reversal(found, name, str(result.goal), label, wanted * sign)
                         break
             for name in self._spell([written], self._base.lists):
-                for result, label, sign in results if name in self._base.lists else ():
-                    if others := [
-                        *self._bypasses(result, name, wanted * sign, label, never_negative)
-                    ]:
+                if name not in self._base.lists:
+                    continue
+                for result, label, sign in results:
+                    bypasses = self._bypasses(result, name, wanted * sign, label, never_negative)
+                    if others := list(bypasses):
                         yield from others
                         break
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -120,41 +120,46 @@ def _doubts_of_card(
         yield from _doubts_of_estimate(estimate)
 
 
+class _ReferredRange(NamedTuple):
+    """Scores that a rule above the threshold refers. Its ends are in points past the threshold."""
+
+    label: str
+    card: Scorecard
+    first: float
+    end: float  # the first score beyond it
+
+
 def note_range_past_threshold(base: RuleBase) -> Iterator[str]:
-    for label, card, near, _ in _referred_ranges(base):
-        if near > 0:
-            yield (
-                f"the threshold is {spelling(card.threshold)}, so scores on both sides of the "
-                f"range in rule {label} give {card.positive!r}; move that range to the threshold"
-            )
+    if (found := _nearest_referred_range(base)) and found.first > 0:
+        yield (
+            f"the threshold is {spelling(found.card.threshold)}, so scores on both sides of the "
+            f"range in rule {found.label} give {found.card.positive!r}; move that range to the "
+            "threshold"
+        )
 
 
 def note_gap_before_threshold(base: RuleBase) -> Iterator[str]:
-    for label, card, _, far in _referred_ranges(base):
-        if far < 0:
-            yield (
-                f"the threshold is {spelling(card.threshold)}, so the scores between it and the "
-                f"range in rule {label} are cleared, though riskier than those that the rule "
-                "refers; extend that range to the threshold"
-            )
+    if (found := _nearest_referred_range(base)) and found.end < 0:
+        yield (
+            f"the threshold is {spelling(found.card.threshold)}, so the scores between it and the "
+            f"range in rule {found.label} are cleared, though riskier than those that the rule "
+            "refers; extend that range to the threshold"
+        )
 
 
-def _referred_ranges(base: RuleBase) -> list[tuple[str, Scorecard, float, float]]:
-    """The referred range that is nearest to the threshold, if there is one above it in the file.
-
-    With its label, and how far past the threshold its first score and the first beyond it lie.
-    """
+def _nearest_referred_range(base: RuleBase) -> _ReferredRange | None:
     if (card := scorecard(base)) is None:
-        return []
-    goal, sign, found = base.lists[base.goal], 1 if card.rises else -1, []
+        return None
+    goal, sign, ranges = base.lists[base.goal], 1 if card.rises else -1, []
+    referred = referrals(base)
     for label, rule in zip(goal.rule_labels[: card.place], goal.rules, strict=False):
         scores = rule.condition
-        if isinstance(scores, Between) and scores.name == card.score:
+        if isinstance(scores, Between) and scores.name == card.score and rule.outcome in referred:
             near, far = scores.bounds()[::sign]
-            first, end = (sign * (as_float(x.value) - card.threshold) for x in (near, far))
-            if rule.outcome in referrals(base):
-                found.append((label, card, first + ("=" not in near.op), end + ("=" in far.op)))
-    return sorted(found, key=lambda range_: max(range_[2], -range_[3], 0))[:1]
+            first = sign * (as_float(near.value) - card.threshold) + ("=" not in near.op)
+            end = sign * (as_float(far.value) - card.threshold) + ("=" in far.op)
+            ranges.append(_ReferredRange(label, card, first, end))
+    return min(ranges, key=lambda found: max(found.first, -found.end, 0), default=None)
 
 
 def note_other_rate(task: Task, base: RuleBase, label: str, folds: Evaluation) -> Iterator[str]:

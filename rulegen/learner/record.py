@@ -105,7 +105,7 @@ def options_for(
         if keywords.get(old) and given.get(old) is None and given.get(new):
             notices.append(
                 f"the file's {old} still applies beside the {new} that you gave; "
-                f"to lift it, delete it in LEARNED"
+                "to lift it, delete it in LEARNED"
             )
     for option in options_naming("a role"):
         name = keywords.get(option)

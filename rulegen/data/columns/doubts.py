@@ -20,6 +20,7 @@ from rulegen.data.options import flag
 from rulegen.model.values import (
     FIRST_DOUBTFUL_YEAR,
     INFINITIES,
+    SHORT_DURATION,
     duration_of,
     folded,
     has_doubtful_year,
@@ -117,6 +118,11 @@ def refuse_contrary(cells: Texts, readings: Readings, notation: str) -> None:
             option = OPTIONS[readings.kind]
             problem = f"cannot be read with {option} {notation!r}; correct it, or give "
             raise cells.error(is_contrary, f"{problem}{flag(option, cells.name, other)}")
+
+
+def short_durations(cells: Texts) -> NDArray[Any]:
+    """The texts such as `2:11`, which may be hours and minutes, or minutes and seconds."""
+    return cells.having(rf"^\s*{SHORT_DURATION}\s*$")
 
 
 def units_shown(cells: Texts) -> dict[str, NDArray[Any]]:

@@ -18,7 +18,6 @@ from rulegen.data.options import ReadOptions, flag
 from rulegen.model.columns import Column, Reading
 from rulegen.model.values import (
     SECONDS_IN,
-    SHORT_DURATION,
     SPACES,
     date_readings,
     is_marker,
@@ -166,8 +165,8 @@ def _read_strays(texts: Texts, readings: Readings, column: Column) -> None:
     """A declared number may also be written as a duration, or as true or false."""
     if column.kind != "number":
         raise doubts.stray_error(texts, readings)
-    read, is_short = column.reader(), texts.having(rf"^\s*{SHORT_DURATION}\s*$")
-    if column.reading.unit in ("minutes", "seconds") and is_short.any():
+    read = column.reader()
+    if column.reading.unit in ("minutes", "seconds") and doubts.short_durations(texts).any():
         texts.origin.notice(
             f"in {column.name!r}, a cell with one colon is read as minutes and seconds "
             '(READ unit "hours" reads hours and minutes)'

@@ -28,7 +28,6 @@ from rulegen.model.columns import Column, Reading, find_recoding_fault
 from rulegen.model.values import (
     INFINITIES,
     SECONDS_IN,
-    SHORT_DURATION,
     duration_of,
     folded,
     is_marker,
@@ -121,7 +120,7 @@ def _type_cells(
         found = _plain(name, "duration" if dtype == pl.Duration else kind, cells, options)
     elif read := _read_quantities(cells, head, options, notices):
         readings, options = read
-        found = type_spelt(cells, readings, head, options, notices)
+        found = _type_spelt(cells, readings, head, options, notices)
     elif not keep and (reason := why_not_categories(cells)):
         return Typed(Column(name, "category"), cells.index, reason)
     elif len(cells.texts) > MAX_CATEGORIES and options.setting("types", name):
@@ -155,11 +154,11 @@ def _plain(name: str, kind: Any, values: NDArray[Any], options: ReadOptions) -> 
     return Typed(_declare(name, "number", options, unit=unit), values / SECONDS_IN[unit])
 
 
-def type_spelt(
+def _type_spelt(
     cells: Texts, readings: Readings, head: Cells, options: ReadOptions, notices: list[str]
 ) -> Typed:
     name, kind = cells.name, readings.kind
-    if kind == "duration" and (is_short := cells.having(rf"^\s*{SHORT_DURATION}\s*$")).any():
+    if kind == "duration" and (is_short := doubts.short_durations(cells)).any():
         example = shown(cells.first(is_short)[1])
         notices.append(
             f"{name!r} is read as durations, with {example} as minutes and seconds "

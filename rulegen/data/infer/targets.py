@@ -8,11 +8,10 @@ from numpy.typing import NDArray
 
 from rulegen.data.cells import Cells, some
 from rulegen.data.columns.distinct import Texts
-from rulegen.data.columns.doubts import stray_error
 from rulegen.data.columns.notation import readings_of
 from rulegen.data.encoded import MISSING
 from rulegen.data.infer.categories import categories_of
-from rulegen.data.infer.kinds import Typed, are_durations, type_spelt, typed_column
+from rulegen.data.infer.kinds import Typed, are_durations, typed_column
 from rulegen.data.infer.screening import (
     MAX_CATEGORIES,
     has_id_name,
@@ -92,17 +91,14 @@ def _amounts(
     labels: Texts, kind: str, head: Cells, options: ReadOptions, notices: list[str]
 ) -> Typed:
     name = labels.name
+    as_number = replace(options, types={name: "number"})  # which names any cell that is no number
     if kind == "duration":
-        readings = readings_of(labels.texts, kind, options.reading(name).missing)
-        if readings.is_stray.any():
-            raise stray_error(labels, readings, may_retype=False)
-        found = type_spelt(labels, readings, head, options, notices)
+        found = typed_column(name, labels, head, as_number, notices, keep=True)
         notices.append(f"the rules give {name!r} as a number of {found.column.reading.unit}")
         return found
     found = typed_column(name, labels, head, options, [], keep=True)
     if found.column.kind == "number":
         return found
-    as_number = replace(options, types={name: "number"})  # which names the cell that is no number
     return typed_column(name, labels, head, as_number, [], keep=True)
 
 

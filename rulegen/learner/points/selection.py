@@ -119,13 +119,7 @@ class _Terms:
 
     def __init__(self, problem: Problem, smooth: Smooth) -> None:
         self._problem, self._smooth, inputs = problem, smooth, problem.inputs
-        curvatures = problem.rows.derivatives(smooth.log_odds)[1]
-        self._olds = [
-            _regroup_old(binned, effects, curvatures / repetitions)
-            for binned, effects, repetitions in zip(
-                inputs, smooth.effects, problem.repetitions, strict=True
-            )
-        ]
+        self._olds = [_regroup_old(problem, smooth, place) for place in range(len(inputs))]
         self._orders = list(map(_order, inputs, smooth.effects, self._olds))
         self._firsts = np.cumsum([0, *(binned.size for binned in inputs)])
         self._places = []  # of each input's bins in the row
@@ -297,10 +291,12 @@ def add_by_bin(cells: Array, values: Array, totals: Array) -> None:
                 totals[cells[row, column]] += value
 
 
-def _regroup_old(binned: Binned, effects: Array, curvatures: Array) -> Array | None:
+def _regroup_old(problem: Problem, smooth: Smooth, place: int) -> Array | None:
     """The old log-odds, with each category that has clearly left its band in the nearest one."""
+    binned, effects = problem.inputs[place], smooth.effects[place]
     if binned.old is None or binned.is_ordered or isinstance(binned, Joint):
         return binned.old
+    curvatures = problem.rows.derivatives(smooth.log_odds)[1] / problem.repetitions[place]
     bins, old = binned.ordinary, binned.old.copy()
     information = np.bincount(binned.cells, curvatures, binned.size)[bins] + 1e-9
     changes = effects[bins] - old[bins]
