@@ -11,6 +11,7 @@ from rulegen.data.cells import Cells, find_columns, join_batches
 from rulegen.data.columns.distinct import texts_of
 from rulegen.data.columns.doubts import units_shown
 from rulegen.data.columns.notation import OPTIONS, readings_of
+from rulegen.data.columns.quantities import plain_values
 from rulegen.data.columns.recoding import recode_column
 from rulegen.data.infer.kinds import Typed, needed_notation
 from rulegen.data.options import ReadOptions
@@ -38,7 +39,8 @@ def _with_notation(
         return column
     option, reading = OPTIONS[column.kind], options.reading(header, column.reading)
     settings: dict[str, Any] = {option: getattr(reading, option)}
-    if whole.column(header).dtype == pl.String:
+    is_text = whole.column(header).dtype == pl.String
+    if is_text and plain_values(whole, header, column.kind, reading) is None:
         cells = texts_of(recode_column(whole, header, reading, is_number=True), header)
         readings = readings_of(cells.texts, column.kind, reading.missing)
         settings[option] = settings[option] or needed_notation(cells, readings, head)
