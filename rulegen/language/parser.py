@@ -3,8 +3,10 @@
 import pkgutil
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache
+from graphlib import CycleError
 from itertools import islice
 from typing import Any, Literal
 
@@ -39,7 +41,10 @@ def parse_rules(text: str, origin: str = "<rules>", *, unfinished: bool = False)
     """
     source = Source(text, origin)
     base, builder = build_rules(source)
-    found = faults(_admit_tested_classes(base) if unfinished else base, builder.locate)
+    checked = base
+    with suppress(CycleError):  # which `faults` reports, with its place
+        checked = _admit_tested_classes(base) if unfinished else base
+    found = faults(checked, builder.locate)
     _refuse(builder, (f for f in found if not (unfinished and f.code == "no-rules")), source)
     return base
 

@@ -289,5 +289,6 @@ def _cycle(base: RuleBase, names: list[str]) -> Diagnostic:
         "cycle",
         f"{names[0]!r} depends on itself: {' -> '.join(map(format_name, names))}",
         places[0],
-        "a name cannot rest on its own value, even through others; to add to it, write +=",
+        "a name cannot rest on its own value, even through others; to add to it, write +=, "
+        "and put a word that only spells it in double quotes",
     )

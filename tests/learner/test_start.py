@@ -31,3 +31,11 @@ def test_pinned_rules_keep_their_order_though_one_tests_the_score(step, outcome)
     start = rulegen.parse("\n".join(["OUTPUT score: number DEFAULT score = 0", *pinned[::step]]))
     rules = rulegen.learn(table, start=start, method="points")
     assert rules.decide({"arrears": 3, "housing": "own"}).outcome == outcome
+
+
+@pytest.mark.parametrize("text", ["PINNED IF kg > 5 THEN late = late", "LET a = b\nLET b = a"])
+def test_a_cycle_in_a_start_file_is_reported(text, tmp_path):
+    (start := tmp_path / "start.rules").write_text(text)
+    table = pl.DataFrame({"kg": [1, 9], "late": ["ok", "late"]})
+    with pytest.raises(rulegen.RulegenError, match="depends on itself"):
+        rulegen.learn(table, start=start)
