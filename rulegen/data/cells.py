@@ -26,6 +26,7 @@ class Origin:
     header: Sequence[str] = ()  # every column's name, as the user wrote it
     separator: str | None = None
     batches: Callable[[], Iterator["Cells"]] = field(default=lambda: iter(()))  # from the start
+    decimal: str | None = None  # the mark that both its separator and its first numbers speak for
     is_localised: bool = False  # saved as spreadsheets save, perhaps with 1.234 for 1234
     is_workbook: bool = False
     sheets: Sequence[str] = ()  # of a workbook, the one that was read first

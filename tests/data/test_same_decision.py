@@ -312,3 +312,15 @@ def test_a_json_number_never_has_its_point_read_as_thousands(saved):
     nested = saved('{"a": {"v": 2.125}}\n{"a": {"v": "1,5"}}\n{"a": null}\n', "n.jsonl")
     rules = rulegen.parse(COMMAS.replace(" v", " `a.v`"))
     assert rules.predict(nested)["prediction"].to_list() == ["light"] * 3
+
+
+@pytest.mark.parametrize(
+    ("declared", "written", "text"),
+    [(".", ",", "v;soil\n1.557;26,6\n80;19,2\n"), (",", ".", 'v,soil\n"1,557",26.6\n80,19.2\n')],
+)
+def test_thousands_in_a_file_of_the_other_style_are_not_fractions(declared, written, text, saved):
+    rules, path = rulegen.parse(COMMAS.replace('","', f'"{declared}"')), saved(text)
+    with pytest.raises(DataError, match="ambiguous"):
+        rules.predict(path)
+    assert rules.predict(path, decimal=written)["prediction"].to_list() == ["heavy", "light"]
+    assert rules.predict(path, decimal=declared)["prediction"].to_list() == ["light", "light"]

@@ -104,6 +104,8 @@ def refuse_ambiguous(cells: Texts, readings: Readings, declared: str | None) -> 
         return
     default = default_notation(cells, readings)
     custom = customary_notation(cells, readings) if default and declared != default else None
+    if declared and readings.kind == "number":
+        custom = custom or cells.origin.decimal
     notation = declared or default
     if notation is None or {*(readings.only or [custom])} - {notation, None}:
         raise ambiguity_error(cells, readings)

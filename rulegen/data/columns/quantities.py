@@ -46,6 +46,8 @@ def plain_values(batch: Cells, name: str, kind: str, reading: Reading) -> NDArra
     cells = batch.column(name)
     dtype = cells.dtype
     if kind == "number" and isinstance(dtype, pl.String):
+        if reading.decimal and batch.origin.decimal not in (None, reading.decimal):
+            return _cast(cells, reading, trust_points=False)
         if reading.decimal == "," and not cells.str.contains(".", literal=True).any():
             return _cast(cells.str.replace(",", ".", literal=True), reading, trust_points=True)
         is_sure = reading.decimal == "." or not (reading.decimal or batch.origin.is_localised)

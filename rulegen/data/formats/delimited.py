@@ -20,6 +20,11 @@ _SEPARATORS = "\t;|,"  # on a tie, the one that is least likely to be part of a 
 _ONE_COLUMN = "\x1f"
 _LINE = re.compile(rb"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 _QUOTED_DECIMAL_COMMA = re.compile(rb'"[^",]{0,12}[0-9],[0-9]{1,2}[^"0-9,]{0,4}"')
+# By separator: the decimal mark that goes with it, and a number that can have no other.
+_USUAL_DECIMALS = {
+    ";": (",", re.compile(rb"[0-9],[0-9]{1,2}(?![0-9,])")),
+    ",": (".", re.compile(rb"(?<![0-9.])[0-9]+\.[0-9]{1,2}(?![0-9.])")),
+}
 _HEAD_BYTES = 1 << 16
 _NOT_TEXT = re.compile(rb"[\x00-\x08\x0e-\x19]")
 
@@ -55,6 +60,8 @@ def delimited_batches(file: InputFile, options: ReadOptions) -> Iterator[Cells]:
         lines = _head(first, told or 0)
     origin.separator = separator
     origin.is_localised = separator in ";\t" or bool(_QUOTED_DECIMAL_COMMA.search(start))
+    mark, fraction = _USUAL_DECIMALS.get(separator, (None, None))
+    origin.decimal = mark if fraction and fraction.search(start) else None
     head = list(_numbered_rows(lines, separator))
     rows = [row for row, _ in head]
     if declared:
